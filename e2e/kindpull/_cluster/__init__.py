@@ -1,0 +1,1 @@
+"""The cluster: its images, life cycle, nodes and kubelets."""

@@ -1,0 +1,1 @@
+"""This machine: errors, settings, commands, tools, locks and the Docker engine."""

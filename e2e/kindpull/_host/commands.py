@@ -1,0 +1,74 @@
+"""The one place that runs another program."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kindpull._host.errors import InfrastructureError
+from kindpull._host.redaction import redact
+
+_GRACE_SECONDS = 10
+
+
+class CommandError(InfrastructureError):
+    """A program failed. The message holds a line that can be pasted, and its last output."""
+
+    def __init__(self, command: Sequence[str], problem: str, output: str = "") -> None:
+        self.output = redact(output.strip())
+        tail = "".join(f"\n  {line}" for line in self.output.splitlines()[-20:])
+        super().__init__(f"`{redact(shlex.join(command))}` {problem}{':' if tail else '.'}{tail}")
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    timeout: float,
+    stdin: str = "",
+    env: Mapping[str, str | None] | None = None,
+    cwd: Path | None = None,
+) -> str:
+    """Return a program's output. `env` is added to this process's; None there unsets a variable.
+
+    Pass credentials through `stdin`: any user of the machine can read a command line.
+    """
+    words = [str(word) for word in command]
+    merged = {**os.environ, **(env or {})}
+    try:
+        process = subprocess.Popen(
+            words,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={name: value for name, value in merged.items() if value is not None},
+            cwd=cwd,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # so that its children can be ended with it
+        )
+    except OSError as error:
+        raise CommandError(words, f"could not start ({error.strerror})") from None
+    try:
+        output, errors = process.communicate(stdin, timeout)
+    except subprocess.TimeoutExpired:
+        raise CommandError(words, f"did not finish in {timeout:g} s", _end(process)) from None
+    except BaseException:
+        _end(process)
+        raise
+    if process.returncode:
+        raise CommandError(words, f"exited with {process.returncode}", errors or output)
+    return output
+
+
+def _end(process: subprocess.Popen[str]) -> str:
+    """End the process and its children, gently first, and return what they printed."""
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal_number)
+        with contextlib.suppress(subprocess.TimeoutExpired, ValueError):
+            output, errors = process.communicate(timeout=_GRACE_SECONDS)
+            return errors or output
+    return ""

@@ -1,0 +1,57 @@
+"""Shared and exclusive locks between processes. The kernel frees them when a holder dies."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from kindpull._host.progress import say
+from kindpull._host.waiting import NotYet, wait_for
+
+_PATIENCE_SECONDS = 1800
+
+
+class FileLock:
+    """A lock whose file, and folder, a holder may delete."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor: int | None = None
+
+    def try_acquire(self, *, shared: bool = False) -> bool:
+        """Take the lock if it is free. Whatever this object held before is given up first."""
+        self.release()
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+            mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+            fcntl.flock(self._descriptor, mode | fcntl.LOCK_NB)
+            if os.path.samestat(os.fstat(self._descriptor), self._path.stat()):
+                return True
+        except (BlockingIOError, FileNotFoundError):
+            pass
+        self.release()
+        return False
+
+    def acquire(self, waiting_for: str, *, shared: bool = False) -> None:
+        def attempt() -> None:
+            if not self.try_acquire(shared=shared):
+                raise NotYet(f"another process holds {self._path}")
+
+        if not self.try_acquire(shared=shared):
+            say(f"Waiting for {waiting_for}")
+            wait_for(waiting_for, attempt, timeout=_PATIENCE_SECONDS)
+
+    def release(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    @contextlib.contextmanager
+    def held(self, waiting_for: str) -> Iterator[None]:
+        self.acquire(waiting_for)
+        try:
+            yield
+        finally:
+            self.release()

@@ -1,0 +1,125 @@
+"""Settings, resolved as flag, then KINDPULL_* variable, then [tool.kindpull] in pyproject.toml."""
+
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kindpull._host.errors import UsageError
+from kindpull._host.policy import Policy, parse_policy
+
+IMAGE_SOURCES = ("auto", "pull", "build")
+STANDARD_OUTPUT = Path("-")
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str = "kindpull"
+    kubernetes: str | None = None
+    node_image: str | None = None
+    images: str = "auto"
+    policy: Policy | None = None
+    workers: int | None = None
+    keep: bool = False
+    timeout: float = 120
+    kind: Path | None = None
+    kubectl: Path | None = None
+    helm: Path | None = None
+    json: Path | None = None
+    junit: Path | None = None
+    html: Path | None = None
+    artifacts: Path | None = None
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Where each setting that is not at its default came from."""
+
+
+def _matching(pattern: str, wanted: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise UsageError(f"{text!r} is not valid.", f"Give {wanted}.")
+        return text
+
+    return parse
+
+
+def _version(text: str) -> str:
+    _matching(r"v?1\.\d+(\.\d+)?", "a Kubernetes version such as 1.34.3")(text)
+    return text.removeprefix("v")
+
+
+def _switch(text: str) -> bool:
+    _matching(r"true|false|yes|no|1|0", "true or false")(text.lower())
+    return text.lower() in ("true", "yes", "1")
+
+
+def _duration(text: str) -> float:
+    _matching(r"(?=.*[1-9])\d{1,6}(\.\d+)?[sm]?", "a time above zero, such as 90, 90s or 2m")(text)
+    return float(text.rstrip("sm")) * (60 if text.endswith("m") else 1)
+
+
+def _path(text: str) -> Path:
+    return STANDARD_OUTPUT if text == "-" else Path(text).expanduser().absolute()
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    # A node's host name is this plus a suffix, and Linux allows 63 characters.
+    "name": _matching(
+        r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?",
+        "up to 40 lower-case letters, digits and inner dashes",
+    ),
+    "kubernetes": _version,
+    "node_image": _matching(r"[A-Za-z0-9][\w.:/@-]*", "an image such as kindest/node:v1.35.0"),
+    "images": _matching("|".join(IMAGE_SOURCES), "auto, pull or build"),
+    "policy": parse_policy,
+    "workers": lambda text: int(_matching(r"[0-9]", "a number from 0 to 9")(text)),
+    "keep": _switch,
+    "timeout": _duration,
+    **dict.fromkeys(("kind", "kubectl", "helm", "json", "junit", "html", "artifacts"), _path),
+}
+
+
+def resolve_settings(flags: Mapping[str, object], folder: Path | None = None) -> Settings:
+    """Merge the three sources. `flags` may hold None and unrelated keys; both are passed over."""
+    project, table = _project_table(folder or Path.cwd())
+    values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
+    for name, parse in _PARSERS.items():
+        key, variable = name.replace("_", "-"), f"KINDPULL_{name.upper()}"
+        sources = {
+            f"--{key}": flags.get(name),
+            variable: os.environ.get(variable) or None,
+            f"{key} in {project}": table.get(key),
+        }
+        origin = next((where for where, value in sources.items() if value is not None), None)
+        if origin is None:
+            continue
+        try:
+            values[name] = parse(str(sources[origin]))
+        except UsageError as error:
+            raise UsageError(f"{origin}: {error.cause}", error.remedy) from None
+        origins[name] = origin
+    return Settings(**values, origins=origins)
+
+
+def _project_table(folder: Path) -> tuple[Path | None, dict[str, Any]]:
+    candidates = (parent / "pyproject.toml" for parent in (folder, *folder.parents))
+    project = next((path for path in candidates if os.access(path, os.R_OK)), None)
+    if project is None:
+        return None, {}
+    content = project.read_bytes()
+    if b"kindpull" not in content:  # another project's broken file is no reason to stop
+        return project, {}
+    try:
+        table = dict(tomllib.loads(content.decode("utf-8-sig")).get("tool", {}).get("kindpull", {}))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise UsageError(f"Cannot read [tool.kindpull] in {project}: {error}") from None
+    known = [name.replace("_", "-") for name in _PARSERS]
+    if unknown := sorted(table.keys() - known):
+        raise UsageError(
+            f"[tool.kindpull] in {project} has no setting named {unknown[0]!r}.",
+            f"The settings are {', '.join(known)}.",
+        )
+    return project, table

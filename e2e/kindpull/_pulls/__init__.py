@@ -1,0 +1,1 @@
+"""Image pulls: observing one, predicting one and explaining one."""

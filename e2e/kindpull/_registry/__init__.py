@@ -1,0 +1,1 @@
+"""The local registries: their containers, users, access log and images."""

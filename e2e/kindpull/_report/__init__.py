@@ -1,0 +1,1 @@
+"""What a run found, and the forms that it is written in."""

@@ -1,0 +1,179 @@
+"""What a run found, in the shape that every report is written from."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+from kindpull._host.errors import Exit
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCOMPLETE = "incomplete"
+    ERROR = "error"
+
+
+class ScenarioOutcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+
+
+class Status(StrEnum):
+    OK = "ok"
+    DENIED = "denied"
+    NOT_TESTED = "not-tested"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    name: str = ""
+    kubelet_version: str = ""
+    runtime: str = ""
+    policy: str = ""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One line of a failure's timeline: a pod's event, or a request that the registry answered."""
+
+    time: datetime
+    source: str
+    """`registry`, or the pod's name."""
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a failure leaves for someone who reads it after the cluster has gone."""
+
+    timeline: tuple[Moment, ...] = ()
+    files: dict[str, str] = field(default_factory=dict)
+    """File name to content, for `--artifacts`."""
+
+
+@dataclass(frozen=True)
+class MatrixCell:
+    policy: str
+    origin: str
+    credentials: str
+    pull_policy: str
+    expected: str
+    observed: str
+    """`cached`, `pulled`, `denied` or `error`, as `expected` is."""
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    id: str
+    group: str
+    outcome: ScenarioOutcome
+    seconds: float = 0
+    shows: str = ""
+    message: str = ""
+    """Why it failed, erred or was skipped."""
+    reproduce: str = ""
+    cell: MatrixCell | None = None
+    evidence: Evidence | None = None
+
+
+@dataclass(frozen=True)
+class ContainerResult:
+    name: str
+    image: str
+    status: Status
+
+
+@dataclass(frozen=True)
+class WorkloadResult:
+    kind: str
+    namespace: str
+    name: str
+    source: str
+    """The template file, or who created it."""
+    status: Status
+    masked_by_cache: bool = False
+    containers: tuple[ContainerResult, ...] = ()
+    remarks: tuple[str, ...] = ()
+    """Short asides, such as `pre-delete hook`, or why it was not tested."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    kind: str
+    namespace: str
+    name: str
+    message: str
+    fix: str
+    source: str = ""
+    """As in WorkloadResult."""
+    file: Path | None = None
+    """The file on disk to annotate, where there is one."""
+    line: int | None = None
+    ignored: bool = False
+    """Accepted by `--ignore`: listed, but of no weight in the verdict."""
+    incomplete: bool = False
+    """It means that something was not tested."""
+    evidence: Evidence | None = None
+
+
+@dataclass
+class Report:
+    """Filled in as a command goes, so that an interrupted one still has something to write."""
+
+    command: str
+    """`run` or `check`."""
+    reproduce: str = ""
+    """The command line that repeats it, with no credential in it."""
+    cluster: ClusterFacts = field(default_factory=ClusterFacts)
+    scenarios: list[ScenarioResult] = field(default_factory=list)
+    workloads: list[WorkloadResult] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What kindpull set, left out or changed on the way."""
+    error: str = ""
+    """Why the command could not finish."""
+    seconds: float = 0
+
+    @property
+    def verdict(self) -> Verdict:
+        outcomes = {scenario.outcome for scenario in self.scenarios}
+        findings = [finding for finding in self.findings if not finding.ignored]
+        if self.error or ScenarioOutcome.ERROR in outcomes:
+            return Verdict.ERROR
+        if ScenarioOutcome.FAILED in outcomes or any(
+            f.severity is Severity.ERROR for f in findings
+        ):
+            return Verdict.FAIL
+        accepted = {(f.kind, f.namespace, f.name) for f in self.findings if f.ignored}
+        untested = (
+            not (self.scenarios or self.workloads)
+            or ScenarioOutcome.SKIPPED in outcomes
+            or any(finding.incomplete for finding in findings)
+            or any(
+                w.status is Status.NOT_TESTED and (w.kind, w.namespace, w.name) not in accepted
+                for w in self.workloads
+            )
+        )
+        return Verdict.INCOMPLETE if untested else Verdict.PASS
+
+    @property
+    def exit_code(self) -> Exit:
+        return {
+            Verdict.PASS: Exit.PASSED,
+            Verdict.FAIL: Exit.FAILED,
+            Verdict.ERROR: Exit.ENVIRONMENT,
+            Verdict.INCOMPLETE: Exit.INCOMPLETE,
+        }[self.verdict]
