@@ -6,7 +6,6 @@ import io
 import shutil
 import tarfile
 from collections.abc import Iterator, Mapping
-from typing import cast
 
 import docker
 import docker.errors
@@ -80,9 +79,8 @@ def execute(container: str, *command: str, timeout: int = 60) -> bytes:
     with docker_errors(f"run {command[0]} in {container}"):
         api = engine().api
         started = api.exec_create(container, ["timeout", str(timeout), *command])
-        streams = api.exec_start(started["Id"], demux=True)
+        output, errors = api.exec_start(started["Id"], demux=True)
         code = api.exec_inspect(started["Id"])["ExitCode"]
-    output, errors = cast(tuple[bytes | None, bytes | None], streams)
     if code:
         problem = f"did not finish in {timeout} s" if code == 124 else f"exited with {code}"
         text = (errors or output or b"").decode(errors="replace")

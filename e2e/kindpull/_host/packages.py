@@ -41,7 +41,11 @@ def _install(specs: list[str], prefix: Path, platform: str | None) -> None:
 
     async def solve_and_link() -> None:
         if platform:  # for the node, whose system is Debian 13 whatever this machine's is
-            glibc = rattler.PackageName("__glibc"), rattler.Version("2.41"), "0"
+            glibc = (
+                rattler.PackageName("__glibc"),
+                rattler.Version("2.41"),
+                rattler.BuildString("0"),
+            )
             system = [rattler.GenericVirtualPackage(*glibc)]
         else:
             system = [package.into_generic() for package in rattler.VirtualPackage.detect()]
