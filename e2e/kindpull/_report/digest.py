@@ -1,0 +1,186 @@
+"""The counts, headings and lists that more than one form of a report shows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC
+
+from kindpull._report.cleaning import one_line
+from kindpull._report.model import (
+    ClusterFacts,
+    Evidence,
+    Finding,
+    Moment,
+    Report,
+    ScenarioOutcome,
+    ScenarioResult,
+    Severity,
+    Status,
+    WorkloadResult,
+)
+
+BROKEN = (ScenarioOutcome.FAILED, ScenarioOutcome.ERROR)
+MASKED = "hidden by the node's cache"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    scenarios: tuple[ScenarioResult, ...]
+
+    def count(self, outcome: ScenarioOutcome) -> int:
+        return sum(scenario.outcome is outcome for scenario in self.scenarios)
+
+    @property
+    def seconds(self) -> float:
+        return sum(scenario.seconds for scenario in self.scenarios)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A broken scenario or a finding, as a reader meets it."""
+
+    key: str
+    """The scenario's id, or the finding's code and object."""
+    label: str
+    tone: str
+    """`bad`, `warn` or `quiet`."""
+    title: str
+    asides: tuple[str, ...]
+    message: str
+    reproduce: str
+    evidence: Evidence | None
+    finding: Finding | None = None
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether it kept the run from passing."""
+        found = self.finding
+        return self.tone == "bad" or bool(found and found.incomplete and not found.ignored)
+
+    @property
+    def heading(self) -> str:
+        return "  ".join(one_line(part) for part in (self.label, self.title, *self.asides))
+
+    @property
+    def body(self) -> str:
+        fix = f"Fix: {self.finding.fix}" if self.finding and self.finding.fix else ""
+        return "\n".join(filter(None, (self.message.rstrip(), fix)))
+
+    @property
+    def timeline(self) -> list[Moment]:
+        moments = self.evidence.timeline if self.evidence else ()
+        return sorted(moments, key=lambda moment: moment.time.timestamp())
+
+
+def groups(report: Report) -> list[Group]:
+    members: dict[str, list[ScenarioResult]] = {}
+    for scenario in report.scenarios:
+        members.setdefault(scenario.group, []).append(scenario)
+    return [Group(name, tuple(scenarios)) for name, scenarios in members.items()]
+
+
+def identity(item: WorkloadResult | Finding) -> tuple[str, str, str]:
+    return item.kind, item.namespace, item.name
+
+
+def object_name(item: WorkloadResult | Finding) -> str:
+    return "/".join(filter(None, (item.kind, item.name)))
+
+
+def remarks(workload: WorkloadResult) -> str:
+    return ", ".join((*workload.remarks, *([MASKED] if workload.masked_by_cache else [])))
+
+
+def entries(report: Report) -> list[Entry]:
+    """Broken scenarios in the order run, then findings, gravest first."""
+    workloads = {identity(workload): workload for workload in report.workloads}
+    findings = sorted(report.findings, key=lambda f: (f.ignored, list(Severity).index(f.severity)))
+    return [
+        *(scenario_entry(s, report) for s in report.scenarios if s.outcome in BROKEN),
+        *(_finding_entry(f, workloads.get(identity(f)), report) for f in findings),
+    ]
+
+
+def scenario_entry(scenario: ScenarioResult, report: Report) -> Entry:
+    return Entry(
+        key=scenario.id,
+        label=scenario.outcome.upper(),
+        tone="bad",
+        title=scenario.id,
+        asides=(),
+        message=scenario.message,
+        reproduce=scenario.reproduce or report.reproduce,
+        evidence=scenario.evidence,
+    )
+
+
+def _finding_entry(finding: Finding, workload: WorkloadResult | None, report: Report) -> Entry:
+    label = finding.severity.upper()
+    tone = {Severity.ERROR: "bad", Severity.WARNING: "warn"}.get(finding.severity, "quiet")
+    if finding.ignored:
+        label, tone = "IGNORED", "quiet"
+    elif tone == "bad" and workload and workload.status is Status.DENIED:
+        label = "DENIED"
+    source = finding.source or (workload.source if workload else "")
+    aside = f"({', '.join(workload.remarks)})" if workload and workload.remarks else ""
+    return Entry(
+        key="/".join(filter(None, (finding.code, *identity(finding)))),
+        label=label,
+        tone=tone,
+        title=object_name(finding),
+        asides=tuple(filter(None, (source, aside, f"[{finding.code}]"))),
+        message=finding.message,
+        reproduce=report.reproduce,
+        evidence=finding.evidence,
+        finding=finding,
+    )
+
+
+def tally(report: Report) -> str:
+    """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error`."""
+    counted = {
+        "scenario": _counts((s.outcome for s in report.scenarios), ScenarioOutcome),
+        "workload": _counts((w.status for w in report.workloads), Status),
+        "finding": _counts(
+            ("ignored" if f.ignored else f.severity for f in report.findings),
+            (*Severity, "ignored"),
+        ),
+    }
+    parts = [
+        f"{_many(sum(counts.values()), noun)}: {', '.join(_many(n, w) for w, n in counts.items())}"
+        for noun, counts in counted.items()
+        if counts
+    ]
+    return "; ".join(parts) or "nothing was tested"
+
+
+def _counts(words: Iterable[str], order: Iterable[str]) -> dict[str, int]:
+    counts = Counter(words)
+    return {word.replace("-", " "): counts[word] for word in order if counts[word]}
+
+
+def _many(count: int, word: str) -> str:
+    is_noun = word in ("scenario", "workload", "finding", *Severity)
+    return f"{count} {word}{'s' if is_noun and count != 1 else ''}"
+
+
+def describe_cluster(cluster: ClusterFacts) -> str:
+    if not cluster.kubelet_version:
+        return ""
+    policy = cluster.policy and f"policy {cluster.policy}"
+    facts = filter(None, (f"kubelet {cluster.kubelet_version}", cluster.runtime, policy))
+    return one_line(f"Cluster {cluster.name}: {', '.join(facts)}")
+
+
+def clock(moment: Moment) -> str:
+    return f"{moment.time.astimezone(UTC):%H:%M:%S}"
+
+
+def timeline_text(entry: Entry) -> str:
+    width = max((len(moment.source) for moment in entry.timeline), default=0)
+    return "\n".join(
+        f"{moment.time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ} {'!' if moment.warning else ' '} "
+        f"{one_line(moment.source):{width}}  {one_line(moment.text)}"
+        for moment in entry.timeline
+    )

@@ -1,0 +1,148 @@
+"""GitHub Actions: the job summary, annotations, and keeping users' text from acting as commands."""
+
+import contextlib
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from kindpull._report import digest
+from kindpull._report.cleaning import one_line
+from kindpull._report.digest import Entry
+from kindpull._report.model import Report, ScenarioOutcome
+
+_SUMMARY_BYTES = 500_000
+"""GitHub drops a step's whole summary above 1 MiB, and the step may write more than ours."""
+_BLOCK_CHARACTERS = 8000
+_LEVELS = {"bad": "error", "warn": "warning", "quiet": "notice"}
+
+
+def on_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS", "") not in ("", "false")
+
+
+@contextlib.contextmanager
+def commands_paused(stream: TextIO) -> Iterator[None]:
+    """Have the runner take whatever is printed meanwhile as plain text."""
+    if not on_actions():
+        yield
+        return
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", file=stream, flush=True)
+    try:
+        yield
+    finally:
+        print(f"::{token}::", file=stream, flush=True)
+
+
+def inert_markup(markup: str) -> str:
+    """The same XML or HTML, spelt so that no line of it is a command when it is printed."""
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1&#58;:", markup).replace("##[", "#&#35;[")
+
+
+def print_annotations(report: Report, stream: TextIO) -> None:
+    if report.error:
+        title = {"title": f"kindpull {report.command} did not finish"}
+        print(_command("error", title, report.error), file=stream)
+    for entry in digest.entries(report):
+        if entry.finding and entry.finding.ignored:
+            continue
+        title = {"title": f"{entry.finding.code}: {entry.title}" if entry.finding else entry.title}
+        reproduce = f"\nReproduce: {entry.reproduce}" if not entry.finding else ""
+        properties = {**_position(entry), **title}
+        print(_command(_LEVELS[entry.tone], properties, entry.body + reproduce), file=stream)
+    stream.flush()
+
+
+def _position(entry: Entry) -> dict[str, str]:
+    """GitHub places an annotation only by a path relative to the checkout."""
+    if not (entry.finding and entry.finding.file):
+        return {}
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd()).resolve()
+    file = entry.finding.file.resolve()
+    if not file.is_relative_to(workspace):
+        return {}
+    return {"file": file.relative_to(workspace).as_posix(), "line": str(entry.finding.line or 1)}
+
+
+def _command(name: str, properties: dict[str, str], message: str) -> str:
+    def escaped(text: str, special: str) -> str:
+        return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
+
+    always = "%\r\n"
+    listed = ",".join(f"{key}={escaped(text, always + ':,')}" for key, text in properties.items())
+    return f"::{name} {listed}::{escaped(message, always)}"
+
+
+def append_job_summary(report: Report) -> None:
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    room = _SUMMARY_BYTES
+    with Path(path).open("a", encoding="utf-8") as summary:
+        for block in _blocks(report):
+            room -= len(block.encode())
+            if room < 0:
+                summary.write("The rest does not fit here. `--html` and `--json` have it all.\n\n")
+                return
+            summary.write(f"{block}\n\n")
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"\n## kindpull {report.command}: {report.verdict}"
+    yield f"{digest.tally(report).capitalize()}."
+    if cluster := digest.describe_cluster(report.cluster):
+        yield _code(cluster)
+    if report.error:
+        yield _fenced(report.error)
+    if report.scenarios:
+        yield _table(
+            ("group", *ScenarioOutcome, "seconds"),
+            (
+                (_code(g.name), *(str(g.count(o)) for o in ScenarioOutcome), f"{g.seconds:.1f}")
+                for g in digest.groups(report)
+            ),
+        )
+    for entry in digest.entries(report):
+        yield f"### {entry.label} {' '.join(map(_code, (entry.title, *entry.asides)))}"
+        yield _fenced(entry.body)
+        if entry.is_failure and entry.reproduce:
+            yield f"Reproduce:\n\n{_fenced(entry.reproduce)}"
+    if report.workloads:
+        yield "### Workloads\n\n" + _table(
+            ("status", "workload", "namespace", "source", "remarks"),
+            (
+                (
+                    w.status,
+                    *map(_code, (digest.object_name(w), w.namespace, w.source, digest.remarks(w))),
+                )
+                for w in report.workloads
+            ),
+        )
+    if report.notes:
+        yield "### Notes\n\n" + "\n".join(f"- {_code(note)}" for note in report.notes)
+
+
+def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = (header, ("---",) * len(header), *rows)
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+    )
+
+
+def _backticks(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    """Only in code does GitHub leave links, @mentions and :emoji: alone, as well as Markdown."""
+    ticks = _backticks(text, 1)
+    return f"{ticks} {one_line(text)} {ticks}" if text.strip() else ""
+
+
+def _fenced(text: str) -> str:
+    if len(text) > _BLOCK_CHARACTERS:
+        text = f"{text[:_BLOCK_CHARACTERS]}\n[cut short]"
+    fence = _backticks(text, 3)
+    return f"{fence}text\n{text}\n{fence}"

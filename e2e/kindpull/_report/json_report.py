@@ -1,0 +1,56 @@
+"""`--json`. Fields are listed one by one: the model may change, and schema 1 may only grow."""
+
+import json
+from typing import Any
+
+from kindpull._report.model import Finding, MatrixCell, Report, ScenarioResult, WorkloadResult
+
+
+def render_json(report: Report) -> str:
+    document = {
+        "schema": 1,
+        "command": report.command,
+        "verdict": report.verdict,
+        "error": report.error,
+        "seconds": round(report.seconds, 3),
+        "reproduce": report.reproduce,
+        "cluster": _fields(report.cluster, "name", "kubelet_version", "runtime", "policy"),
+        "notes": report.notes,
+        "scenarios": [_scenario(scenario) for scenario in report.scenarios],
+        "workloads": [_workload(workload) for workload in report.workloads],
+        "findings": [_finding(finding) for finding in report.findings],
+    }
+    # GitHub's runner obeys `##[command]` anywhere in a printed line. This spelling parses the same.
+    return json.dumps(document, indent=2).replace("##[", r"#\u0023[") + "\n"
+
+
+def _fields(item: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(item, name) for name in names}
+
+
+def _scenario(scenario: ScenarioResult) -> dict[str, Any]:
+    return {
+        **_fields(scenario, "id", "group", "outcome"),
+        "seconds": round(scenario.seconds, 3),
+        **_fields(scenario, "shows", "message", "reproduce"),
+        "cell": _cell(scenario.cell) if scenario.cell else None,
+    }
+
+
+def _cell(cell: MatrixCell) -> dict[str, Any]:
+    return _fields(cell, "policy", "origin", "credentials", "pull_policy", "expected", "observed")
+
+
+def _workload(workload: WorkloadResult) -> dict[str, Any]:
+    return {
+        **_fields(workload, "kind", "namespace", "name", "source", "status", "masked_by_cache"),
+        "containers": [_fields(each, "name", "image", "status") for each in workload.containers],
+        "remarks": workload.remarks,
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
+        **_fields(finding, "source", "line", "ignored"),
+    }

@@ -1,0 +1,129 @@
+"""The summary that a command ends with."""
+
+import os
+import textwrap
+from collections.abc import Container, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text
+
+from kindpull._report import digest
+from kindpull._report.cleaning import clean_text, first_line, one_line
+from kindpull._report.model import Report, ScenarioOutcome, Verdict
+
+_IN_FULL = 20
+"""When hundreds of cells break for one cause, the later ones get a line of their message each."""
+
+_STYLES = {
+    **dict.fromkeys(("pass", "passed", "ok"), "green"),
+    **dict.fromkeys(("fail", "failed", "error", "denied", "bad"), "bold red"),
+    **dict.fromkeys(("incomplete", "skipped", "not-tested", "warn"), "yellow"),
+    "quiet": "dim",
+}
+
+
+def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
+    """`evidence` gives the folder that was kept for each entry's key."""
+    console = Console(
+        file=stream, soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto"
+    )
+    blocks = [
+        [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes],
+        _scenario_table(report),
+        _workload_table(report),
+        *_entries(report, evidence),
+        list(_skipped(report)),
+        list(_verdict(report)),
+    ]
+    with console.capture() as captured:
+        for block in filter(None, blocks):
+            console.print()
+            console.print(*block, sep="\n")
+    stream.write(
+        captured.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
+    )
+    stream.flush()
+
+
+def _scenario_table(report: Report) -> list[Text]:
+    if not report.scenarios:
+        return []
+    rows = [[Text(word, "bold") for word in ("group", *ScenarioOutcome, "seconds")]]
+    for group in digest.groups(report):
+        counts = ((group.count(outcome), outcome) for outcome in ScenarioOutcome)
+        rows.append(
+            [
+                Text(one_line(group.name)),
+                *(Text(str(n), _STYLES[outcome] if n else "dim") for n, outcome in counts),
+                Text(f"{group.seconds:.1f}"),
+            ]
+        )
+    return _aligned(rows, right=range(1, len(rows[0])))
+
+
+def _workload_table(report: Report) -> list[Text]:
+    if not report.workloads:
+        return []
+    rows = [[Text(word, "bold") for word in ("status", "workload", "namespace", "source")]]
+    for workload in report.workloads:
+        remarks = digest.remarks(workload)
+        rows.append(
+            [
+                Text(workload.status, _STYLES[workload.status]),
+                Text(one_line(digest.object_name(workload))),
+                Text(one_line(workload.namespace)),
+                Text.assemble(
+                    one_line(workload.source), (remarks and f"  ({one_line(remarks)})", "dim")
+                ),
+            ]
+        )
+    return _aligned(rows)
+
+
+def _aligned(rows: Sequence[Sequence[Text]], right: Container[int] = ()) -> list[Text]:
+    """Unlike rich's tables these never wrap or cut a name, so the output can be searched."""
+    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        for index, cell in enumerate(row):
+            cell.align("right" if index in right else "left", widths[index])
+    lines = [Text("  ").join(row) for row in rows]
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text]]:
+    for index, entry in enumerate(digest.entries(report)):
+        heading = Text(entry.heading)
+        heading.stylize(_STYLES[entry.tone], 0, len(entry.label))
+        lines = [entry.body if entry.finding or index < _IN_FULL else first_line(entry.body)]
+        if entry.reproduce and not entry.finding:
+            lines.append(f"Reproduce: {entry.reproduce}")
+        if entry.key in evidence:
+            lines.append(f"Evidence: {clean_text(str(evidence[entry.key]))}")
+        yield [heading, *(Text(textwrap.indent(line, "  ")) for line in lines if line)]
+
+
+def _skipped(report: Report) -> Iterator[Text]:
+    by_reason: dict[str, list[str]] = {}
+    for scenario in report.scenarios:
+        if scenario.outcome is ScenarioOutcome.SKIPPED:
+            by_reason.setdefault(first_line(scenario.message), []).append(one_line(scenario.id))
+    for reason, (first, *others) in by_reason.items():
+        more = f" and {len(others)} more" if others else ""
+        yield Text.assemble(("SKIPPED", "yellow"), f"  {first}{more}", reason and f": {reason}")
+
+
+def _verdict(report: Report) -> Iterator[Text]:
+    verdict = report.verdict
+    yield Text.assemble(
+        (verdict.upper(), f"bold {_STYLES[verdict]}"),
+        f"  {digest.tally(report)}",
+        (f"  ({report.seconds:.1f} s)", "dim"),
+    )
+    if verdict is Verdict.ERROR and report.error:
+        yield Text(f"It did not finish: {first_line(report.error)}")
+    if cluster := digest.describe_cluster(report.cluster):
+        yield Text(cluster, "dim")

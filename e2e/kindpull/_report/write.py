@@ -1,0 +1,146 @@
+"""Sends a report to the terminal and to every destination that was asked for."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.folders import write_atomically
+from kindpull._host.settings import STANDARD_OUTPUT, Settings
+from kindpull._report import github
+from kindpull._report.artifacts import write_artifacts
+from kindpull._report.cleaning import clean_text, cleaned
+from kindpull._report.html import render_html
+from kindpull._report.json_report import render_json
+from kindpull._report.junit import render_junit
+from kindpull._report.model import Report
+from kindpull._report.terminal import print_summary
+
+_RENDERERS: dict[str, Callable[[Report], str]] = {
+    "json": render_json,
+    "junit": render_junit,
+    "html": render_html,
+}
+
+
+def check_destinations(settings: Settings) -> None:
+    """Refuse, before any work is done, a destination that the report could not reach."""
+    destinations = _files(settings)
+    if settings.artifacts == STANDARD_OUTPUT:
+        origin = _origin(settings, "artifacts")
+        raise UsageError(f"{origin} cannot go to standard output.", "Name a folder.")
+    if settings.artifacts:
+        destinations["artifacts"] = settings.artifacts
+    _refuse_overlap(destinations, settings)
+    for name, path in destinations.items():
+        if path != STANDARD_OUTPUT:
+            _prepare(path, _origin(settings, name), is_folder=name == "artifacts")
+
+
+def write_reports(report: Report, settings: Settings) -> None:
+    """Write every form. Any that failed are raised as one InfrastructureError, after the rest."""
+    report = cleaned(report)
+    files = _files(settings)
+    problems: list[str] = []
+
+    @contextlib.contextmanager
+    def writing(what: str) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:  # the reader has all it wants, as `head` does
+            _silence_closed_output()
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or repr(error)
+            problems.append(clean_text(f"Could not write {what}: {reason}"))
+
+    for name, path in files.items():
+        with writing(f"{_origin(settings, name)} to {path}"):
+            _save(path, _RENDERERS[name](report))
+    evidence: dict[str, Path] = {}
+    if settings.artifacts:
+        with writing(f"{_origin(settings, 'artifacts')} to {settings.artifacts}"):
+            evidence = write_artifacts(report, settings.artifacts)
+    stream = sys.stderr if STANDARD_OUTPUT in files.values() else sys.stdout
+    with writing("the summary"), github.commands_paused(stream):
+        print_summary(report, evidence, stream)
+    if github.on_actions():
+        with writing("the job summary"):
+            github.append_job_summary(report)
+        with writing("the annotations"):
+            github.print_annotations(report, stream)
+    if problems:
+        raise InfrastructureError("\n".join(problems))
+
+
+def _files(settings: Settings) -> dict[str, Path]:
+    return {
+        name: STANDARD_OUTPUT if path == Path("/dev/stdout") else path
+        for name in _RENDERERS
+        if (path := getattr(settings, name))
+    }
+
+
+def _origin(settings: Settings, name: str) -> str:
+    return settings.origins.get(name, f"--{name}")
+
+
+def _refuse_overlap(destinations: dict[str, Path], settings: Settings) -> None:
+    taken: dict[str, str] = {}
+    for name, path in destinations.items():
+        place = "standard output" if path == STANDARD_OUTPUT else os.path.realpath(path)
+        if place in taken:
+            raise UsageError(
+                f"{taken[place]} and {_origin(settings, name)} both go to {place}.",
+                "Give each its own destination.",
+            )
+        taken[place] = _origin(settings, name)
+    for name, path in _files(settings).items():
+        inside = f"{os.path.realpath(path)}/"
+        if other := next((taken[place] for place in taken if place.startswith(inside)), None):
+            raise UsageError(
+                f"{_origin(settings, name)} needs {path} as a file, and {other} as a folder.",
+                "Give each its own destination.",
+            )
+
+
+def _prepare(path: Path, origin: str, *, is_folder: bool) -> None:
+    try:
+        if path.exists() and path.is_dir() != is_folder:
+            found, wanted = ("file", "folder") if is_folder else ("folder", "file")
+            raise UsageError(f"{origin}: {path} is a {found}.", f"Name a {wanted}.")
+        if path.exists() and not is_folder:
+            if not os.access(path, os.W_OK):
+                raise UsageError(f"{origin}: {path} is read-only.", "Name another file.")
+            return
+        folder = path if is_folder else Path(os.path.realpath(path)).parent
+        with contextlib.suppress(FileExistsError):  # the next line names that fault better
+            folder.mkdir(parents=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UsageError(
+            f"{origin}: cannot write to {path}: {error.strerror}.",
+            "Name a place that this user may write to.",
+        ) from None
+
+
+def _save(path: Path, text: str) -> None:
+    if path == STANDARD_OUTPUT:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())  # UTF-8, as the report says, whatever the locale
+        sys.stdout.buffer.flush()
+    elif path.exists() or path.is_symlink():
+        # In place: it may be a pipe, a device, a link or a mounted file, and it keeps its mode.
+        path.write_text(text, encoding="utf-8")
+    else:
+        write_atomically(path, text)
+
+
+def _silence_closed_output() -> None:
+    """Python flushes standard output again as it exits, and would then change the exit code."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
