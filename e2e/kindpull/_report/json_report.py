@@ -52,5 +52,5 @@ def _workload(workload: WorkloadResult) -> dict[str, Any]:
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
         **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
-        **_fields(finding, "source", "line", "ignored"),
+        **_fields(finding, "source", "ignored"),
     }
