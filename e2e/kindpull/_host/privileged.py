@@ -4,6 +4,8 @@ import contextlib
 import io
 import secrets
 import tarfile
+from collections.abc import Mapping
+from typing import Any
 
 import docker.errors
 
@@ -30,7 +32,7 @@ _REMEDIES = {
         "The engine runs with `userns-remap`. Use one without that setting, or a rootless one."
     ),
 }
-_ROOTLESS_REMEDY = (
+ROOTLESS_REMEDY = (
     "A rootless engine needs cgroup v2 with its controllers delegated: "
     "see https://kind.sigs.k8s.io/docs/user/rootless/."
 )
@@ -52,6 +54,10 @@ def require_privileged(image: str | None) -> None:
         raise InfrastructureError(
             f"Docker cannot start a privileged container: {refusal}", _remedy(refusal)
         )
+
+
+def is_rootless(info: Mapping[str, Any]) -> bool:
+    return "name=rootless" in (info.get("SecurityOptions") or ())
 
 
 def _refusal(image: str, name: str, cleanup: contextlib.ExitStack) -> str:
@@ -77,8 +83,7 @@ def _remedy(refusal: str) -> str:
     if known := next((remedy for sign, remedy in _REMEDIES.items() if sign in refusal), None):
         return known
     with docker_errors("describe itself"):
-        rootless = "name=rootless" in (engine().info().get("SecurityOptions") or ())
-    return _ROOTLESS_REMEDY if rootless else _GENERAL_REMEDY
+        return ROOTLESS_REMEDY if is_rootless(engine().info()) else _GENERAL_REMEDY
 
 
 def _import_empty_image(name: str) -> None:

@@ -1,0 +1,41 @@
+"""`kindpull doctor`."""
+
+import os
+import textwrap
+
+from rich.console import Console
+from rich.text import Text
+
+from kindpull._host.doctor import Health, examine
+from kindpull._host.errors import Exit
+from kindpull._host.settings import Settings
+from kindpull._report.cleaning import clean_text
+
+_STYLES = {
+    Health.OK: "green",
+    Health.WARNING: "yellow",
+    Health.FAILED: "bold red",
+    Health.UNKNOWN: "dim",
+}
+_HEALTH_WIDTH, _NAME_WIDTH = 9, 14
+
+
+def doctor(settings: Settings) -> Exit:
+    console = Console(soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    failed = []
+    for name, result in examine(settings):
+        detail = clean_text(f"{result.found}\n{result.remedy}".rstrip())
+        console.print(
+            Text.assemble(
+                (result.health.ljust(_HEALTH_WIDTH), _STYLES[result.health]),
+                name.ljust(_NAME_WIDTH),
+                textwrap.indent(detail, " " * (_HEALTH_WIDTH + _NAME_WIDTH)).lstrip(),
+            )
+        )
+        if result.health is Health.FAILED:
+            failed.append(name)
+    if failed:
+        console.print(Text(f"\nFix these first: {', '.join(failed)}.", "bold red"))
+        return Exit.ENVIRONMENT
+    console.print(Text("\nNothing was found that would keep kindpull from running.", "green"))
+    return Exit.PASSED
