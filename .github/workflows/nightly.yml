@@ -1,0 +1,53 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  scenarios:
+    name: Kubernetes ${{ matrix.kubernetes }}, shard ${{ matrix.shard }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        kubernetes: ["1.34.3", "1.35.0", "1.35.1"]
+        shard: [1, 2, 3]
+    env:
+      SHARDS: 3
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: requirements-dev.lock
+      - name: Install kindpull
+        run: pip install --constraint requirements-dev.lock .
+      - name: Check the runner
+        run: kindpull doctor
+      - name: Run the scenarios
+        # Shorter than the job's limit, so that a run that hangs still has its reports uploaded.
+        timeout-minutes: 35
+        env:
+          KUBERNETES: ${{ matrix.kubernetes }}
+          SHARD: ${{ matrix.shard }}
+        # `exec`, because the runner signals only the step's own process when it cancels.
+        run: >-
+          exec kindpull run --images pull --kubernetes "$KUBERNETES" --shard "$SHARD/$SHARDS"
+          --json reports/report.json --junit reports/junit.xml --html reports/report.html
+          --artifacts reports/failures
+      - name: Upload the reports
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: reports-${{ matrix.kubernetes }}-${{ matrix.shard }}
+          path: reports
+          retention-days: 14

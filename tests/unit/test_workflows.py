@@ -1,0 +1,41 @@
+"""The repository's workflows, and the one that the manual gives users to copy."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from kindpull._host import packages
+from kindpull._host.commands import CommandError, run
+
+ROOT = Path(__file__).parents[2]
+WORKFLOWS = {path.name: path.read_text() for path in (ROOT / ".github/workflows").iterdir()}
+EXAMPLES = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
+[GITHUB_EXAMPLE] = [example for example in EXAMPLES if "runs-on" in example]
+
+
+def actionlint(workflow):
+    binary = packages.install(["actionlint"], "1.7.12") / "actionlint"
+    return run([binary, "-"], stdin=workflow, timeout=60)
+
+
+@pytest.mark.parametrize("name", [*sorted(WORKFLOWS), "docs"])
+def test_actionlint_finds_nothing(name):
+    assert actionlint(WORKFLOWS.get(name, GITHUB_EXAMPLE)) == ""
+
+
+def test_actionlint_would_find_a_misspelt_matrix_key():
+    with pytest.raises(CommandError, match=r"property .shards. is not defined"):
+        actionlint(WORKFLOWS["nightly.yml"].replace("matrix.shard", "matrix.shards"))
+
+
+def test_the_nightly_job_leaves_no_shard_out():
+    job = yaml.safe_load(WORKFLOWS["nightly.yml"])["jobs"]["scenarios"]
+    assert job["strategy"]["matrix"]["shard"] == list(range(1, job["env"]["SHARDS"] + 1))
+
+
+def test_each_command_in_the_gitlab_examples_is_one_string():
+    jobs = [yaml.safe_load(example)["kindpull"] for example in EXAMPLES if "script:" in example]
+    commands = [command for job in jobs for key in job if "script" in key for command in job[key]]
+    assert {type(command) for command in commands} == {str}
