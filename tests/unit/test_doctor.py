@@ -146,6 +146,16 @@ def test_mmdebstrap_matters_only_to_a_build(monkeypatch, tmp_path):
     assert "install mmdebstrap" in complaints(images="build")["mmdebstrap"].remedy
 
 
+def test_only_root_can_build_without_newuidmap(monkeypatch, tmp_path):
+    (tmp_path / "mmdebstrap").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    monkeypatch.setattr("os.geteuid", lambda: 0)
+    assert complaints(images="build") == {}
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    assert "no newuidmap" in complaints(images="build")["mmdebstrap"].found
+
+
 def test_without_docker_the_other_checks_still_run(monkeypatch, capsys):
     absent = mock.Mock(side_effect=InfrastructureError("No engine [answers].", "Start it."))
     monkeypatch.setattr(doctor, "engine", absent)

@@ -208,12 +208,16 @@ def _tool(tool: Tool, settings: Settings) -> Result:
 
 
 def _mmdebstrap(settings: Settings) -> Result:
-    if path := shutil.which("mmdebstrap"):
-        return Result(Health.OK, path)
+    # It works in a user namespace, which anyone but root enters through newuidmap.
+    needed = ["mmdebstrap", *(["newuidmap"] if os.geteuid() else [])]
+    absent = " or ".join(program for program in needed if not shutil.which(program))
+    if not absent:
+        return Result(Health.OK, str(shutil.which("mmdebstrap")))
     if settings.images != "build":
-        return Result(Health.OK, "absent, and needed only to build the images")
+        return Result(Health.OK, f"no {absent}, which only building the images needs")
     return Result(
         Health.FAILED,
-        "absent, and `--images build` needs it",
-        "Run `sudo apt-get install mmdebstrap`, or use `--images pull`.",
+        f"no {absent}, which `--images build` needs",
+        "Run `sudo apt-get install mmdebstrap debian-archive-keyring uidmap`, "
+        "or use `--images pull`.",
     )
