@@ -11,6 +11,9 @@ from pathlib import Path
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.redaction import redact
 
+NO_PROXIES: Mapping[str, None] = dict.fromkeys(
+    ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+)
 _GRACE_SECONDS = 10
 
 
@@ -18,6 +21,7 @@ class CommandError(InfrastructureError):
     """A program failed. The message holds a line that can be pasted, and its last output."""
 
     def __init__(self, command: Sequence[str], problem: str, output: str = "") -> None:
+        self.problem = problem
         self.output = redact(output.strip())
         tail = "".join(f"\n  {line}" for line in self.output.splitlines()[-20:])
         super().__init__(f"`{redact(shlex.join(command))}` {problem}{':' if tail else '.'}{tail}")

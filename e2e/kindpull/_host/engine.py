@@ -61,10 +61,20 @@ def _first_cause(error: BaseException) -> str:
     return str(getattr(error, "strerror", None) or error)
 
 
+@functools.cache
 def architecture() -> str:
     """The engine's architecture as images name it: amd64 or arm64."""
     with docker_errors("report its version"):
         return str(engine().version()["Arch"])
+
+
+def has_image(name: str) -> bool:
+    with docker_errors(f"look for the image {name}"):
+        try:
+            engine().images.get(name)
+        except docker.errors.NotFound:
+            return False
+    return True
 
 
 def running(names: list[str]) -> set[str]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kindpull._host.progress import say
-from kindpull._host.waiting import NotYet, wait_for
+from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 
+_QUIET_SECONDS = 2
 _PATIENCE_SECONDS = 1800
 
 
@@ -39,7 +40,9 @@ class FileLock:
             if not self.try_acquire(shared=shared):
                 raise NotYet(f"another process holds {self._path}")
 
-        if not self.try_acquire(shared=shared):
+        try:
+            wait_for(waiting_for, attempt, timeout=_QUIET_SECONDS, interval=0.01)
+        except WaitTimeout:
             say(f"Waiting for {waiting_for}")
             wait_for(waiting_for, attempt, timeout=_PATIENCE_SECONDS)
 

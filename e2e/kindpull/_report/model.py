@@ -70,7 +70,7 @@ class MatrixCell:
     pull_policy: str
     expected: str
     observed: str
-    """`cached`, `pulled`, `denied` or `error`, as `expected` is."""
+    """`cached`, `pulled`, `denied`, `absent` or `error`, as `expected` is."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,166 @@
+"""A running cluster, as one of the processes that share it sees it."""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kindpull._cluster import kubelet, workers
+from kindpull._cluster.blueprints import idle_blueprint
+from kindpull._cluster.images import minor_version
+from kindpull._cluster.inventory import control_plane_name
+from kindpull._cluster.node import Node
+from kindpull._cluster.state import Home, State
+from kindpull._host.commands import NO_PROXIES
+from kindpull._host.engine import running
+from kindpull._host.errors import InfrastructureError
+from kindpull._host.policy import Policy
+from kindpull._host.settings import Settings
+from kindpull._kube.api import Api
+from kindpull._kube.watch import Watch
+from kindpull._registry.oci import Blueprint
+from kindpull._registry.registry import Registry, container_names
+from kindpull._report.model import ClusterFacts
+
+
+def stopped_containers(name: str, worker_names: Iterable[str]) -> list[str]:
+    needed = [control_plane_name(name), *worker_names, *container_names(name)]
+    alive = running(needed)
+    return [container for container in needed if container not in alive]
+
+
+class Cluster:
+    def __init__(self, home: Home, settings: Settings, state: State) -> None:
+        self.home = home
+        self.name = home.name
+        self.settings = settings
+        self.kubernetes = state.kubernetes
+        self.minor_version = minor_version(state.kubernetes)
+        self.control_plane = Node(control_plane_name(self.name))
+        self.nodes = {self.control_plane.name: self.control_plane}
+        """The lasting nodes, and any that this process has added for a while."""
+        self.nodes |= {name: Node(name) for name in state.workers}
+        self._node_image_id = state.node_image_id
+        self._blueprints: dict[tuple[str, ...], Blueprint] = {}
+        self._usage = home.lock("usage")
+        self._closing = contextlib.ExitStack()
+        self.api = Api(home.kubeconfig)
+
+    @functools.cached_property
+    def registry(self) -> Registry:
+        registry = Registry(self.name, self.home.folder)
+        return self._closing.enter_context(contextlib.closing(registry))
+
+    @functools.cached_property
+    def watch(self) -> Watch:
+        return self._closing.enter_context(contextlib.closing(Watch(self.api, self.check_health)))
+
+    @property
+    def state(self) -> State:
+        if state := self.home.load():
+            return state
+        raise InfrastructureError(f"The cluster {self.name!r} was removed while it was in use.")
+
+    def remember(self, **changes: Any) -> None:
+        with self.home.lock("state").held("the cluster's state"):
+            self.home.save(dataclasses.replace(self.state, **changes))
+
+    def expect_litter(self) -> None:
+        """Call before creating anything temporary, so that it is swept even after a SIGKILL."""
+        if not self.state.littered:
+            self.remember(littered=True)
+
+    @property
+    def tool_environment(self) -> dict[str, str | None]:
+        """For kubectl and helm: this cluster, no other, and nothing written under ~/.kube."""
+        overrides = ("APISERVER", "ASGROUPS", "ASUSER", "CAFILE", "CONTEXT", "TOKEN")
+        return {
+            **NO_PROXIES,
+            **{f"HELM_KUBE{name}": None for name in overrides},
+            "HELM_DRIVER": None,
+            "KUBECONFIG": str(self.home.kubeconfig),
+            "KUBECACHEDIR": str(self.home.folder / "kube-cache"),
+        }
+
+    def blueprint(self, *programs: str) -> Blueprint:
+        """A small image that idles, with a shell and any of the node's other programs."""
+        if programs not in self._blueprints:
+            made = idle_blueprint(self.control_plane, self._node_image_id, *programs)
+            self._blueprints[programs] = made
+        return self._blueprints[programs]
+
+    def evict(self, images: Iterable[str]) -> None:
+        names = list(images)
+        for node in self.nodes.values():
+            node.evict(names)
+
+    def check_health(self) -> None:
+        if stopped := stopped_containers(self.name, list(self.nodes)[1:]):
+            what = "registry" if stopped[0] in container_names(self.name) else "node"
+            raise InfrastructureError(
+                f"The {what} {stopped[0]} has stopped, so there is no verdict.",
+                "The next `kindpull up`, `run` or `check` replaces the cluster.",
+            )
+
+    def running_policy(self) -> Policy:
+        settings = kubelet.running_settings(self.api, self.control_plane)
+        return kubelet.policy_of(settings, self.minor_version)
+
+    def facts(self) -> ClusterFacts:
+        node = self.api.get("v1", "Node", self.control_plane.name) or {}
+        info = node["status"]["nodeInfo"]
+        runtime = info["containerRuntimeVersion"]
+        return ClusterFacts(self.name, info["kubeletVersion"], runtime, self.running_policy())
+
+    @contextlib.contextmanager
+    def hold(
+        self, policy: Policy, *, exclusive: bool = False, restart: bool = False
+    ) -> Iterator[None]:
+        """Keep the kubelets on this policy. Other processes that want the same one may share."""
+        try:
+            self.take(policy, exclusive=exclusive, restart=restart)
+            yield
+        finally:
+            self._usage.release()
+
+    def take(self, policy: Policy, *, exclusive: bool = False, restart: bool = False) -> None:
+        """Within hold(): change what is held. With `restart` the kubelets restart regardless."""
+        waiting_for = f"another run to finish with the cluster {self.name!r}"
+        self._usage.release()
+        # Everyone passes through the turnstile, so a stream of sharers cannot starve a switch.
+        with self.home.lock("turnstile").held(waiting_for):
+            applied = self.state.applied
+            switching = restart or applied is not policy
+            self._usage.acquire(waiting_for, shared=not (switching or exclusive))
+            self.check_health()
+            if applied and not restart:
+                self._require_policy(applied)
+            if switching:
+                self._switch(policy)
+                self._usage.acquire(waiting_for, shared=not exclusive)
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _switch(self, policy: Policy) -> None:
+        previous = self.state.applied
+        self.remember(applied=None)
+        for name in self.state.workers:  # another process may have added it
+            self.nodes.setdefault(name, Node(name))
+        for node in self.nodes.values():
+            if policy is Policy.ALWAYS_VERIFY and previous not in (None, policy):
+                workers.await_system_pods(self.api, node)
+            kubelet.restart(node, policy)
+        self._require_policy(policy)
+        self.remember(applied=policy)
+
+    def _require_policy(self, policy: Policy) -> None:
+        for node in self.nodes.values():
+            settings = kubelet.running_settings(self.api, node)
+            if differs := kubelet.difference(settings, policy, self.minor_version):
+                raise InfrastructureError(
+                    f"The kubelet on {node.name} {differs} as kindpull set it. "
+                    "Was it changed by hand?",
+                    f"`kindpull up --name {self.name} --policy {policy}` resets it.",
+                )

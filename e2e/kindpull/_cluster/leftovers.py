@@ -1,0 +1,43 @@
+"""Removes from a kept cluster what runs have left in it, killed ones included."""
+
+from kindpull._cluster import inventory, workers
+from kindpull._cluster.cluster import Cluster
+from kindpull._kube.api import Api, Object, Refused
+from kindpull._registry.registry import container_names
+from kindpull._registry.routes import OWN_HOSTS
+
+TEMPORARY = "kindpull.dev/temporary"
+"""The label of every namespace and cluster-wide object that is not meant to outlive its run."""
+TEMPORARY_FOLDER = "temporary"
+"""The folder, in an image's name, that says the same."""
+
+_CLUSTER_WIDE = (
+    ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
+    ("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
+    ("v1", "Namespace"),
+    ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+    ("rbac.authorization.k8s.io/v1", "ClusterRoleBinding"),
+    ("rbac.authorization.k8s.io/v1", "ClusterRole"),
+    ("scheduling.k8s.io/v1", "PriorityClass"),
+    ("node.k8s.io/v1", "RuntimeClass"),
+)
+
+
+def sweep(cluster: Cluster) -> None:
+    lasting = {*cluster.nodes, *container_names(cluster.name)}
+    for name in set(inventory.own_containers(cluster.name)) - lasting:
+        workers.remove(cluster.api, name)
+    for api_version, kind in _CLUSTER_WIDE:
+        for item in cluster.api.items(api_version, kind, labels=TEMPORARY):
+            discard(cluster.api, item)
+    for node in cluster.nodes.values():
+        own = (name for name in node.image_names() if name.startswith(OWN_HOSTS))
+        node.evict(name for name in own if f"/{TEMPORARY_FOLDER}/" in name)
+
+
+def discard(api: Api, item: Object) -> None:
+    try:
+        api.delete(item)
+    except Refused as error:
+        if error.status != 409:  # a namespace that is on its way out already
+            raise

@@ -1,0 +1,75 @@
+"""One node's container: its images, its kubelet's log and its pull records."""
+
+import functools
+import io
+import json
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kindpull._host.engine import docker_errors, engine, execute, write_files
+from kindpull._registry.oci import Blueprint, write_archive
+from kindpull._registry.reference import Reference
+
+_CTR_IMAGES = ("ctr", "--namespace=k8s.io", "images")
+_RECORDS = "/var/lib/kubelet/image_manager/pulled"
+
+
+class Node:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._known_present: set[str] = set()
+
+    @functools.cached_property
+    def address(self) -> str:
+        with docker_errors(f"inspect {self.name}"):
+            networks = engine().api.inspect_container(self.name)["NetworkSettings"]["Networks"]
+        return str(next(iter(networks.values()))["IPAddress"])
+
+    def run(self, *command: str, timeout: int = 60) -> str:
+        return execute(self.name, *command, timeout=timeout).decode(errors="replace")
+
+    def has_image(self, name: str) -> bool:
+        """Asked of containerd: the node's status lists only the largest images, and late."""
+        stored = str(Reference.parse(name))
+        if stored not in self._known_present:
+            self._known_present = set(self._manifests())
+        return stored in self._known_present
+
+    def image_names(self) -> list[str]:
+        return list(self._manifests())
+
+    def image_id(self, name: str) -> str | None:
+        manifests = self._manifests()
+        wanted = manifests.get(str(Reference.parse(name)))
+        ids = (n for n, digest in manifests.items() if digest == wanted and n.startswith("sha256:"))
+        return next(ids, None)
+
+    def side_load(self, images: Mapping[str, Blueprint]) -> None:
+        """Put images on the node behind the kubelet's back, as `kind load` does."""
+        archive, path = io.BytesIO(), f"/var/tmp/{uuid.uuid4().hex}.tar"
+        write_archive(archive, {str(Reference.parse(n)): image for n, image in images.items()})
+        write_files(self.name, {path: archive.getvalue()})
+        self.run("sh", "-c", '"$@" && rm "$0"', path, *_CTR_IMAGES, "import", path)
+
+    def evict(self, names: Iterable[str]) -> None:
+        """Remove images from the cache, with their digest and ID aliases."""
+        self._known_present = set()
+        if stored := {str(Reference.parse(name)) for name in names}:
+            manifests = self._manifests()
+            doomed = {digest for name, digest in manifests.items() if name in stored}
+            if aliases := [name for name, digest in manifests.items() if digest in doomed]:
+                self.run(*_CTR_IMAGES, "remove", *aliases, timeout=120)
+
+    def pull_records(self) -> list[dict[str, Any]]:
+        """The kubelet's record of who pulled each image."""
+        each_on_a_line = 'cd "$0" 2>/dev/null || exit 0; grep -rh "" --include="sha256-*" . || true'
+        lines = self.run("sh", "-c", each_on_a_line, _RECORDS).splitlines()
+        return [json.loads(line) for line in lines if line.endswith("}")]
+
+    def kubelet_log(self) -> str:
+        return self.run("journalctl", "--unit=kubelet", "--no-pager", "--lines=2000")
+
+    def _manifests(self) -> dict[str, str]:
+        rows = (line.split() for line in self.run(*_CTR_IMAGES, "list").splitlines()[1:])
+        return {row[0]: row[2] for row in rows if len(row) > 2}

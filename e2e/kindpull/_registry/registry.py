@@ -1,0 +1,176 @@
+"""A cluster's two registries. Passwords are all or nothing, so public images need their own."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from docker.types import LogConfig
+
+from kindpull._host.engine import docker_errors, engine
+from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.folders import data_path, write_atomically
+from kindpull._host.redaction import new_password
+from kindpull._host.waiting import NotYet, wait_for
+from kindpull._registry.access_log import AccessLog, Request
+from kindpull._registry.client import RegistryClient
+from kindpull._registry.oci import Blueprint
+from kindpull._registry.reference import Reference
+from kindpull._registry.routes import OWN_HOSTS, PORT, PUBLIC_HOST, Routes, stored_as
+from kindpull._registry.users import Credentials, set_password
+
+ADMIN = "kindpull"
+_PASSWORDS_ON = {
+    "REGISTRY_AUTH": "htpasswd",
+    "REGISTRY_AUTH_HTPASSWD_REALM": "kindpull",
+    "REGISTRY_AUTH_HTPASSWD_PATH": "/kindpull/htpasswd",
+}
+
+
+@dataclass(frozen=True)
+class Image:
+    """An image that the local registry serves. `str(image)` is the name that a pod gives."""
+
+    name: str
+    id: str
+    public: bool = False
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def container_names(cluster: str) -> tuple[str, str]:
+    return f"{cluster}-registry", f"{cluster}-public-registry"
+
+
+def start_registries(
+    cluster: str, folder: Path, image: str, network: str, labels: Mapping[str, str]
+) -> None:
+    password = new_password()
+    write_atomically(folder / "password", password, mode=0o600)
+    shared = folder / "registry"
+    shared.mkdir()
+    shutil.copyfile(data_path("registry/config.yml"), shared / "config.yml")
+    set_password(shared / "htpasswd", ADMIN, password)
+    for name, environment in zip(container_names(cluster), (_PASSWORDS_ON, {}), strict=True):
+        with docker_errors(f"start the registry {name}"):
+            engine().containers.run(
+                image,
+                ["serve", "/kindpull/config.yml"],
+                name=name,
+                detach=True,
+                network=network,
+                labels=dict(labels),
+                environment=environment,
+                ports={f"{PORT}/tcp": ("127.0.0.1", 0)},
+                volumes={str(shared): {"bind": "/kindpull", "mode": "ro,z"}},
+                log_config=LogConfig(type="json-file"),  # another driver may not be readable
+            )
+
+
+class _Server:
+    def __init__(self, container: str, admin: Credentials) -> None:
+        with docker_errors(f"inspect {container}"):
+            network = engine().api.inspect_container(container)["NetworkSettings"]
+        if not (published := network["Ports"].get(f"{PORT}/tcp")):
+            raise InfrastructureError(f"The registry {container} is not running.")
+        self.container = container
+        self.port = int(published[0]["HostPort"])
+        self.address = str(next(iter(network["Networks"].values()))["IPAddress"])
+        self.client = RegistryClient(container, self.port, admin)
+
+        def answering() -> None:
+            try:
+                self.client.accepts(admin)
+            except InfrastructureError as error:
+                raise NotYet(error.cause) from None
+
+        wait_for(f"the registry {container} to start", answering, timeout=20)
+        self.log = AccessLog(container, lambda query: self.client.accepts(admin, query))
+
+
+class Registry:
+    def __init__(self, cluster: str, folder: Path) -> None:
+        self.password_file = folder / "password"
+        self.admin = Credentials(ADMIN, self.password_file.read_text())
+        self._htpasswd = folder / "registry" / "htpasswd"
+        self.private, self.public = (_Server(name, self.admin) for name in container_names(cluster))
+        self._routes = Routes(folder / "certs.d", self.private.address, self.public.address)
+        self._routes.add_defaults()
+
+    def add_user(self, credentials: Credentials | None = None) -> Credentials:
+        """Accept these credentials, or new ones. A user's earlier password stops working."""
+        credentials = credentials or Credentials()
+        self._change(credentials, accepted=True)
+        return credentials
+
+    def revoke(self, credentials: Credentials) -> None:
+        if self.accepts(credentials):
+            self._change(credentials, accepted=False)
+
+    def accepts(self, credentials: Credentials) -> bool:
+        return self.private.client.accepts(credentials)
+
+    def publish(self, name: str, blueprint: Blueprint, *, public: bool = False) -> Image:
+        """Serve the image under any name, with a new image ID, in place of what had that name."""
+        reference = Reference.parse(name)
+        if reference.digest:
+            raise UsageError(
+                f"Cannot serve another image under the digest in {name}.", "Name it by a tag."
+            )
+        if reference.host in OWN_HOSTS:
+            public = reference.host == PUBLIC_HOST
+        else:
+            self._routes.add(reference.host)
+            self.withdraw(name)
+        image = blueprint.renewed()
+        server = self.public if public else self.private
+        server.client.push(stored_as(reference), reference.tag, image)
+        return Image(name, image.id, public)
+
+    def withdraw(self, name: str) -> None:
+        reference = Reference.parse(name)
+        for server in self._servers(reference):
+            server.client.delete(stored_as(reference), reference.tag)
+
+    def serves(self, name: str, *, anonymously: bool = False) -> bool:
+        reference = Reference.parse(name)
+        return any(
+            server.client.digest(stored_as(reference), reference.digest or reference.tag)
+            for server in self._servers(reference)
+            if server is self.public or not anonymously
+        )
+
+    def requests(self, name: str) -> list[Request]:
+        """The nodes' requests for an image since this object was made, oldest first."""
+        reference = Reference.parse(name)
+        key = stored_as(reference), reference.digest or reference.tag
+        found = [each for server in self._servers(reference) for each in server.log.requests(*key)]
+        return sorted(found, key=lambda request: request.time)
+
+    def replay_logs(self) -> None:
+        """Make requests() reach back to the registry's start."""
+        for server in (self.private, self.public):
+            server.log.replay()
+
+    def close(self) -> None:
+        for server in (self.private, self.public):
+            server.log.close()
+            server.client.close()
+
+    def _servers(self, reference: Reference) -> list[_Server]:
+        if reference.host not in OWN_HOSTS:
+            return [self.public, self.private]
+        return [self.public if reference.host == PUBLIC_HOST else self.private]
+
+    def _change(self, credentials: Credentials, *, accepted: bool) -> None:
+        if credentials.username == ADMIN:
+            raise UsageError(f"The registry user {ADMIN!r} is kindpull's own.", "Use another name.")
+        password = credentials.password if accepted else None
+        set_password(self._htpasswd, credentials.username, password)
+
+        def in_effect() -> None:  # a shared folder can lag on Docker Desktop
+            if self.accepts(credentials) != accepted:
+                raise NotYet("it answers as before")
+
+        wait_for(f"the registry to reread the user {credentials.username}", in_effect, timeout=20)

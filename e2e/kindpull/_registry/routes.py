@@ -1,0 +1,47 @@
+"""Sends every image name to the local registries, so that no name needs rewriting.
+
+The nodes mount one folder as containerd's `certs.d`, and containerd reads it on every pull.
+"""
+
+from pathlib import Path
+from string import Template
+
+from kindpull._host.folders import data_path, write_atomically
+from kindpull._registry.reference import Reference
+
+PORT = 5000
+PRIVATE_HOST = f"registry.kindpull.test:{PORT}"
+PUBLIC_HOST = f"public.kindpull.test:{PORT}"
+OWN_HOSTS = (PRIVATE_HOST, PUBLIC_HOST)
+
+
+def stored_as(reference: Reference) -> str:
+    """The repository in the local registry. Each foreign host has a prefix of its own."""
+    return _prefix(reference.host) + reference.path
+
+
+def _prefix(host: str) -> str:
+    return "" if host in OWN_HOSTS else f"{host.lower().replace(':', '-')}/"
+
+
+class Routes:
+    def __init__(self, folder: Path, private_address: str, public_address: str) -> None:
+        self._folder = folder
+        self._private = f"http://{private_address}:{PORT}/v2"
+        self._public = f"http://{public_address}:{PORT}/v2"
+
+    def add_defaults(self) -> None:
+        self._write("_default", self._private, self._private)
+        self._write(PUBLIC_HOST, self._public, self._public)
+
+    def add(self, host: str) -> None:
+        """A foreign host may have public and private images, so both registries are tried."""
+        if host not in OWN_HOSTS:
+            prefix = _prefix(host).rstrip("/")
+            self._write(host, f"{self._public}/{prefix}", f"{self._private}/{prefix}")
+
+    def _write(self, host: str, first: str, last: str) -> None:
+        folder = f"{host.replace(':', '_')}_" if ":" in host else host
+        template = Template(data_path("registry/hosts.toml").read_text())
+        text = template.substitute(first=first, last=last)
+        write_atomically(self._folder / folder / "hosts.toml", text)
