@@ -1,0 +1,166 @@
+"""What became of one container's image, from its status, its events and the registry's log."""
+
+import re
+import time
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.node import Node
+from kindpull._host.waiting import NotYet
+from kindpull._kube.api import Object
+from kindpull._kube.watch import Event
+from kindpull._pulls.outcome import Outcome
+from kindpull._registry.access_log import Request
+
+_PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
+_NO_PULL_POSSIBLE = ("InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed")
+_PAST_THE_PULL = (
+    "CrashLoopBackOff",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+)
+_REFUSAL = re.compile(r"401 Unauthorized|pull access denied|authorization failed")
+_EVENT_SECONDS = 10
+"""The kubelet drops a busy pod's events. After this long the registry's log must do alone."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    pod: str
+    container: str
+    image: str
+    outcome: Outcome
+    detail: str = ""
+    """The kubelet's own words."""
+    requests: tuple[Request, ...] = field(default=(), repr=False)
+
+    @property
+    def asked_registry(self) -> bool:
+        return bool(self.requests)
+
+
+def containers(pod: Object) -> list[Object]:
+    return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+
+
+def container_status(pod: Object, name: str) -> Object:
+    status = pod.get("status", {})
+    everything = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+    return next((each for each in everything if each["name"] == name), {})
+
+
+class Observer:
+    """The log does not say which pod a request was for, so this keeps track of whose they were."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._watch, self._registry = cluster.watch, cluster.registry  # both follow from now on
+        self._accounted_for: set[Request] = set()
+        self._observed: set[str] = set()
+        self._silent_since: dict[tuple[str, str], float] = {}
+
+    def wait(self, pod_uid: str, container: str, what: str = "") -> Observation:
+        def attempt() -> Observation:
+            if (pod := self._watch.pod(pod_uid)) is None:
+                raise NotYet("there is no such pod")
+            return self.observe(pod, container)
+
+        what = f"the kubelet to decide on the image of {what or container}"
+        return self._watch.wait(what, attempt, timeout=self._cluster.settings.timeout)
+
+    def observe(self, pod: Object, container: str) -> Observation:
+        """Raises NotYet until the kubelet has decided, and InfrastructureError if it cannot."""
+        image = next(each["image"] for each in containers(pod) if each["name"] == container)
+        state = container_status(pod, container).get("state", {})
+        reason, message = (state.get("waiting", {}).get(key, "") for key in ("reason", "message"))
+        seen = Observation(pod["metadata"]["name"], container, image, Outcome.ERROR, message)
+        ran = "running" in state or state.get("terminated", {}).get("startedAt")
+        if ran or reason in _PAST_THE_PULL:
+            return self._usable(pod, seen)
+        if reason in _PULL_FAILED:
+            return self._failed(pod, seen)
+        if reason == "ErrImageNeverPull":
+            present = self.node(pod).has_image(image)
+            return replace(seen, outcome=Outcome.DENIED if present else Outcome.ABSENT)
+        if reason in _NO_PULL_POSSIBLE:
+            return seen
+        if pod.get("status", {}).get("phase") == "Failed":
+            return replace(seen, detail=pod["status"].get("message", "the pod failed"))
+        raise NotYet(self._why_waiting(pod, container, reason))
+
+    def node(self, pod: Object) -> Node:
+        name = pod["spec"]["nodeName"]
+        return self._cluster.nodes.get(name) or Node(name)
+
+    def _usable(self, pod: Object, seen: Observation) -> Observation:
+        said = [event.message for event in self._events(pod, seen) if event.reason == "Pulled"]
+        if not said:
+            self._allow_time_for_event(pod, seen)
+        pulled = next((message for message in said if "Successfully pulled" in message), None)
+        requests = self._requests(pod, seen.image)
+        served = any(request.status == 200 for request in requests)
+        if pulled and not served:
+            return replace(seen, detail=f"{pulled}, but the local registry did not serve it")
+        if pulled or (served and not said):
+            self._accounted_for.update(requests)
+            self._observed.add(pod["metadata"]["uid"])
+            return replace(seen, outcome=Outcome.PULLED, detail=pulled or "", requests=requests)
+        unexplained = tuple(each for each in requests if each not in self._accounted_for)
+        if unexplained and self._others_could_have_asked(pod, seen, unexplained):
+            unexplained = ()
+        return replace(seen, outcome=Outcome.CACHED, detail="".join(said[:1]), requests=unexplained)
+
+    def _failed(self, pod: Object, seen: Observation) -> Observation:
+        requests = self._requests(pod, seen.image)
+        if seen.detail.startswith("Back-off") and "ErrImagePull" not in seen.detail:
+            said = [e.message for e in self._events(pod, seen) if "Failed to pull" in e.message]
+            if not said:
+                self._allow_time_for_event(pod, seen)
+            seen = replace(seen, detail=said[-1] if said else seen.detail)
+        seen = replace(seen, requests=requests)
+        statuses = {request.status for request in requests}
+        if not self._registry.serves(seen.image):
+            return replace(seen, detail=f"The registry has no such image. {seen.detail}")
+        # A 404 is the public registry passing a foreign name on to the private one.
+        if 401 in statuses and statuses <= {200, 401, 404} and _REFUSAL.search(seen.detail):
+            self._accounted_for.update(requests)
+            return replace(seen, outcome=Outcome.DENIED)
+        return seen
+
+    def _requests(self, pod: Object, image: str) -> tuple[Request, ...]:
+        """This node's requests for the image, from the second in which the pod was created."""
+        born = datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+        client = self.node(pod).address
+        return tuple(
+            r for r in self._registry.requests(image) if r.time >= born and r.client == client
+        )
+
+    def _others_could_have_asked(
+        self, pod: Object, seen: Observation, requests: tuple[Request, ...]
+    ) -> bool:
+        """A container that starts was never refused, so refusals alone are another's retries."""
+        if all(request.status != 200 for request in requests):
+            return True
+        return any(
+            event.reason == "Pulling" and f'"{seen.image}"' in event.message
+            for other in self._watch.pods()
+            if other["metadata"]["uid"] not in self._observed
+            or other["metadata"] == pod["metadata"]
+            for event in self._watch.events(other["metadata"]["uid"])
+        )
+
+    def _events(self, pod: Object, seen: Observation) -> list[Event]:
+        events = self._watch.events(pod["metadata"]["uid"])
+        return [event for event in events if event.container == seen.container]
+
+    def _allow_time_for_event(self, pod: Object, seen: Observation) -> None:
+        key = pod["metadata"]["uid"], seen.container
+        if time.monotonic() - self._silent_since.setdefault(key, time.monotonic()) < _EVENT_SECONDS:
+            raise NotYet(f"the kubelet has sent no event about the image of {seen.container}")
+
+    def _why_waiting(self, pod: Object, container: str, reason: str) -> str:
+        warnings = [event for event in self._watch.events(pod["metadata"]["uid"]) if event.warning]
+        state = f"{pod['metadata']['name']}/{container} is {reason or 'Pending'}"
+        return f"{state} ({warnings[-1]})" if warnings else state

@@ -1,0 +1,93 @@
+"""A namespace, with the registry users and images that go with it, removed together."""
+
+import contextlib
+import itertools
+import secrets
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Self
+
+from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER, discard
+from kindpull._host.errors import InfrastructureError
+from kindpull._kube import templates
+from kindpull._kube.api import Object, Refused, Reply, Validation
+from kindpull._pulls.keyring import DOCKER_CONFIG_JSON, secret_data
+from kindpull._pulls.observe import Observer
+from kindpull._registry.routes import PRIVATE_HOST, PUBLIC_HOST
+from kindpull._registry.users import Credentials
+
+
+class Workspace:
+    def __init__(self, cluster: Cluster, purpose: str, *, lasting: bool = False) -> None:
+        """A `lasting` one is left in place, for someone to look at."""
+        self.cluster = cluster
+        self.lasting = lasting
+        self.namespace = f"{purpose}-{secrets.token_hex(4)}"
+        self.observer = Observer(cluster)
+        self.undo = contextlib.ExitStack()
+        self._numbers = itertools.count(1)
+
+    def __enter__(self) -> Self:
+        self.cluster.expect_litter()
+        self.create(templates.stub("v1", "Namespace", self.namespace))
+        try:  # sooner than the controller manager would
+            self.create(templates.stub("v1", "ServiceAccount", "default"))
+        except Refused as error:
+            if error.status != 409:
+                raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if not self.lasting:
+            # Whatever this misses is swept or removed later, and its failure would hide the cause.
+            with contextlib.suppress(InfrastructureError):
+                self.undo.close()
+
+    def image_name(self, *, public: bool = False, folder: str = "images") -> str:
+        host = PUBLIC_HOST if public else PRIVATE_HOST
+        lifetime = "kept" if self.lasting else TEMPORARY_FOLDER
+        return f"{host}/{folder}/{lifetime}/{self.namespace}-{next(self._numbers)}:1"
+
+    def user(self, credentials: Credentials | None = None) -> Credentials:
+        added = self.cluster.registry.add_user(credentials)
+        self.undo.callback(self.cluster.registry.revoke, added)
+        return added
+
+    def secret(
+        self,
+        name: str,
+        credentials: Credentials,
+        hosts: Iterable[str] = (PRIVATE_HOST,),
+        secret_type: str = DOCKER_CONFIG_JSON,
+    ) -> Object:
+        data = secret_data(credentials, hosts, secret_type)
+        return self.create(templates.stub("v1", "Secret", name, type=secret_type, data=data)).body
+
+    def probe(self, name: str, containers: Iterable[Object], secret_names: Iterable[str]) -> Object:
+        """A pod that goes straight to the control plane's kubelet and needs no network set-up."""
+        node = self.cluster.control_plane.name
+        pod = templates.pod(name, containers, secret_names, nodeName=node, hostNetwork=True)
+        return self.create(pod).body
+
+    def create(self, item: Object, *, validation: Validation = "Strict") -> Reply:
+        reply = self.cluster.api.create(self.placed(item), validation=validation)
+        self.own(reply.body)
+        return reply
+
+    def placed(self, item: Object) -> Object:
+        """The object in this namespace unless it names another, or labelled if cluster-wide."""
+        metadata = dict(item["metadata"])
+        if self.cluster.api.resource(item["apiVersion"], item["kind"]).namespaced:
+            metadata["namespace"] = metadata.get("namespace") or self.namespace
+        elif not self.lasting:
+            metadata["labels"] = (metadata.get("labels") or {}) | {TEMPORARY: "true"}
+        return item | {"metadata": metadata}
+
+    def own(self, item: Object) -> None:
+        """CRDs stay for the final sweep, because other tests may be using the same ones."""
+        outside = item["metadata"].get("namespace") != self.namespace
+        if outside and item["kind"] != "CustomResourceDefinition":
+            self.undo.callback(discard, self.cluster.api, item)
