@@ -19,6 +19,7 @@ def idle_blueprint(node: Node, node_image_id: str, *programs: str) -> Blueprint:
         if not path.exists():
             draft = path.with_suffix(".unfinished")
             shell = ("env", "TMPDIR=/var/tmp", "sh")  # ldd fails in a node's noexec /tmp
-            draft.write_bytes(execute(node.name, *shell, "-c", script, "bundle", *names))
+            with draft.open("wb") as file:
+                execute(node.name, [*shell, "-c", script, "bundle", *names], file)
             draft.rename(path)
     return Blueprint.of([Layer.of(path)], architecture(), Cmd=IDLE)

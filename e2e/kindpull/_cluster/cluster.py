@@ -42,6 +42,7 @@ class Cluster:
         """The lasting nodes, and any that this process has added for a while."""
         self.nodes |= {name: Node(name) for name in state.workers}
         self._node_image_id = state.node_image_id
+        self._built = state.built
         self._blueprints: dict[tuple[str, ...], Blueprint] = {}
         self._usage = home.lock("usage")
         self._closing = contextlib.ExitStack()
@@ -106,6 +107,12 @@ class Cluster:
     def running_policy(self) -> Policy:
         settings = kubelet.running_settings(self.api, self.control_plane)
         return kubelet.policy_of(settings, self.minor_version)
+
+    def flags_to_repeat(self) -> list[str]:
+        """The flags that give a cluster like this one on another machine."""
+        if self.settings.node_image:
+            return [f"--node-image={self.settings.node_image}"]
+        return [f"--kubernetes={self.kubernetes}", f"--images={'build' if self._built else 'pull'}"]
 
     def facts(self) -> ClusterFacts:
         node = self.api.get("v1", "Node", self.control_plane.name) or {}

@@ -181,10 +181,12 @@ def _resize(cluster: Cluster, count: int) -> None:
     have = cluster.state.workers
     if wanted == have:
         return
+    cluster.expect_litter()  # a node counts as lasting only once it has joined
     with cluster.hold(DEFAULT_POLICY, exclusive=True):
-        for name in have[count:]:
+        cluster.remember(workers=tuple(name for name in have if name in wanted))
+        for name in set(have) - set(wanted):
             workers.remove(cluster.api, cluster.nodes.pop(name).name)
-        for name in wanted[len(have) :]:
+        for name in (name for name in wanted if name not in have):
             with step(f"Adding the node {name}"):
                 cluster.nodes[name] = workers.join(cluster.control_plane, name, DEFAULT_POLICY)
                 workers.await_ready(cluster.api, cluster.nodes[name])

@@ -27,7 +27,9 @@ class Node:
         return str(next(iter(networks.values()))["IPAddress"])
 
     def run(self, *command: str, timeout: int = 60) -> str:
-        return execute(self.name, *command, timeout=timeout).decode(errors="replace")
+        output = io.BytesIO()
+        execute(self.name, command, output, timeout)
+        return output.getvalue().decode(errors="replace")
 
     def has_image(self, name: str) -> bool:
         """Asked of containerd: the node's status lists only the largest images, and late."""

@@ -31,7 +31,7 @@ def join(
     policy: Policy,
     *,
     taints: Sequence[Object] = (),
-    kubelet_settings: Mapping[str, object] | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> Node:
     _start_copy(control_plane, name)
     node = Node(name)
@@ -40,7 +40,7 @@ def join(
         "taints": list(taints),
         "kubeletExtraArgs": [{"name": "node-ip", "value": node.address}],
     }
-    patch = kubelet.policy_patch(policy) | dict(kubelet_settings or {})
+    patch = kubelet.policy_patch(policy) | dict(settings or {})
     containerd = control_plane.run("cat", _CONTAINERD_CONFIG)
     files = {
         "/kind/join.yaml": yaml.safe_dump(config),
@@ -63,7 +63,7 @@ def remove(api: Api, name: str) -> None:
     # No kubelet is left to confirm that its pods have gone.
     query = {"fieldSelector": f"spec.nodeName={name}"}
     for pod in api.request("GET", "/api/v1/pods", query=query).body["items"]:
-        api.delete({"apiVersion": "v1", "kind": "Pod", **pod}, at_once=True)
+        api.delete({"apiVersion": "v1", "kind": "Pod", **pod}, grace=0)
 
 
 def await_ready(api: Api, node: Node) -> None:

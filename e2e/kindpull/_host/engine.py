@@ -5,7 +5,8 @@ import functools
 import io
 import shutil
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import BinaryIO
 
 import docker
 import docker.errors
@@ -84,18 +85,21 @@ def running(names: list[str]) -> set[str]:
     return {name.lstrip("/") for container in found for name in container["Names"]} & set(names)
 
 
-def execute(container: str, *command: str, timeout: int = 60) -> bytes:
-    """Run a program in a container and return its standard output."""
+def execute(container: str, command: Sequence[str], output: BinaryIO, timeout: int = 60) -> None:
+    """Run a program in a container, with its standard output going to `output`."""
+    errors = b""
     with docker_errors(f"run {command[0]} in {container}"):
         api = engine().api
         started = api.exec_create(container, ["timeout", str(timeout), *command])
-        output, errors = api.exec_start(started["Id"], demux=True)
+        with contextlib.closing(api.exec_start(started["Id"], stream=True, demux=True)) as chunks:
+            for out, error in chunks:
+                output.write(out or b"")
+                errors += error or b""
         code = api.exec_inspect(started["Id"])["ExitCode"]
     if code:
         problem = f"did not finish in {timeout} s" if code == 124 else f"exited with {code}"
-        text = (errors or output or b"").decode(errors="replace")
-        raise CommandError(["docker", "exec", container, *command], problem, text)
-    return output or b""
+        words = ["docker", "exec", container, *command]
+        raise CommandError(words, problem, errors.decode(errors="replace"))
 
 
 def write_files(container: str, files: Mapping[str, bytes]) -> None:

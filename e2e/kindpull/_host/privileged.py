@@ -56,6 +56,15 @@ def require_privileged(image: str | None) -> None:
         )
 
 
+def remove_probes() -> None:
+    """Only a SIGKILL in the middle of a probe leaves any."""
+    with docker_errors("list its probes"):
+        for container in engine().api.containers(all=True, filters={"label": LABEL}):
+            remove_container(container["Id"])
+        for image in engine().api.images(filters={"label": LABEL}):
+            _remove_image(image["Id"])
+
+
 def is_rootless(info: Mapping[str, Any]) -> bool:
     return "name=rootless" in (info.get("SecurityOptions") or ())
 

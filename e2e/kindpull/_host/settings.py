@@ -81,7 +81,11 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def resolve_settings(flags: Mapping[str, object], folder: Path | None = None) -> Settings:
+def resolve_settings(
+    flags: Mapping[str, object],
+    folder: Path | None = None,
+    spelling: Mapping[str, str] | None = None,
+) -> Settings:
     """Merge the three sources. `flags` may hold None and unrelated keys; both are passed over."""
     project, table = _project_table(folder or Path.cwd())
     values: dict[str, Any] = {}
@@ -89,7 +93,7 @@ def resolve_settings(flags: Mapping[str, object], folder: Path | None = None) ->
     for name, parse in _PARSERS.items():
         key, variable = name.replace("_", "-"), f"KINDPULL_{name.upper()}"
         sources = {
-            f"--{key}": flags.get(name),
+            (spelling or {}).get(name, f"--{key}"): flags.get(name),
             variable: os.environ.get(variable) or None,
             f"{key} in {project}": table.get(key),
         }

@@ -145,11 +145,11 @@ class Api:
             content_type="application/merge-patch+json",
         )
 
-    def delete(self, item: Object, *, at_once: bool = False) -> None:
+    def delete(self, item: Object, *, grace: int | None = None) -> None:
         """Start deleting an object, and its dependants, if it is there."""
-        query = {"propagationPolicy": "Background"} | (
-            {"gracePeriodSeconds": "0"} if at_once else {}
-        )
+        query = {"propagationPolicy": "Background"}
+        if grace is not None:
+            query["gracePeriodSeconds"] = str(grace)
         with _unless_missing():
             self.request("DELETE", self._path(item), query=query)
 

@@ -19,6 +19,7 @@ _DEPLOYMENT_REVISION = "deployment.kubernetes.io/revision"
 
 @dataclass(frozen=True)
 class Rollout:
+    workload: Object
     pods: list[Object]
     desired: int
 
@@ -30,7 +31,9 @@ def rollout(api: Api, watch: Watch, workload: Object) -> Rollout:
         p for p in watch.pods(metadata["namespace"]) if "deletionTimestamp" not in p["metadata"]
     ]
     if kind == "Pod":
-        return Rollout([pod for pod in alive if pod["metadata"]["uid"] == metadata["uid"]], 1)
+        return Rollout(
+            workload, [pod for pod in alive if pod["metadata"]["uid"] == metadata["uid"]], 1
+        )
     if kind != "Job" and status.get("observedGeneration") != metadata["generation"]:
         raise NotYet("its controller has not seen it yet")
     owner = _current_replica_set(api, workload) if kind == "Deployment" else workload
@@ -38,10 +41,10 @@ def rollout(api: Api, watch: Watch, workload: Object) -> Rollout:
     if kind == "DaemonSet":
         current = metadata["annotations"]["deprecated.daemonset.template.generation"]
         pods = _labelled(pods, "pod-template-generation", current)
-        return Rollout(pods, status["desiredNumberScheduled"])
+        return Rollout(workload, pods, status["desiredNumberScheduled"])
     if kind == "StatefulSet":
         pods = _labelled(pods, "controller-revision-hash", status.get("updateRevision"))
-    return Rollout(pods, workload["spec"].get("replicas", 1))
+    return Rollout(workload, pods, workload["spec"].get("replicas", 1))
 
 
 def _current_replica_set(api: Api, deployment: Object) -> Object:

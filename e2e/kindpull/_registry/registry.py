@@ -1,5 +1,6 @@
 """A cluster's two registries. Passwords are all or nothing, so public images need their own."""
 
+import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from kindpull._registry.access_log import AccessLog, Request
 from kindpull._registry.client import RegistryClient
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.reference import Reference
-from kindpull._registry.routes import OWN_HOSTS, PORT, PUBLIC_HOST, Routes, stored_as
-from kindpull._registry.users import Credentials, set_password
+from kindpull._registry.routes import OWN_HOSTS, PORT, PRIVATE_HOST, PUBLIC_HOST, Routes, stored_as
+from kindpull._registry.users import Credentials, basic_auth, set_password
 
 ADMIN = "kindpull"
 _PASSWORDS_ON = {
@@ -98,6 +99,13 @@ class Registry:
         self._routes = Routes(folder / "certs.d", self.private.address, self.public.address)
         self._routes.add_defaults()
 
+    def write_docker_config(self, folder: Path) -> Path:
+        """The admin's login, for `docker --config` on this machine and for a pull secret."""
+        login = {"auth": basic_auth(self.admin)}
+        auths = dict.fromkeys((f"127.0.0.1:{self.private.port}", PRIVATE_HOST), login)
+        write_atomically(folder / "config.json", json.dumps({"auths": auths}), mode=0o600)
+        return folder / "config.json"
+
     def add_user(self, credentials: Credentials | None = None) -> Credentials:
         """Accept these credentials, or new ones. A user's earlier password stops working."""
         credentials = credentials or Credentials()
@@ -111,7 +119,9 @@ class Registry:
     def accepts(self, credentials: Credentials) -> bool:
         return self.private.client.accepts(credentials)
 
-    def publish(self, name: str, blueprint: Blueprint, *, public: bool = False) -> Image:
+    def publish(
+        self, name: str, blueprint: Blueprint, *, public: bool = False, renew: bool = True
+    ) -> Image:
         """Serve the image under any name, with a new image ID, in place of what had that name."""
         reference = Reference.parse(name)
         if reference.digest:
@@ -123,7 +133,7 @@ class Registry:
         else:
             self._routes.add(reference.host)
             self.withdraw(name)
-        image = blueprint.renewed()
+        image = blueprint.renewed() if renew else blueprint
         server = self.public if public else self.private
         server.client.push(stored_as(reference), reference.tag, image)
         return Image(name, image.id, public)

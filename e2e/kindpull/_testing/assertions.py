@@ -1,0 +1,183 @@
+"""`expect(workload)`: assertions that wait, and that hold only if they hold for every pod."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+from kindpull._host.errors import UsageError
+from kindpull._host.redaction import redact
+from kindpull._host.waiting import NotYet, WaitTimeout
+from kindpull._kube.api import Object
+from kindpull._pulls.evidence import timeline
+from kindpull._pulls.model import always_warns_of_missing_secrets
+from kindpull._testing import conditions
+from kindpull._testing.conditions import Never
+from kindpull._testing.handles import Workload
+
+__tracebackhide__ = True  # pytest then shows a failure at the test's own line
+
+_MISSING_SECRET = "FailedToRetrieveImagePullSecret"
+
+
+class FaultReached(Exception):
+    """Ends a scenario in a lasting workspace at its broken state, for `kindpull up --scenario`."""
+
+    def __init__(self, workload: Workload, state: str) -> None:
+        super().__init__(f"{workload} is {state}")
+        self.pod: str = workload.pods[0]["metadata"]["name"]
+
+
+def expect(workload: Workload, *, timeout: float | None = None) -> "Expectation":
+    if not isinstance(workload, Workload):
+        raise UsageError(
+            f"expect() takes a workload, not {type(workload).__name__}.",
+            "Get one from sandbox.pod(), sandbox.daemonset() or sandbox.workload().",
+        )
+    return Expectation(workload, timeout)
+
+
+class Expectation:
+    def __init__(self, workload: Workload, timeout: float | None) -> None:
+        self._workload = workload
+        self._space = workload._space
+        self._cluster = workload._space.cluster
+        self._timeout = self._cluster.settings.timeout if timeout is None else timeout
+
+    def to_be_ready(self, *, cached: bool | None = None) -> None:
+        """`cached=True`: the registry was not asked. `cached=False`: it served the image."""
+        how = {None: "", True: " from the node's cache", False: " after a pull"}[cached]
+        self._every_pod(f"to be ready{how}", lambda pod: conditions.ready(self._space, pod, cached))
+
+    def to_stay_ready(self, seconds: float) -> None:
+        """The same pods are Ready now and throughout, with no container restarted."""
+        self.to_be_ready()
+        before = {pod["metadata"]["uid"]: conditions.restarts(pod) for pod in self._workload.pods}
+        until = time.monotonic() + seconds
+
+        def steady(pod: Object) -> None:
+            name, uid = pod["metadata"]["name"], pod["metadata"]["uid"]
+            if before.get(uid) != conditions.restarts(pod) or not conditions.is_ready(pod):
+                raise Never(f"{name} was replaced, restarted or no longer Ready")
+            if time.monotonic() < until:
+                raise NotYet(f"{name} is Ready so far")
+
+        self._every_pod(f"to stay ready for {seconds:g} s", steady, extra=seconds)
+
+    def to_be_denied(self, *, cached: bool | None = None, container: str | None = None) -> None:
+        """Refused for its credentials. `cached` says whether the image is on the node meanwhile."""
+        where = {None: "", True: " an image that is on the node", False: " an uncached image"}[
+            cached
+        ]
+        self._every_pod(
+            f"to be denied{where}",
+            lambda pod: conditions.denied(self._space, pod, cached, container),
+            all_replicas=False,  # a rollout stops at its first broken pod
+        )
+        self._fault(f"denied{where}")
+
+    def to_be_unschedulable(self, because: str = "") -> None:
+        """Pending, with `because` in the scheduler's message."""
+        wanted = f"to be unschedulable ({because})" if because else "to be unschedulable"
+        self._every_pod(wanted, lambda pod: conditions.unschedulable(pod, because))
+        self._fault(wanted.removeprefix("to be "))
+
+    def to_have_spec(self, **fields: Any) -> None:
+        """These pod spec fields, as admitted. A mapping matches on the keys that it gives."""
+        plain = json.loads(json.dumps(fields, default=str))
+        self._every_pod(
+            f"to have {plain}", lambda pod: conditions.has_spec(pod, plain), all_replicas=False
+        )
+
+    def to_have_event(self, reason: str, containing: str = "", *, times: int = 1) -> None:
+        def has_event(pod: Object) -> None:
+            found = conditions.matching_events(self._space, pod, reason, containing)
+            if (count := sum(event.count for event in found)) < times:
+                raise NotYet(f"{pod['metadata']['name']} has had it {count} times")
+
+        text = f" with {containing!r}" if containing else ""
+        often = f" {times} times" if times > 1 else ""
+        self._every_pod(f"to have the event {reason}{text}{often}", has_event, all_replicas=False)
+
+    def not_to_have_event(self, reason: str, containing: str = "") -> None:
+        """So far. Wait first for the state by which the event would have come."""
+
+        def lacks_event(pod: Object) -> None:
+            if found := conditions.matching_events(self._space, pod, reason, containing):
+                raise Never(f"{pod['metadata']['name']} has {found[0]}")
+
+        self._every_pod(f"not to have the event {reason}", lacks_event, all_replicas=False)
+
+    def to_miss_secret(self, name: str, *, harmless: bool) -> None:
+        """It lists a secret that does not exist, and is Ready all the same, or else is denied.
+
+        The kubelet's warning reads alike in both cases, so the pull's outcome decides.
+        """
+
+        def lists_missing_secret(pod: Object) -> None:
+            if {"name": name} not in pod["spec"].get("imagePullSecrets", []):
+                raise Never(f"{pod['metadata']['name']} does not list it")
+            if self._cluster.api.get("v1", "Secret", name, self._workload.namespace):
+                raise Never("the secret exists")
+
+        self._every_pod(f"to miss the secret {name}", lists_missing_secret, all_replicas=False)
+        if not harmless:
+            self.to_have_event(_MISSING_SECRET, name)
+            self.to_be_denied()
+            return
+        self.to_be_ready()
+        if always_warns_of_missing_secrets(self._cluster.minor_version):
+            self.to_have_event(_MISSING_SECRET, name, times=2)  # once on each sync of the pod
+
+    def _every_pod(
+        self,
+        wanted: str,
+        condition: Callable[[Object], None],
+        *,
+        all_replicas: bool = True,
+        extra: float = 0,
+    ) -> None:
+        def attempt() -> None:
+            current = self._workload._rollout()
+            waiting = []
+            for pod in current.pods:  # go through them all, since any one may end the wait
+                try:
+                    condition(pod)
+                except NotYet as not_yet:
+                    waiting.append(not_yet)
+            if waiting:
+                raise waiting[0]
+            if len(current.pods) < max(1, current.desired if all_replicas else 1):
+                none = " (no node suits it, or it has no replicas)" * (current.desired == 0)
+                raise NotYet(f"it has {len(current.pods)} of {current.desired} pods{none}")
+
+        what = f"{self._workload} {wanted}"
+        try:
+            self._cluster.watch.wait(what, attempt, timeout=self._timeout + extra)
+        except Never as never:
+            raise AssertionError(self._report(what, str(never), never.cause)) from None
+        except WaitTimeout as timeout:
+            self._cluster.check_health()
+            seen = f"{timeout.last_seen}, after {self._timeout:g} s"
+            raise AssertionError(self._report(what, seen, "")) from None
+
+    def _report(self, what: str, seen: str, cause: str) -> str:
+        moments = timeline(self._cluster, self._workload.pods)
+        events = [f"{m.source}: {m.text}" for m in moments if m.source != "registry"]
+        answers = [m.text for m in moments if m.source == "registry"]
+        sections = {
+            "Seen": [seen],
+            "Events": events[-15:] or ["none"],
+            "Registry": answers[-8:] or ["not asked"],
+            "Likely cause": [cause] if cause else [],
+        }
+        lines = [
+            f"  {title + ':' if number == 0 else '':14}{line}"
+            for title, section in sections.items()
+            for number, line in enumerate(section)
+        ]
+        return redact("\n".join([f"Expected {what}", *lines]))
+
+    def _fault(self, state: str) -> None:
+        if self._space.lasting:
+            raise FaultReached(self._workload, state)

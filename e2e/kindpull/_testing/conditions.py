@@ -1,0 +1,157 @@
+"""What each expectation asks of one pod. Each raises NotYet, raises Never, or returns."""
+
+from typing import Any
+
+from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.waiting import NotYet
+from kindpull._kube.api import Object
+from kindpull._kube.watch import Event
+from kindpull._pulls.diagnosis import diagnose
+from kindpull._pulls.observe import Observation, container_status, containers
+from kindpull._pulls.outcome import Outcome
+from kindpull._pulls.workspace import Workspace
+
+
+class Never(Exception):
+    """The pod is in a state from which waiting cannot lead to the one expected."""
+
+    def __init__(self, seen: str, cause: str = "") -> None:
+        super().__init__(seen)
+        self.cause = cause
+
+
+def ready(space: Workspace, pod: Object, cached: bool | None) -> None:
+    observations = []
+    for container in containers(pod):
+        seen = _observe(space, pod, container["name"])
+        _require_usable(space, pod, seen)
+        _require_alive(pod, seen)
+        observations.append(seen)
+    if not is_ready(pod):
+        raise NotYet(f"{pod['metadata']['name']} has its images but is not Ready")
+    pulled = [seen for seen in observations if seen.asked_registry]
+    if cached and pulled:
+        cause = f"The image was absent, the pull policy is Always, or the kubelet {_policy(space)}"
+        raise Never(_said(pulled[0], "asked the registry"), f"{cause} wanted proof of access.")
+    if cached is False and not pulled:
+        cause = f"The kubelet {_policy(space)} saw no need to verify this pod."
+        raise Never(_said(observations[0], "used the node's cache"), cause)
+
+
+def denied(space: Workspace, pod: Object, cached: bool | None, container: str | None) -> None:
+    names = [each["name"] for each in containers(pod)]
+    if container is not None and container not in names:
+        raise UsageError(f"The pod has no container {container!r}, only {', '.join(names)}.")
+    for name in [container] if container else names:
+        seen = _observe(space, pod, name)
+        if seen.outcome is Outcome.DENIED:
+            break
+    else:
+        raise Never(_said(seen, _DID[seen.outcome]), _why_not_denied(space, pod, seen))
+    if cached is not None and space.observer.node(pod).has_image(seen.image) is not cached:
+        raise Never(_said(seen, f"was denied, but the image is {'not ' * cached}on the node"))
+
+
+def unschedulable(pod: Object, because: str) -> None:
+    name = pod["metadata"]["name"]
+    if node := pod["spec"].get("nodeName"):
+        raise Never(f"{name} was scheduled on {node}")
+    said = _condition(pod, "PodScheduled").get("message", "")
+    if not said or because not in said:
+        raise NotYet(f"{name} is Pending: {said or 'the scheduler has not tried it yet'}")
+
+
+def has_spec(pod: Object, fields: dict[str, Any]) -> None:
+    for name, wanted in fields.items():
+        if not _contains(found := pod["spec"].get(name), wanted):
+            raise NotYet(f"{pod['metadata']['name']} has {name}: {found!r}")
+
+
+def matching_events(space: Workspace, pod: Object, reason: str, containing: str) -> list[Event]:
+    events = space.cluster.watch.events(pod["metadata"]["uid"])
+    return [event for event in events if event.reason == reason and containing in event.message]
+
+
+def is_ready(pod: Object) -> bool:
+    return _condition(pod, "Ready").get("status") == "True" or pod["status"]["phase"] == "Succeeded"
+
+
+def restarts(pod: Object) -> int:
+    return sum(container_status(pod, c["name"]).get("restartCount", 0) for c in containers(pod))
+
+
+_DID = {
+    Outcome.CACHED: "used the node's cache",
+    Outcome.PULLED: "pulled its image",
+    Outcome.DENIED: "was denied its image",
+    Outcome.ABSENT: "may not pull, and the node lacks its image",
+}
+
+
+def _observe(space: Workspace, pod: Object, container: str) -> Observation:
+    seen = space.observer.observe(pod, container)
+    if seen.outcome is Outcome.ERROR:
+        space.cluster.check_health()
+        raise InfrastructureError(
+            _said(seen, "has no image, for a reason other than credentials"),
+            "That is no verdict. Was the image made or pushed through the sandbox?",
+        )
+    return seen
+
+
+def _require_usable(space: Workspace, pod: Object, seen: Observation) -> None:
+    if seen.outcome.usable:
+        return
+    said = _said(seen, _DID[seen.outcome])
+    if not seen.asked_registry:
+        raise Never(said, "Its pull policy is Never, so it cannot fetch the image or prove access.")
+    diagnosis = diagnose(space.cluster, pod, seen.image)
+    if diagnosis.would_pull:  # its secret has been put right, and the kubelet will try again
+        raise NotYet(said)
+    raise Never(said, f"{diagnosis.cause} {diagnosis.fix}")
+
+
+def _require_alive(pod: Object, seen: Observation) -> None:
+    status = container_status(pod, seen.container)
+    waiting = status["state"].get("waiting", {})
+    state = f"{seen.pod}/{seen.container} is {waiting.get('reason')}: {waiting.get('message')}"
+    if pod["status"]["phase"] == "Failed" or waiting.get("reason") == "CrashLoopBackOff":
+        ended = status["state"].get("terminated") or status["lastState"].get("terminated", {})
+        said = f"{seen.pod}/{seen.container} exited with {ended.get('exitCode')}"
+        raise Never(said, "It has its image, so the fault is the program's. See its log.")
+    if waiting:
+        raise NotYet(state)
+
+
+def _why_not_denied(space: Workspace, pod: Object, seen: Observation) -> str:
+    if seen.outcome is Outcome.CACHED:
+        return f"The kubelet {_policy(space)} saw no need to verify this pod."
+    if space.cluster.registry.serves(seen.image, anonymously=True):
+        return "The image is public."
+    return diagnose(space.cluster, pod, seen.image).cause if seen.outcome.usable else ""
+
+
+def _policy(space: Workspace) -> str:
+    return f"(running {space.cluster.running_policy()})"
+
+
+def _said(seen: Observation, did: str) -> str:
+    return f"{seen.pod}/{seen.container} {did}" + (f": {seen.detail}" if seen.detail else "")
+
+
+def _condition(pod: Object, kind: str) -> Object:
+    return next((each for each in pod["status"].get("conditions", []) if each["type"] == kind), {})
+
+
+def _contains(found: Any, wanted: Any) -> bool:
+    """Mappings match on the keys given, lists item by item, and an empty value matches none."""
+    if wanted is None or wanted in ([], {}):
+        return not found
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(
+            _contains(found.get(k), v) for k, v in wanted.items()
+        )
+    if isinstance(wanted, list):
+        same_length = isinstance(found, list) and len(found) == len(wanted)
+        return same_length and all(map(_contains, found, wanted))
+    return bool(found == wanted)

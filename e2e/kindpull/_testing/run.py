@@ -1,0 +1,115 @@
+"""One pytest run's use of the cluster."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pytest
+
+from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.lifecycle import leave, using_cluster
+from kindpull._host.commands import run
+from kindpull._host.errors import KindpullError, UsageError
+from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
+from kindpull._host.settings import Settings, resolve_settings
+from kindpull._host.tools import KIND
+from kindpull._pulls.control import prove
+from kindpull._pulls.evidence import collect
+from kindpull._pulls.workspace import Workspace
+from kindpull._report.model import Evidence
+
+
+@dataclass
+class Run:
+    cluster: Cluster
+    default_policy: Policy = DEFAULT_POLICY
+    lasting: bool = False
+    namespace: str = ""
+    """The latest workspace's."""
+    _evidence: Evidence | None = None
+
+    @contextlib.contextmanager
+    def workspace(self, purpose: str, policy: Policy) -> Iterator[Workspace]:
+        with (
+            self.cluster.hold(policy),
+            Workspace(self.cluster, purpose, lasting=self.lasting) as it,
+        ):
+            self.namespace, self._evidence = it.namespace, None
+            try:
+                yield it
+            except (Exception, pytest.fail.Exception):
+                self._evidence = self.evidence()  # while its pods are still there
+                raise
+
+    def evidence(self) -> Evidence | None:
+        """About the latest workspace."""
+        if self._evidence or not self.namespace:
+            return self._evidence
+        return collect(self.cluster, self.cluster.watch.pods(self.namespace))
+
+    def prove(self) -> None:
+        """Under the policy that is in force, so that a kubelet changed by hand is noticed."""
+        with self.cluster.hold(self.cluster.state.applied or DEFAULT_POLICY):
+            prove(self.cluster)
+
+    @property
+    def summary(self) -> str:
+        settings = self.cluster.settings
+        given = [f"{name} from {origin}" for name, origin in settings.origins.items()]
+        cluster = f"kindpull: cluster {settings.name!r}, Kubernetes {self.cluster.kubernetes}"
+        return "; ".join([cluster, *given])
+
+
+def marked_policy(item: pytest.Item) -> Policy | None:
+    if (marker := item.get_closest_marker("kubelet_policy")) is None:
+        return None
+    if len(given := [*marker.args, *marker.kwargs.values()]) != 1:
+        raise UsageError('kubelet_policy takes one policy, as in kubelet_policy("AlwaysVerify").')
+    return parse_policy(given[0])
+
+
+@contextlib.contextmanager
+def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
+    worker_output = getattr(config, "workeroutput", None)
+    with contextlib.ExitStack() as stack:
+        try:
+            settings = _settings(config)
+            if worker_output is not None:
+                worker_output["kindpull"] = True
+            cluster = stack.enter_context(using_cluster(settings, tidy=worker_output is None))
+            started = Run(cluster, settings.policy or DEFAULT_POLICY)
+            started.prove()
+            _export_kubeconfig(config, cluster)
+        except KindpullError as error:
+            failure = pytest.fail.Exception(str(error), pytrace=False)
+        else:
+            yield started
+            return
+    raise failure
+
+
+def finish_for_workers(config: pytest.Config) -> None:
+    with contextlib.suppress(KindpullError):  # the workers have reported it already
+        leave(_settings(config))
+
+
+def _settings(config: pytest.Config) -> Settings:
+    """pytest-kind's options stand in for flags: a second definition of one would crash pytest."""
+    spelling = {
+        "name": "--cluster-name",
+        "keep": "--keep-cluster",
+        "node_image": "--kind-image",
+        "kind": "--kind-bin",
+        "kubectl": "--kind-kubectl-bin",
+    }
+    flags = {name: config.getoption(option, None) or None for name, option in spelling.items()}
+    if flags["name"] == "pytest-kind":  # that option's default
+        del flags["name"]
+    return resolve_settings(flags, config.rootpath, spelling)
+
+
+def _export_kubeconfig(config: pytest.Config, cluster: Cluster) -> None:
+    if path := config.getoption("kubeconfig", None):
+        command = ["export", "kubeconfig", f"--name={cluster.name}", f"--kubeconfig={path}"]
+        with cluster.home.lock("export").held(f"another worker to write {path}"):
+            run([KIND.path(cluster.settings), *command], timeout=60)

@@ -1,0 +1,240 @@
+"""One test's own corner of the cluster and the registry."""
+
+import functools
+import secrets as randomness
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from kindpull._cluster import workers
+from kindpull._cluster.node import Node
+from kindpull._host.commands import run
+from kindpull._host.errors import UsageError
+from kindpull._host.policy import Policy, parse_policy
+from kindpull._host.tools import KUBECTL
+from kindpull._kube import templates
+from kindpull._kube.api import Object
+from kindpull._pulls.keyring import DOCKER_CONFIG_JSON
+from kindpull._pulls.workspace import Workspace
+from kindpull._registry.local_images import local_image
+from kindpull._registry.oci import Blueprint
+from kindpull._registry.reference import Reference
+from kindpull._registry.registry import Image
+from kindpull._registry.routes import PRIVATE_HOST
+from kindpull._registry.users import Credentials
+from kindpull._testing import installing
+from kindpull._testing.handles import PullSecret, Workload
+from kindpull._testing.images import scripted
+
+_NODE_LABEL = "kubernetes.io/hostname"
+_RESERVED = "kindpull.dev/reserved-for"
+
+
+class Sandbox:
+    """A namespace, with images and registry users that no other test sees.
+
+    Tests get one from the `sandbox` fixture. All that it made is removed after the test.
+    """
+
+    def __init__(self, space: Workspace, policy: Policy) -> None:
+        self.namespace = space.namespace
+        self.policy = policy
+        self.node = space.cluster.control_plane.name
+        """The cache is a node's own, so pods run on this one unless they are told otherwise."""
+        self._space = space
+        self._cluster = space.cluster
+        self._registry = space.cluster.registry
+        self._hosts = {PRIVATE_HOST}
+        self._taint = {"key": _RESERVED, "value": self.namespace, "effect": "NoSchedule"}
+        self._secrets_made = 0
+        self._holds_names = False
+
+    # Images
+
+    def private_image(self, name: str | None = None, *, script: Path | None = None) -> Image:
+        """A new image behind the password. It idles, or runs `script` with sh and kubectl."""
+        return self._make(name, script, public=False)
+
+    def public_image(self, name: str | None = None, *, script: Path | None = None) -> Image:
+        return self._make(name, script, public=True)
+
+    def push_image(
+        self, source: str | Path, name: str | None = None, *, public: bool = False
+    ) -> Image:
+        """Serve your own image, from the local Docker engine or from an archive."""
+        with local_image(source) as blueprint:
+            return self._publish(name, blueprint, public=public)
+
+    def is_cached(self, image: Image | str, node: str | None = None) -> bool:
+        return Node(node or self.node).has_image(str(image))
+
+    def evict(self, image: Image | str) -> None:
+        """Remove an image from every node, so that the next pod finds a cold cache."""
+        self._cluster.evict([str(image)])
+
+    # Credentials
+
+    @functools.cached_property
+    def credentials(self) -> Credentials:
+        """The sandbox's own registry user."""
+        return self.add_user()
+
+    def add_user(self) -> Credentials:
+        return self._space.user()
+
+    def rotate(self) -> Credentials:
+        """Change the password of `credentials` at the registry. No Secret is touched."""
+        self.credentials = self._space.user(Credentials(self.credentials.username))
+        return self.credentials
+
+    def revoke(self, credentials: Credentials | None = None) -> None:
+        self._registry.revoke(credentials or self.credentials)
+
+    def pull_secret(
+        self,
+        name: str | None = None,
+        credentials: Credentials | None = None,
+        *,
+        hosts: Iterable[str] | None = None,
+        type: str = DOCKER_CONFIG_JSON,
+    ) -> PullSecret:
+        """By default it holds `credentials`, for the host of each private image made so far."""
+        self._secrets_made += 1
+        name = name or f"pull-secret-{self._secrets_made}"
+        covered = tuple(sorted(self._hosts) if hosts is None else _names(hosts))
+        secret = self._space.secret(name, credentials or self.credentials, covered, type)
+        return PullSecret(self._space, secret, covered)
+
+    def service_account(self, name: str, *, secrets: Iterable[PullSecret | str] = ()) -> str:
+        listed = templates.named(_names(secrets))
+        self.apply(templates.stub("v1", "ServiceAccount", name, imagePullSecrets=listed))
+        return name
+
+    # Workloads
+
+    def pod(
+        self,
+        name: str,
+        image: Image | str,
+        *,
+        secrets: Iterable[PullSecret | str] = (),
+        pull_policy: str = "IfNotPresent",
+        node: str | None = None,
+        spec: Mapping[str, Any] | None = None,
+    ) -> Workload:
+        """A pod with one container, `main`. `spec` adds fields to its pod spec."""
+        self.apply(self._pod(name, image, secrets, pull_policy, node, spec))
+        return self.workload("Pod", name)
+
+    def daemonset(
+        self,
+        name: str,
+        image: Image | str,
+        *,
+        secrets: Iterable[PullSecret | str] = (),
+        pull_policy: str = "IfNotPresent",
+        node: str | None = None,
+        spec: Mapping[str, Any] | None = None,
+    ) -> Workload:
+        """A DaemonSet of such a pod, on one node. The same name again updates it."""
+        self.apply(templates.daemon_set(self._pod(name, image, secrets, pull_policy, node, spec)))
+        return self.workload("DaemonSet", name)
+
+    def workload(self, kind: str, name: str, namespace: str | None = None) -> Workload:
+        """Something that a manifest, a chart or a controller makes."""
+        return Workload(self._space, kind, name, namespace or "")
+
+    def apply(self, manifests: installing.Manifests, *, strict: bool = True) -> list[str]:
+        """Create or update objects. Unless `strict`, unknown fields are pruned with a warning."""
+        if not (items := installing.load(manifests)):
+            raise UsageError("There is no object to apply.")
+        return installing.apply(self._space, items, "Strict" if strict else "Warn")
+
+    def install(
+        self, chart: Path | str, values: Mapping[str, Any] | None = None, *, release: str = "test"
+    ) -> None:
+        """`helm upgrade --install`. Images and secrets may stand in `values` for their names."""
+        installing.install(self._space, Path(chart).absolute(), values or {}, release)
+
+    def render(
+        self, chart: Path | str, values: Mapping[str, Any] | None = None, *, release: str = "test"
+    ) -> list[dict[str, Any]]:
+        return installing.render(self._space, Path(chart).absolute(), values or {}, release)
+
+    def kubectl(self, *arguments: str) -> str:
+        settings = self._cluster.settings
+        command = [str(KUBECTL.path(settings)), f"--namespace={self.namespace}", *arguments]
+        return run(command, env=self._cluster.tool_environment, timeout=settings.timeout)
+
+    # Nodes
+
+    def restart_kubelet(self, policy: Policy | str | None = None) -> None:
+        """Restart it, under another policy if given. The test then has the cluster to itself."""
+        self.policy = parse_policy(policy or self.policy)
+        self._cluster.take(self.policy, exclusive=True, restart=True)
+
+    def add_node(self, *, max_pods: int | None = None) -> str:
+        """A new node with an empty cache, tainted so that only pods sent to it run there."""
+        cluster, name = self._cluster, f"{self._cluster.name}-extra-{randomness.token_hex(3)}"
+        self._space.undo.callback(workers.remove, cluster.api, name)
+        limit = {"maxPods": max_pods} if max_pods else {}
+        node = workers.join(
+            cluster.control_plane, name, self.policy, taints=[self._taint], settings=limit
+        )
+        cluster.nodes[name] = node
+        self._space.undo.callback(cluster.nodes.pop, name)
+        workers.await_ready(cluster.api, node)
+        if self.policy is not Policy.ALWAYS_VERIFY:  # under which they can never start
+            workers.await_system_pods(cluster.api, node)
+        return name
+
+    def placement(self, node: str | None = None) -> dict[str, Any]:
+        """The `nodeSelector` and `tolerations` that send a pod to a node."""
+        return {
+            "nodeSelector": {_NODE_LABEL: node or self.node},
+            "tolerations": [dict(self._taint)],
+        }
+
+    def _pod(
+        self,
+        name: str,
+        image: Image | str,
+        secrets: Iterable[PullSecret | str],
+        pull_policy: str,
+        node: str | None,
+        spec: Mapping[str, Any] | None,
+    ) -> Object:
+        main = templates.container("main", str(image), pull_policy)
+        pod = templates.pod(name, [main], _names(secrets), **self.placement(node))
+        pod["spec"] |= spec or {}
+        return pod
+
+    def _make(self, name: str | None, script: Path | None, *, public: bool) -> Image:
+        if script is None:
+            return self._publish(name, self._cluster.blueprint(), public=public)
+        with scripted(self._cluster, Path(script)) as blueprint:
+            return self._publish(name, blueprint, public=public)
+
+    def _publish(self, name: str | None, blueprint: Blueprint, *, public: bool) -> Image:
+        if name is not None:
+            self._claim(name)
+        image = self._registry.publish(
+            name or self._space.image_name(public=public), blueprint, public=public
+        )
+        if not image.public:
+            self._hosts.add(Reference.parse(image.name).host)
+        return image
+
+    def _claim(self, name: str) -> None:
+        """Chosen names are shared by the whole cluster, so tests that use them take turns."""
+        if not self._holds_names:
+            self._cluster.take(self.policy, exclusive=True)
+            self._holds_names = True
+        self.evict(name)
+        self._space.undo.callback(self.evict, name)
+        self._space.undo.callback(self._registry.withdraw, name)
+
+
+def _names(given: Iterable[object]) -> list[str]:
+    """One name is not a list of its letters."""
+    return [str(given)] if isinstance(given, str | PullSecret) else [str(each) for each in given]
