@@ -1,0 +1,142 @@
+"""Runs the scenarios through pytest, in this process, untouched by any pytest configuration."""
+
+import os
+import shlex
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pytest
+
+from kindpull._cluster.cluster import Cluster
+from kindpull._host.errors import InfrastructureError, KindpullError
+from kindpull._host.redaction import redact
+from kindpull._report.model import ScenarioOutcome, ScenarioResult
+from kindpull._scenarios.selection import Scenario, Selection
+from kindpull._testing.assertions import FaultReached
+from kindpull._testing.fixtures import RUN
+from kindpull._testing.run import Run
+
+_HERE = Path(__file__).parent
+_ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
+
+
+class Runner:
+    """A pytest plugin. `start` gets the chosen scenarios, and returns a Run, or None."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        start: Callable[[list[Scenario]], Run | None],
+        finished: Callable[[ScenarioResult], None] = lambda _: None,
+    ) -> None:
+        self.fault: FaultReached | None = None
+        self._selection = selection
+        self._start = start
+        self._finished = finished
+        self._scenarios: dict[pytest.Item, Scenario] = {}
+        self._result: ScenarioResult | None = None
+        self._stopped_by: BaseException | None = None
+
+    def run(self) -> None:
+        """Raises what stopped it early: an interruption, or the environment's failure."""
+        arguments = [
+            *(str(_HERE), f"--config-file={_HERE / 'pytest.ini'}", f"--confcutdir={_HERE}"),
+            *("-p", "kindpull._testing.plugin", "--capture=no"),
+            *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler", "logging")),
+            f"--sequences={self._selection.sequences}",
+            *["--all-cells"] * self._selection.all_cells,
+        ]
+        with mock.patch.dict(os.environ, _ISOLATED):
+            code = pytest.main(arguments, plugins=[self])
+        if self._stopped_by:
+            raise self._stopped_by
+        if code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            raise InfrastructureError(f"pytest could not run the scenarios (exit code {code}).")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._stopped_by = InfrastructureError(f"Cannot load a scenario:\n{report.longrepr}")
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if self._stopped_by:
+            return True
+        items = {Scenario.of(i): i for i in session.items if isinstance(i, pytest.Function)}
+        try:
+            chosen = self._selection.apply(list(items))
+            self._scenarios = {items[scenario]: scenario for scenario in chosen}
+            session.items = list(self._scenarios)
+            if run := self._start(chosen):
+                session.config.stash[RUN] = run
+                self._run_all(session)
+        except Exception as error:  # pytest would print it as its own internal error
+            self._stopped_by = error
+        return True
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._stopped_by = excinfo.value
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        assert self._result
+        error = call.excinfo.value if call.excinfo else None
+        properties: dict[str, Any] = dict(item.user_properties)
+        self._result = replace(
+            self._result, seconds=self._result.seconds + call.duration, cell=properties.get("cell")
+        )
+        if isinstance(error, FaultReached):
+            self.fault = error
+        elif error and self._result.outcome is ScenarioOutcome.PASSED:
+            run = item.config.stash[RUN]
+            failed = isinstance(error, AssertionError | pytest.fail.Exception)
+            self._result = replace(
+                self._result,
+                outcome=ScenarioOutcome.FAILED if failed else ScenarioOutcome.ERROR,
+                message=redact(
+                    str(error) if failed or isinstance(error, KindpullError) else repr(error)
+                ),
+                evidence=properties.get("evidence") or run.evidence(),
+            )
+        return (yield)
+
+    def _run_all(self, session: pytest.Session) -> None:
+        cluster = session.config.stash[RUN].cluster
+        for item, following in zip(session.items, [*session.items[1:], None], strict=True):
+            scenario = self._scenarios[item]
+            self._result = replace(pending(scenario), outcome=ScenarioOutcome.PASSED, message="")
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            result = self._result
+            if result.outcome is ScenarioOutcome.PASSED:
+                self._finished(result)
+                continue
+            try:
+                cluster.check_health()
+            except InfrastructureError as error:  # the failure is then no verdict
+                self._finished(replace(result, outcome=ScenarioOutcome.ERROR, message=str(error)))
+                raise
+            self._finished(replace(result, reproduce=self._reproduce(scenario, cluster)))
+            if result.outcome is ScenarioOutcome.ERROR:
+                raise InfrastructureError(f"{scenario.id} could not be run: {result.message}")
+
+    def _reproduce(self, scenario: Scenario, cluster: Cluster) -> str:
+        words = ["kindpull", "run", "-k", scenario.id, *cluster.flags_to_repeat()]
+        if scenario.id.startswith("policy/sequence/"):
+            words.append(f"--sequences={scenario.id.rpartition('/')[2]}")
+        elif scenario.group == "policy":
+            words.append("--all-cells")
+        return shlex.join(words)
+
+
+def pending(scenario: Scenario) -> ScenarioResult:
+    return ScenarioResult(
+        scenario.id,
+        scenario.group,
+        ScenarioOutcome.SKIPPED,
+        0,
+        scenario.shows,
+        "It was not reached.",
+    )

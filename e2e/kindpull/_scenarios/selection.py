@@ -1,0 +1,102 @@
+"""The scenarios' stable ids, and choosing among them."""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import pytest
+
+from kindpull._host.errors import UsageError
+from kindpull._host.policy import DEFAULT_POLICY, Policy
+from kindpull._scenarios.cells import Cell
+from kindpull._testing.run import marked_policy
+
+GROUPS = ("cache", "rotation", "missing-secret", "crd", "priority", "policy")
+DEFAULT_SEQUENCES = 3
+
+
+@dataclass(frozen=True)
+class Scenario:
+    id: str
+    group: str
+    shows: str
+    policy: Policy
+
+    @classmethod
+    def of(cls, item: pytest.Function) -> "Scenario":
+        group, name = (_dashed(text) for text in (item.path.stem, item.originalname))
+        policy = marked_policy(item) or DEFAULT_POLICY
+        if cell := cell_of(item):
+            return cls(f"{group}/{cell.id}", group, cell.shows, policy)
+        variant = f"/{item.callspec.id}" if hasattr(item, "callspec") else ""
+        return cls(f"{group}/{name}{variant}", group, inspect.getdoc(item.obj) or "", policy)
+
+
+@dataclass(frozen=True)
+class Selection:
+    expression: str = ""
+    policy: Policy | None = None
+    shard: tuple[int, int] = (1, 1)
+    all_cells: bool = False
+    sequences: int = DEFAULT_SEQUENCES
+
+    def apply(self, scenarios: list[Scenario]) -> list[Scenario]:
+        exact = {*GROUPS, *(scenario.id for scenario in scenarios)}
+        matches = _compile(self.expression, exact)
+        chosen = [s for s in scenarios if matches(s) and self.policy in (None, s.policy)]
+        chosen.sort(key=lambda scenario: GROUPS.index(scenario.group))
+        number, count = self.shard
+        if not chosen[number - 1 :: count]:
+            cause = f"There are only {len(chosen)} scenarios for {count} shards." if chosen else ""
+            raise UsageError(
+                cause or "No scenario matches the selection.",
+                "`kindpull run --list` shows them all.",
+            )
+        return chosen[number - 1 :: count]
+
+
+def cell_of(item: pytest.Item) -> Cell | None:
+    cell = item.callspec.params.get("cell") if hasattr(item, "callspec") else None
+    return cell if isinstance(cell, Cell) else None
+
+
+def _dashed(name: str) -> str:
+    return name.removeprefix("test_").replace("_", "-")
+
+
+def _compile(expression: str, exact: Collection[str]) -> Callable[[Scenario], bool]:
+    """pytest's own -k also matches file, marker and folder names, so `policy` would mislead."""
+    words: list[str] = []
+
+    def placeholder(found: re.Match[str]) -> str:
+        if found[0] in ("and", "or", "not"):
+            return found[0]
+        words.append(found[0])
+        return f" {len(words) - 1} "
+
+    def holds(node: ast.expr, scenario: Scenario) -> bool:
+        match node:
+            case ast.BoolOp(op, values):
+                results = [holds(value, scenario) for value in values]
+                return all(results) if isinstance(op, ast.And) else any(results)
+            case ast.UnaryOp(ast.Not(), operand):
+                return not holds(operand, scenario)
+            case ast.Constant(int(index)) if words[index] in exact:
+                return words[index] in (scenario.group, scenario.id)
+            case ast.Constant(int(index)):
+                return words[index].lower().replace("_", "-") in scenario.id.lower()
+        raise unreadable
+
+    unreadable = UsageError(
+        f"Cannot read the expression {expression!r}.",
+        "Join groups, ids or parts of ids with and, or, not and brackets.",
+    )
+    if not expression.strip():
+        return lambda _: True
+    try:
+        tree = ast.parse(re.sub(r"[^\s()]+", placeholder, expression).strip(), mode="eval")
+    except (SyntaxError, RecursionError):
+        raise unreadable from None
+    return lambda scenario: holds(tree.body, scenario)

@@ -1,0 +1,194 @@
+"""Credentials change. A warm node hides most mistakes, so each is also tried with a cold cache."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from kindpull import Credentials, Image, PullSecret, Sandbox, Workload, expect
+from kindpull._scenarios.driver import Driver
+
+
+@dataclass
+class Node:
+    """A node on which `daemon` runs `image`, pulled with `secret`."""
+
+    sandbox: Sandbox
+    image: Image
+    secret: PullSecret
+    daemon: Workload
+
+    def try_pods(self, stage: str, *secrets: PullSecret | str) -> tuple[Workload, Workload]:
+        """Two new pods with these secrets: one on the cached image, and one on a new image."""
+        images = {"warm": self.image, "cold": self.sandbox.private_image()}
+        warm, cold = (
+            self.sandbox.pod(f"{stage}-{cache}", image, secrets=secrets)
+            for cache, image in images.items()
+        )
+        return warm, cold
+
+
+@pytest.fixture
+def node(sandbox: Sandbox) -> Node:
+    image, secret = sandbox.private_image(), sandbox.pull_secret("regcred")
+    daemon = sandbox.daemonset("daemon", image, secrets=[secret])
+    expect(daemon).to_be_ready(cached=False)
+    return Node(sandbox, image, secret, daemon)
+
+
+def expect_no_failed_pull(warm: Workload, cold: Workload, *, warm_is_cached: bool) -> None:
+    expect(warm).to_be_ready(cached=warm_is_cached)
+    expect(cold).to_be_ready(cached=False)
+    expect(warm).not_to_have_event("Failed")
+    expect(cold).not_to_have_event("Failed")
+
+
+def expect_hidden_by_the_cache(warm: Workload, cold: Workload) -> None:
+    expect(warm).to_be_ready(cached=True)
+    expect(warm).to_have_event("Pulled", "already present on machine")
+    expect(cold).to_be_denied(cached=False)
+    expect(cold).to_have_event("Failed", "401 Unauthorized")
+
+
+def expect_both_miss(secret: str, warm: Workload, cold: Workload) -> None:
+    expect(warm).to_be_denied(cached=True)
+    expect(cold).to_be_denied(cached=False)
+    expect(warm).to_miss_secret(secret, harmless=False)
+    expect(cold).to_miss_secret(secret, harmless=False)
+
+
+def test_delete_and_recreate(sandbox: Sandbox, node: Node) -> None:
+    """The old password fails on an uncached image; a recreated secret is verified by a pull."""
+    sandbox.rotate()
+
+    expect_hidden_by_the_cache(*node.try_pods("old", "regcred"))
+
+    node.secret.delete()
+    sandbox.pull_secret("regcred")
+    node.daemon.restart()
+
+    expect(node.daemon).to_be_ready(cached=False)
+    expect(node.daemon).to_have_event("Pulled", "Successfully pulled")
+    expect_no_failed_pull(*node.try_pods("new", "regcred"), warm_is_cached=True)
+
+
+def test_edit_in_place(sandbox: Sandbox, node: Node) -> None:
+    """A secret edited to the new password works, and a warm node never checks it."""
+    new = sandbox.rotate()
+
+    expect_hidden_by_the_cache(*node.try_pods("old", "regcred"))
+
+    node.secret.update(new)
+
+    expect_no_failed_pull(*node.try_pods("new", "regcred"), warm_is_cached=True)
+
+
+def test_rename(sandbox: Sandbox, node: Node) -> None:
+    """After a rename the old name fails even on a warm node, and the new one uses the cache."""
+    renamed = sandbox.pull_secret("renamed")
+    node.secret.delete()
+
+    expect_both_miss("regcred", *node.try_pods("old", "regcred"))
+
+    expect_no_failed_pull(*node.try_pods("new", renamed), warm_is_cached=True)
+
+
+def test_revoked_credentials_still_work(sandbox: Sandbox, node: Node) -> None:
+    """A warm node accepts credentials that the registry has revoked, unless the pod says Always."""
+    sandbox.revoke()
+
+    expect_hidden_by_the_cache(*node.try_pods("revoked", "regcred"))
+    always = sandbox.pod("always", node.image, secrets=["regcred"], pull_policy="Always")
+    expect(always).to_be_denied(cached=True)
+
+    valid = sandbox.pull_secret("valid", sandbox.add_user())
+
+    expect_no_failed_pull(*node.try_pods("valid", valid), warm_is_cached=False)
+
+
+def test_garbage_still_works(sandbox: Sandbox, node: Node) -> None:
+    """A warm node accepts a secret edited to garbage, and from then on that garbage anywhere."""
+    garbage = Credentials()
+    copy = sandbox.pull_secret("copy", garbage)
+    before = sandbox.pod("before", node.image, secrets=[copy])
+    expect(before).to_be_denied(cached=True)
+    before.delete()
+
+    node.secret.update(garbage)
+
+    expect_hidden_by_the_cache(*node.try_pods("edited", "regcred"))
+    expect(sandbox.pod("after", node.image, secrets=[copy])).to_be_ready(cached=True)
+
+
+def test_overlap(sandbox: Sandbox, node: Node) -> None:
+    """With old and new secrets listed together, no pull fails at any stage of a rotation."""
+    new = sandbox.pull_secret("new", sandbox.add_user())
+    expect_no_failed_pull(*node.try_pods("both", "regcred", new), warm_is_cached=True)
+
+    sandbox.revoke()
+    expect_no_failed_pull(*node.try_pods("revoked", "regcred", new), warm_is_cached=True)
+
+    node.secret.delete()
+    expect_no_failed_pull(*node.try_pods("only-new", new), warm_is_cached=False)
+
+
+def test_deleted_under_a_running_pod(sandbox: Sandbox, node: Node) -> None:
+    """A running pod outlives its secret; the pod that replaces it is denied."""
+    node.secret.delete()
+
+    expect(node.daemon).to_stay_ready(1)
+    expect_both_miss("regcred", *node.try_pods("next", "regcred"))
+    node.daemon.restart()
+    expect(node.daemon).to_be_denied(cached=True)
+
+    sandbox.pull_secret("regcred")
+    node.daemon.restart()
+
+    expect(node.daemon).to_be_ready(cached=True)
+
+
+def test_stuck_pod_recovers(sandbox: Sandbox, node: Node) -> None:
+    """A denied pod starts by itself once its secret appears, when its back-off has run out."""
+    warm, cold = node.try_pods("stuck", "late")
+    expect_both_miss("late", warm, cold)
+
+    sandbox.pull_secret("late")
+
+    expect(warm).to_be_ready(cached=True)
+    expect(cold).to_be_ready(cached=False)
+    expect(cold).to_have_event("BackOff", "Back-off pulling image")
+
+
+def test_records_survive_a_restart(sandbox: Sandbox, node: Node) -> None:
+    """A restarted kubelet still knows who pulled the image, and who did not."""
+    sandbox.revoke()  # so that only the record can admit the secret
+
+    sandbox.restart_kubelet()
+
+    expect_hidden_by_the_cache(*node.try_pods("recorded", "regcred"))
+    expect(sandbox.pod("stranger", node.image)).to_be_denied(cached=True)
+
+
+def test_controller_keeps_a_stale_secret(sandbox: Sandbox, driver: Driver) -> None:
+    """A controller that never updates its DaemonSet keeps a removed secret, until it does."""
+    driver.install("neverReconcile")
+    daemon = driver.request_daemon()
+    expect(daemon).to_be_ready(cached=True)
+
+    sandbox.rotate()
+    rotated = [{"name": sandbox.pull_secret("rotated")}]
+    driver.secret.delete()
+    driver.install("neverReconcile", imagePullSecrets=rotated)
+    # A later daemon gets the new secret, which shows that the controller has been past the first.
+    expect(driver.request_daemon("later")).to_have_spec(imagePullSecrets=rotated)
+
+    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}])
+    expect(daemon).to_be_ready()
+    daemon.restart()
+    expect(daemon).to_be_denied(cached=True)
+    expect(daemon).to_miss_secret("regcred", harmless=False)
+
+    driver.install(imagePullSecrets=rotated)
+
+    expect(daemon).to_have_spec(imagePullSecrets=rotated)
+    expect(daemon).to_be_ready(cached=True)
+    expect(daemon).not_to_have_event("Failed")
