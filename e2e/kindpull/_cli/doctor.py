@@ -1,5 +1,6 @@
 """`kindpull doctor`."""
 
+import argparse
 import os
 import textwrap
 
@@ -20,7 +21,7 @@ _STYLES = {
 _HEALTH_WIDTH, _NAME_WIDTH = 9, 14
 
 
-def doctor(settings: Settings) -> Exit:
+def doctor(_arguments: argparse.Namespace, settings: Settings) -> Exit:
     console = Console(soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
     failed = []
     for name, result in examine(settings):

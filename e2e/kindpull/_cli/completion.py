@@ -1,0 +1,11 @@
+"""`kindpull completion`."""
+
+import argparse
+
+from argcomplete.shell_integration import shellcode
+
+from kindpull._host.settings import Settings
+
+
+def completion(arguments: argparse.Namespace, _settings: Settings) -> None:
+    print(shellcode(["kindpull"], shell=arguments.shell))

@@ -1,0 +1,73 @@
+"""Runs one command, and turns whatever ends it into a message, reports and an exit code."""
+
+import argparse
+import importlib
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+
+from kindpull._host.errors import Exit, KindpullError
+from kindpull._host.progress import say
+from kindpull._host.settings import resolve_settings
+from kindpull._host.signals import Interrupted, interruptible, uninterrupted
+from kindpull._report.model import Report
+from kindpull._report.write import check_destinations, write_reports
+
+_REPORTING = ("run", "check")
+
+
+def dispatch(arguments: argparse.Namespace) -> int:
+    """Each command is the function of its name in the module of its name."""
+    with interruptible():
+        return _guarded(lambda: _execute(arguments))
+
+
+def _execute(arguments: argparse.Namespace) -> int:
+    name = "list_scenarios" if getattr(arguments, "list", False) else arguments.command
+    settings = resolve_settings(vars(arguments))
+
+    def command(*extra: Report) -> int | None:
+        module = importlib.import_module(f"kindpull._cli.{arguments.command}")
+        code: int | None = getattr(module, name)(arguments, settings, *extra)
+        return code
+
+    if name not in _REPORTING:
+        return command() or Exit.PASSED
+    check_destinations(settings)
+    report, started = Report(name), time.monotonic()
+    code = _guarded(lambda: command(report) or report.exit_code, report)
+    report.seconds = time.monotonic() - started
+    with uninterrupted():
+        write_reports(report, settings)
+    return code
+
+
+def _guarded(action: Callable[[], int], report: Report | None = None) -> int:
+    try:
+        return action()
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("KINDPULL_DEBUG"):
+            say(traceback.format_exc())
+        message, code = _describe(error)
+    say(f"kindpull: {message}", "red")
+    if report:
+        report.error = message
+    return code
+
+
+def _describe(error: BaseException) -> tuple[str, int]:
+    match error:
+        case KindpullError() | Interrupted():
+            return str(error), error.exit_code
+        case KeyboardInterrupt():
+            return "Interrupted.", 130
+        case OSError(filename=path) if path:
+            remedy = "KINDPULL_CACHE_DIR and KINDPULL_STATE_DIR say where kindpull writes."
+            return f"Cannot use {path}: {error.strerror}.\n{remedy}", Exit.ENVIRONMENT
+    bug = "This is a bug in kindpull. KINDPULL_DEBUG=1 shows where."
+    return f"{type(error).__name__}: {error}\n{bug}", Exit.ENVIRONMENT

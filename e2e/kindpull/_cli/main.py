@@ -1,0 +1,29 @@
+# PYTHON_ARGCOMPLETE_OK
+"""The entry point. Nothing heavy is imported until a command is known to need it."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from kindpull._cli.arguments import build_parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(parser)
+    arguments = parser.parse_args(words)
+    if arguments.version:
+        from importlib.metadata import version
+
+        print(f"kindpull {version('kindpull')}")
+        return 0
+    if arguments.command is None:
+        parser.print_help(sys.stderr)
+        return 2
+
+    from kindpull._cli.dispatch import dispatch
+
+    return dispatch(arguments)

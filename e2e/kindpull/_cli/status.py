@@ -1,0 +1,96 @@
+"""`kindpull status`."""
+
+import argparse
+import contextlib
+import json
+import shlex
+from typing import Any
+
+from kindpull._cluster import kubelet
+from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.lifecycle import existing_cluster
+from kindpull._host.errors import UsageError
+from kindpull._host.progress import say
+from kindpull._host.settings import STANDARD_OUTPUT, Settings
+from kindpull._host.tools import KUBECTL
+from kindpull._registry.routes import PRIVATE_HOST
+
+_MANUAL = """\
+The cluster {name!r} is up: Kubernetes {kubernetes}, policy {policy}.
+Nodes: {nodes}
+
+Use kubectl:
+  export KUBECONFIG={kubeconfig}
+  export PATH={tools}:"$PATH"
+
+Push an image, with a login that is kept apart from your own:
+  docker tag IMAGE {push}/app:1
+  docker --config {docker_folder} push {push}/app:1
+
+Create a pull secret, then run the image as {pull}/app:1:
+  kubectl create secret docker-registry regcred --from-file=.dockerconfigjson={docker_config}"""
+
+
+def status(arguments: argparse.Namespace, settings: Settings) -> None:
+    # Only the flag: a `json` setting names the report of `run`, which must not be overwritten.
+    destination = settings.json if arguments.json else None
+    with contextlib.closing(existing_cluster(settings)) as cluster:
+        _warn_of_changes(cluster)
+        if destination != STANDARD_OUTPUT:
+            print(describe(cluster))
+        text = json.dumps(_facts(cluster), indent=2)
+    if destination == STANDARD_OUTPUT:
+        print(text)
+    elif destination:
+        try:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            destination.write_text(f"{text}\n")
+        except OSError as error:
+            raise UsageError(f"Cannot write {destination}: {error.strerror}.") from None
+
+
+def describe(cluster: Cluster) -> str:
+    facts = _facts(cluster)
+    docker_config = cluster.registry.write_docker_config(cluster.home.folder / "docker")
+    paths = {
+        "kubeconfig": cluster.home.kubeconfig,
+        "tools": KUBECTL.path(cluster.settings).parent,
+        "docker_folder": docker_config.parent,
+        "docker_config": docker_config,
+    }
+    return _MANUAL.format(
+        name=cluster.name,
+        kubernetes=cluster.kubernetes,
+        policy=facts["policy"],
+        nodes=", ".join(cluster.nodes),
+        push=facts["registry"]["push_address"],
+        pull=PRIVATE_HOST,
+        **{name: shlex.quote(str(path)) for name, path in paths.items()},
+    )
+
+
+def _facts(cluster: Cluster) -> dict[str, Any]:
+    registry = cluster.registry
+    return {
+        "schema": 1,
+        "name": cluster.name,
+        "kubeconfig": str(cluster.home.kubeconfig),
+        "kubectl": str(KUBECTL.path(cluster.settings)),
+        "nodes": list(cluster.nodes),
+        "policy": str(cluster.running_policy()),
+        "registry": {
+            "container": registry.private.container,
+            "push_address": f"127.0.0.1:{registry.private.port}",
+            "pull_address": PRIVATE_HOST,
+            "username": registry.admin.username,
+            "password_file": str(registry.password_file),
+        },
+    }
+
+
+def _warn_of_changes(cluster: Cluster) -> None:
+    applied = cluster.state.applied
+    for node in cluster.nodes.values():
+        running = kubelet.running_settings(cluster.api, node)
+        if applied and (differs := kubelet.difference(running, applied, cluster.minor_version)):
+            say(f"Warning: the kubelet on {node.name} {differs} as kindpull set it.", "yellow")

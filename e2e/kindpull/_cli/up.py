@@ -1,0 +1,77 @@
+"""`kindpull up`."""
+
+import argparse
+import contextlib
+import dataclasses
+import shlex
+
+from kindpull._cli.status import describe
+from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.lifecycle import using_cluster
+from kindpull._host.errors import Exit, UsageError
+from kindpull._host.progress import say
+from kindpull._host.settings import Settings
+
+
+def up(arguments: argparse.Namespace, settings: Settings) -> Exit:
+    if arguments.scenario:
+        if arguments.policy:
+            raise UsageError("A scenario has a policy of its own.", "Leave --policy out.")
+        return _up_to_fault(arguments.scenario, settings)
+    with using_cluster(settings) as cluster:
+        policy = settings.policy or cluster.state.policy
+        # An explicit policy also resets a kubelet that was changed by hand.
+        with cluster.hold(policy, restart=settings.policy is not None):
+            cluster.remember(
+                policy=policy, kept=True
+            )  # only now: an interrupted `up` leaves nothing
+            print(describe(cluster))
+    return Exit.PASSED
+
+
+def _up_to_fault(wanted: str, settings: Settings) -> Exit:
+    from kindpull._report.model import ScenarioOutcome, ScenarioResult
+    from kindpull._scenarios.runner import Runner
+    from kindpull._scenarios.selection import Scenario, Selection
+    from kindpull._testing.run import Run
+
+    runs: list[Run] = []
+    results: list[ScenarioResult] = []
+
+    def start(chosen: list[Scenario]) -> Run:
+        if len(chosen) > 1:
+            some = ", ".join(scenario.id for scenario in chosen[:3])
+            raise UsageError(
+                f"{wanted!r} matches {len(chosen)} scenarios.", f"Name one: {some}, ..."
+            )
+        runs.append(Run(stack.enter_context(using_cluster(settings)), lasting=True))
+        say(f"Running {chosen[0].id}: {chosen[0].shows}")
+        return runs[0]
+
+    seed = wanted.removeprefix("policy/sequence/")
+    selection = Selection(wanted, all_cells=True)
+    if seed.isdecimal():
+        selection = dataclasses.replace(selection, sequences=min(int(seed), 9999))
+    with contextlib.ExitStack() as stack:
+        runner = Runner(selection, start, results.append)
+        runner.run()
+        (run,), (result,) = runs, results
+        _keep_as_it_is(run.cluster)
+        print(describe(run.cluster))
+    namespace, name = run.namespace, run.cluster.name
+    failed = result.outcome is not ScenarioOutcome.PASSED
+    state = result.message if failed else f"{runner.fault or 'The scenario ran to its end'}."
+    pod = runner.fault.pod if runner.fault else "POD"
+    print(f"\n{state}\n  kubectl -n {namespace} get pods")
+    print(f"  {shlex.join(['kindpull', 'explain', *_name_flag(name), '-n', namespace, pod])}")
+    return Exit.FAILED if failed else Exit.PASSED
+
+
+def _keep_as_it_is(cluster: Cluster) -> None:
+    """With the scenario's policy, and any node that it added."""
+    workers = tuple(cluster.nodes)[1:]
+    cluster.remember(kept=True, policy=cluster.running_policy(), workers=workers)
+
+
+def _name_flag(name: str) -> list[str]:
+    return [] if name == Settings.name else ["--name", name]
