@@ -1,0 +1,103 @@
+"""Finds the credentials in the user's values and Secrets, so that no output shows them."""
+
+import base64
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from kindpull._check.resources import Resource
+from kindpull._check.trees import KeyPath, Tree, dig, last_key, mapping, text, walk
+from kindpull._check.workloads import containers, is_workload, pod_spec, secret_names
+from kindpull._host.redaction import conceal
+
+_SENSITIVE = re.compile(
+    r"pass(word|wd|phrase)?$|password|pwd|token|secret|credential|creds|auth$|key$|dsn$|salt$|pin$"
+    r"|dockerconfig|dockercfg|cookie$|connectionstring",
+    re.IGNORECASE,
+)
+_MERELY_NAMES = re.compile(
+    r"(pull|existing|registry)[-_]?secret|secret[-_]?(key)?(name|ref)|topologykey|^key$"
+    r"|(path|file|policy|type|mode|namespace)$",
+    re.IGNORECASE,
+)
+_IN_TEXT = re.compile(
+    r"://[^/\s:@]*:([^/\s@]+)@|(?:password|passwd|token|api[-_]?key)\s*[=:]\s*[\"']?([^\s\"',;&]+)",
+    re.IGNORECASE,
+)
+_LONG_ENOUGH_TO_BE_ONE = 12
+
+
+def is_sensitive(path: KeyPath) -> bool:
+    key = last_key(path)
+    if _MERELY_NAMES.search(key) and path[-2:] != ("auth", "key") and path != ("key",):
+        return False
+    keys = [step for step in path if isinstance(step, str)]
+    is_content = key in ("value", "data") or any(
+        parent.lower() in ("secret", "secrets", "credentials", "stringdata") for parent in keys[:-1]
+    )
+    return any(
+        _SENSITIVE.search(each) for each in (keys if is_content and key != "name" else [key])
+    )
+
+
+def conceal_input(values: Iterable[Tree], resources: Iterable[Resource]) -> None:
+    """A password that is also an object's name, such as `postgres`, stays: it names the object."""
+    resources = list(resources)
+    names = " ".join(name for each in resources for name in _public_names(each))
+    found = [each for tree in values for each in _in_tree(tree)]
+    for resource in resources:
+        if resource.is_a("Secret"):
+            found += _in_secret(resource.body)
+        elif not resource.is_a("CustomResourceDefinition"):
+            found += _in_tree(resource.body)
+    for credential in found:
+        if credential not in names and credential.lower() not in ("true", "false", "null", "none"):
+            conceal(credential)
+            conceal(json.dumps(credential)[1:-1])  # as an error message would quote it
+
+
+def _public_names(resource: Resource) -> Iterator[str]:
+    yield from (resource.kind, resource.namespace, resource.name, resource.origin.label)
+    if is_workload(resource):
+        yield from secret_names(pod_spec(resource))
+        for container in containers(pod_spec(resource)):
+            yield from (container.name, container.image)
+
+
+def _in_tree(tree: Tree) -> Iterator[str]:
+    for path, value in walk(tree):
+        if isinstance(value, dict) and is_sensitive((text(value, "name"),)):
+            yield text(value, "value")  # an environment variable
+        elif isinstance(value, str) and is_sensitive(path):
+            yield value.strip()
+        elif isinstance(value, str):
+            yield from _in_text(value)
+        elif type(value) is int and value > 99999 and is_sensitive(path):
+            yield str(value)
+
+
+def _in_text(content: str) -> Iterator[str]:
+    return ("".join(groups) for groups in _IN_TEXT.findall(content))
+
+
+def _in_secret(body: Tree) -> Iterator[str]:
+    for key, content in secret_content(body).items():
+        yield from _in_text(content)
+        if len(content) >= _LONG_ENOUGH_TO_BE_ONE or is_sensitive((key,)):
+            yield content.strip()
+        with contextlib.suppress(ValueError, RecursionError):
+            yield from _in_tree(mapping(json.loads(content)))
+
+
+def secret_content(body: Tree) -> dict[str, str]:
+    """A Secret's entries in the clear. One that is not valid base64 is given as it is."""
+    content = {}
+    for key, encoded in mapping(body, "data").items():
+        try:
+            content[key] = base64.b64decode(encoded, validate=True).decode()
+        except (ValueError, TypeError):
+            content[key] = str(encoded or "")
+    return content | {
+        key: str(dig(body, "stringData", key) or "") for key in mapping(body, "stringData")
+    }

@@ -1,0 +1,149 @@
+"""The command line to Options, and back to a line that repeats the check."""
+
+import argparse
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from kindpull._check.concealing import is_sensitive
+from kindpull._check.helm.assignments import (
+    FLAGS,
+    Assignment,
+    format_key,
+    parse_assignments,
+    parse_key,
+)
+from kindpull._check.inputs.text import STANDARD_INPUT
+from kindpull._check.options import Code, Ignore, Options, OwnImage, SecretName
+from kindpull._check.trees import walk
+from kindpull._host.errors import UsageError
+from kindpull._host.settings import Settings
+from kindpull._registry.reference import Reference
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_DOTTED = rf"{_LABEL}(\.{_LABEL})*"
+_HARMLESS_WORDS = ("", "Always", "IfNotPresent", "Never")
+
+
+def read_flags(arguments: argparse.Namespace) -> Options:
+    namespace = _name("--namespace", arguments.namespace, _LABEL, 63)
+    given = (arguments.set_json, arguments.set, arguments.set_string)
+    options = Options(
+        paths=tuple(map(_path, arguments.paths)),
+        namespace=namespace,
+        release=_name("--release", arguments.release, _DOTTED, 53),
+        secrets=tuple(_secret(each, namespace) for each in arguments.secret or ["regcred"]),
+        values_files=tuple(file for each in arguments.values for file in _values_files(each)),
+        assignments=tuple(
+            assignment
+            for flag, written in zip(FLAGS, given, strict=True)
+            for each in written
+            for assignment in parse_assignments(flag, each)
+        ),
+        secret_keys=tuple(parse_key(each, "--secret-key") for each in arguments.secret_key),
+        public=tuple(arguments.public),
+        images=tuple(map(_image, arguments.image)),
+        apply=tuple(map(_path, arguments.apply)),
+        rotate=arguments.rotate,
+        ignores=tuple(map(_ignore, arguments.ignore)),
+    )
+    if [*options.paths, *options.values_files, *options.apply].count(STANDARD_INPUT) > 1:
+        raise UsageError("Standard input can be read only once, and - is given more often.")
+    return options
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise UsageError("A path is empty.", "Is a shell variable unset?")
+    if re.match(r"[a-z]+://", text):  # not quoted, since an address may hold a password
+        raise UsageError(
+            "kindpull reads files, and fetches nothing from an address.",
+            "Download it first. For a chart, `helm pull` does that.",
+        )
+    return Path(text)
+
+
+def _values_files(text: str) -> list[Path]:
+    """Helm takes a list with commas."""
+    return [_path(each) for each in ([text] if os.access(text, os.F_OK) else text.split(","))]
+
+
+def _name(flag: str, text: str, pattern: str, longest: int) -> str:
+    if len(text) > longest or not re.fullmatch(pattern, text):
+        raise UsageError(
+            f"{flag}: {text!r} is not a valid name.",
+            f"Give up to {longest} lower-case letters, digits and inner dashes.",
+        )
+    return text
+
+
+def _secret(text: str, default_namespace: str) -> SecretName:
+    namespace, has_one, name = text.rpartition("/")
+    namespace = _name("--secret", namespace, _LABEL, 63) if has_one else default_namespace
+    return SecretName(namespace, _name("--secret", name, _DOTTED, 240))
+
+
+def _image(text: str) -> OwnImage:
+    name, _, local = text.partition("=")
+    try:
+        Reference.parse(name)
+    except UsageError as error:
+        raise UsageError(f"--image: {error.cause}", "Give REF, or REF=LOCAL.") from None
+    return OwnImage(name, os.path.expanduser(local) or name)  # noqa: PTH111 (it may be no path)
+
+
+def _ignore(text: str) -> Ignore:
+    code, has_target, target = text.partition(":")
+    if code not in tuple(Code):
+        raise UsageError(
+            f"--ignore: there is no finding {code!r}.", f"The codes are {', '.join(Code)}."
+        )
+    if has_target and not re.fullmatch(r"[^/]+/.+", target):
+        raise UsageError(f"--ignore: {target!r} is not KIND/NAME.", "Give one such as Job/cleanup.")
+    return Ignore(Code(code), target)
+
+
+def command_line(options: Options, settings: Settings) -> str:
+    words = ["kindpull", "check", *map(str, options.paths)]
+    for flag, value in _flags(options, settings):
+        words += [flag, value]
+    return shlex.join([*words, *["--rotate"] * options.rotate])
+
+
+def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
+    yield from (("-f", str(file)) for file in options.values_files)
+    harmless = {*_HARMLESS_WORDS, *(secret.name for secret in options.secrets)}
+    for each in options.assignments:
+        yield each.flag, f"{format_key(each.path)}={_shown(each, harmless)}"
+    if options.namespace != "default":
+        yield "-n", options.namespace
+    if options.release != "release":
+        yield "--release", options.release
+    if options.secrets != (SecretName(options.namespace, "regcred"),):
+        yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
+    yield from (("--secret-key", format_key(path)) for path in options.secret_keys)
+    yield from (("--public", glob) for glob in options.public)
+    yield from (("--image", f"{image.name}={image.local}") for image in options.images)
+    yield from (("--apply", str(path)) for path in options.apply)
+    yield from (("--ignore", str(ignore)) for ignore in options.ignores)
+    if settings.kubernetes:
+        yield "--kubernetes", settings.kubernetes
+    if settings.node_image:
+        yield "--node-image", settings.node_image
+
+
+def _shown(assignment: Assignment, harmless: set[str]) -> str:
+    """Any other text could be a credential, whatever its key is called."""
+    for path, value in walk(assignment.value, assignment.path):
+        if isinstance(value, str) and value not in harmless:
+            return "..."
+        if type(value) in (int, float) and (is_sensitive(path) or abs(value) > 65535):
+            return "..."
+    if assignment.flag == "--set-json":
+        return json.dumps(assignment.value)
+    items = assignment.value if isinstance(assignment.value, list) else [assignment.value]
+    words = ",".join(each if isinstance(each, str) else json.dumps(each) for each in items)
+    return f"{{{words}}}" if items is assignment.value else words

@@ -1,0 +1,1 @@
+"""Charts: their values, their pull-secret keys, and rendering them with Helm."""

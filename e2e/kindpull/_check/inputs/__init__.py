@@ -1,0 +1,1 @@
+"""Reads what the user names: files, folders, kustomizations and standard input."""

@@ -1,0 +1,1 @@
+"""Takes a release through its life on the cluster, and records what happened."""

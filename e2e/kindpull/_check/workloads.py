@@ -1,0 +1,98 @@
+"""Which objects make pods, and the parts of their pod specs that decide a pull."""
+
+from dataclasses import dataclass
+
+from kindpull._check.resources import Resource
+from kindpull._check.trees import KeyPath, Tree, dig, mapping, mappings, text
+
+_TEMPLATE: KeyPath = ("spec", "template")
+TEMPLATE_PATHS: dict[str, KeyPath] = {
+    "Pod": (),
+    "ReplicationController": _TEMPLATE,
+    "Deployment": _TEMPLATE,
+    "DaemonSet": _TEMPLATE,
+    "StatefulSet": _TEMPLATE,
+    "ReplicaSet": _TEMPLATE,
+    "Job": _TEMPLATE,
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+}
+API_VERSIONS = {
+    **dict.fromkeys(TEMPLATE_PATHS, "apps/v1"),
+    **dict.fromkeys(("Pod", "ReplicationController"), "v1"),
+    **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
+}
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    image: str
+    pull_policy: str
+
+
+def is_workload(resource: Resource) -> bool:
+    return resource.is_a(*TEMPLATE_PATHS)
+
+
+def pod_template(workload: Resource) -> Tree:
+    return mapping(workload.body, *TEMPLATE_PATHS[workload.kind])
+
+
+def pod_spec(workload: Resource) -> Tree:
+    return mapping(pod_template(workload), "spec")
+
+
+def container_specs(spec: Tree) -> list[Tree]:
+    return [*mappings(spec, "initContainers"), *mappings(spec, "containers")]
+
+
+def containers(spec: Tree) -> tuple[Container, ...]:
+    """All that the kubelet pulls for a pod: its containers of both sorts and its image volumes."""
+    written = [
+        (text(each, "name"), text(each, "image"), text(each, "imagePullPolicy"))
+        for each in container_specs(spec)
+    ] + [
+        (text(each, "name"), text(each, "image", "reference"), text(each, "image", "pullPolicy"))
+        for each in mappings(spec, "volumes")
+    ]
+    return tuple(
+        Container(name, image, policy or _default_pull_policy(image))
+        for name, image, policy in written
+        if image
+    )
+
+
+def _default_pull_policy(image: str) -> str:
+    name, _, digest = image.partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2]
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
+
+
+def service_account(spec: Tree) -> str:
+    return text(spec, "serviceAccountName") or text(spec, "serviceAccount") or "default"
+
+
+def secret_names(holder: Tree) -> tuple[str, ...]:
+    """The pull secrets that a pod spec or a ServiceAccount lists. An entry may have no name."""
+    return tuple(text(entry, "name") for entry in mappings(holder, "imagePullSecrets"))
+
+
+def lists_secrets_properly(holder: Tree) -> bool:
+    listed = dig(holder, "imagePullSecrets")
+    return listed is None or (
+        isinstance(listed, list)
+        and all(
+            entry is None or (isinstance(entry, dict) and isinstance(entry.get("name") or "", str))
+            for entry in listed
+        )
+    )
+
+
+def is_made_by_a_workload(body: Tree) -> bool:
+    """True of a Deployment's ReplicaSet and the like, which only repeat their owner's template."""
+    return any(
+        owner.get("controller")
+        and owner.get("kind") != "Pod"
+        and API_VERSIONS.get(text(owner, "kind")) == owner.get("apiVersion")
+        for owner in mappings(body, "metadata", "ownerReferences")
+    )

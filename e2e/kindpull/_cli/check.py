@@ -1,0 +1,50 @@
+"""`kindpull check`. Every `--help` imports this, so the check itself is imported late."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kindpull._host.settings import Settings
+    from kindpull._report.model import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -",
+    )
+
+    def repeatable(group: argparse._ArgumentGroup, flags: str, metavar: str, purpose: str) -> None:
+        group.add_argument(
+            *flags.split(), action="append", default=[], metavar=metavar, help=purpose
+        )
+
+    helm = parser.add_argument_group("release", "These mean what they mean to Helm.")
+    repeatable(helm, "-f --values", "FILE", "a values file")
+    repeatable(helm, "--set", "K=V", "a value")
+    repeatable(helm, "--set-string", "K=V", "a value that is always a string")
+    repeatable(helm, "--set-json", "K=V", "a value in JSON")
+    helm.add_argument("-n", "--namespace", default="default", help="its namespace (default)")
+    helm.add_argument("--release", metavar="NAME", default="release", help="its name (release)")
+
+    pulls = parser.add_argument_group("secrets and images", "All but --rotate can be repeated.")
+    repeatable(pulls, "--secret", "[NAMESPACE/]NAME", "a pull secret made by hand (regcred)")
+    repeatable(pulls, "--secret-key", "KEY", "a key to set to it (all that the chart has)")
+    repeatable(pulls, "--public", "GLOB", "images that need no secret (none)")
+    repeatable(pulls, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
+    repeatable(pulls, "--apply", "FILE", "objects to add afterwards, such as custom resources")
+    repeatable(pulls, "--ignore", "CODE[:KIND/NAME]", "accept a known finding")
+    pulls.add_argument(
+        "--rotate", action="store_true", help="then rename the secret, upgrade and check again"
+    )
+
+
+def check(arguments: argparse.Namespace, settings: "Settings", report: "Report") -> None:
+    from kindpull._check.flags import command_line, read_flags
+    from kindpull._check.run import run_check
+
+    options = read_flags(arguments)
+    report.reproduce = command_line(options, settings)
+    run_check(options, settings, report)

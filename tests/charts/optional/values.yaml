@@ -1,0 +1,4 @@
+fixed: false
+imagePullSecrets: []
+exporter:
+  enabled: false
