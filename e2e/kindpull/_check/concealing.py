@@ -17,12 +17,12 @@ _SENSITIVE = re.compile(
     re.IGNORECASE,
 )
 _MERELY_NAMES = re.compile(
-    r"(pull|existing|registry)[-_]?secret|secret[-_]?(key)?(name|ref)|topologykey|^key$"
+    r"(pull|existing|registry)[-_]?secret|secret[-_]?(key)?(name|ref)|(topology|label)key|^key$"
     r"|(path|file|policy|type|mode|namespace)$",
     re.IGNORECASE,
 )
 _IN_TEXT = re.compile(
-    r"://[^/\s:@]*:([^/\s@]+)@|(?:password|passwd|token|api[-_]?key)\s*[=:]\s*[\"']?([^\s\"',;&]+)",
+    r"://[^/\s:@]*:([^/\s@]+)@|(?:password|passwd|token|api[-_]?key)\s*[=:]\s*[\"']?([^$\s\"',;&]+)",
     re.IGNORECASE,
 )
 _LONG_ENOUGH_TO_BE_ONE = 12
@@ -50,7 +50,7 @@ def conceal_input(values: Iterable[Tree], resources: Iterable[Resource]) -> None
         if resource.is_a("Secret"):
             found += _in_secret(resource.body)
         elif not resource.is_a("CustomResourceDefinition"):
-            found += _in_tree(resource.body)
+            found += _in_tree({**resource.body, "metadata": None})
     for credential in found:
         if credential not in names and credential.lower() not in ("true", "false", "null", "none"):
             conceal(credential)

@@ -3,7 +3,6 @@
 import json
 import shlex
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from kindpull._check.helm.assignments import format_key
 from kindpull._check.helm.keys import Key
@@ -66,9 +65,10 @@ class Advisor:
             if each.workload.origin.chart == workload.origin.chart
         ]
         if good:
-            # The nearest template is in the same subchart, and so reads the same values.
-            label = workload.origin.label
-            sibling = max(good, key=lambda each: len(commonprefix([each.origin.label, label])))
+            # A template of the same subchart reads the same values.
+            subchart = workload.origin.template.rpartition("templates/")[0]
+            near = (e for e in good if e.origin.template.startswith(f"{subchart}templates/"))
+            sibling = next(near, good[0])
             same_file = sibling.origin.label == workload.origin.label
             model = sibling.ref if same_file else sibling.origin.label
             return f"Give this pod spec the imagePullSecrets that {model} has."

@@ -1,0 +1,103 @@
+"""Operators that really run, through the flags that a user has."""
+
+from pathlib import Path
+
+import pytest
+
+from kindpull._host.folders import data_path
+from kindpull._registry.oci import write_archive
+from kindpull._testing.images import scripted
+
+DRIVER = data_path("manifests/driver")
+DEVICE_GROUP = data_path("manifests/device-group.yaml")
+DAEMON = "DaemonSet/gpus-daemon"
+
+
+def archived(cluster, script, path):
+    with scripted(cluster, script) as image, path.open("wb") as file:
+        write_archive(file, {"local.test/image:1": image})
+    return path
+
+
+@pytest.fixture(scope="module")
+def driver(check, cluster, tmp_path_factory):
+    script = data_path("registry/images/controller.sh")
+    archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "driver.tar")
+    image = f"--image=registry.example.com/gpu/driver:1.0={archive}"
+    return lambda *flags: check(DRIVER, "-n", "gpu", image, *flags)
+
+
+@pytest.fixture(scope="module")
+def operator(check, cluster, tmp_path_factory):
+    script = Path(__file__).parents[2] / "charts/operator/operator.sh"
+    archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "operator.tar")
+    image = f"--image=registry.example.com/operator={archive}"
+    return lambda *flags: check("operator", image, *flags)
+
+
+def test_the_drivers_controller_leaves_the_secret_and_settings_off_its_daemon(driver):
+    checked = driver(
+        f"--apply={DEVICE_GROUP}",
+        "--set=faults.dropSecrets=true,faults.dropSettings=true,faults.noDefaultPriority=true",
+        '--set-json=tolerations=[{"key": "gpu", "operator": "Exists"}]',
+        r"--set=nodeSelector.example\.com/gpu=present",
+    )
+
+    codes = ("no-pull-secret", "not-propagated", "priority-outlier")
+    assert checked.codes() == {(DAEMON, code) for code in codes}
+    assert checked.workloads[DAEMON]["source"] == "created by Deployment/controller"
+    assert checked.workloads[DAEMON]["masked_by_cache"]
+
+
+def test_the_drivers_controller_keeps_a_stale_secret(driver):
+    checked = driver(f"--apply={DEVICE_GROUP}", "--set=faults.neverReconcile=true", "--rotate")
+
+    assert checked.codes() == {(DAEMON, "stale-after-rotation")}
+
+
+def test_the_drivers_chart_writes_a_field_that_is_pruned(driver):
+    checked = driver("--set=deviceGroup.create=true,faults.misnamedSecretField=true")
+
+    assert checked.codes() == {("DeviceGroup/gpus", "unknown-field"), (DAEMON, "no-pull-secret")}
+
+
+def test_the_sound_driver_passes_a_rotation(driver):
+    checked = driver(f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsGroup=7")
+
+    assert (checked.code, checked.codes()) == (0, set())
+    assert checked.workloads.keys() == {"Deployment/controller", "DaemonSet/plugin", DAEMON}
+
+
+def test_a_fault_two_controllers_down_is_found_and_nothing_is_left(operator, contents):
+    before = contents()
+
+    checked = operator()
+
+    assert checked.codes() == {("Job/operand", "no-pull-secret")}
+    assert checked.workloads["Job/operand"]["namespace"] == "operands"
+    assert contents() - before == set()
+
+
+def test_an_operator_that_copies_its_secret_passes(operator):
+    checked = operator("--set=fixed=true")
+
+    assert (checked.code, checked.workloads["Job/operand"]["status"]) == (0, "ok")
+
+
+def test_a_crash_is_incomplete_and_shows_the_log_without_the_password(operator):
+    checked = operator("--set=role=crashing,password=correct-horse-9")
+
+    message = checked.finding("Deployment/first", "operator-not-run")["message"]
+    assert checked.code == 4
+    assert "exited with 7" in message
+    assert "no GPU found" in message
+    assert "correct-horse-9" not in checked.output
+
+
+def test_an_operator_that_creates_nothing_is_incomplete(operator):
+    checked = operator("--set=role=idle", "--timeout=8")
+
+    message = checked.finding("Deployment/first", "operator-not-run")["message"]
+    assert checked.code == 4
+    assert "created no workload" in message
+    assert "waiting for a resource" in message

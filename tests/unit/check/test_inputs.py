@@ -1,0 +1,182 @@
+import json
+
+import pytest
+import yaml
+
+from kindpull._check.inputs import documents, text
+from kindpull._check.inputs.paths import read_manifests
+from kindpull._host.errors import UsageError
+from kindpull._host.settings import Settings
+
+CLEAN = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: café
+spec:
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+"""
+BODY = yaml.safe_load(CLEAN)
+READ_BACK = BODY | {
+    "metadata": {"name": "café", "uid": "1", "resourceVersion": "2", "managedFields": [{}]},
+    "status": {"replicas": 1},
+}
+ITS_REPLICA_SET = {
+    "apiVersion": "apps/v1",
+    "kind": "ReplicaSet",
+    "metadata": {
+        "name": "api-1",
+        "ownerReferences": [
+            {"apiVersion": "apps/v1", "kind": "Deployment", "name": "café", "controller": True}
+        ],
+    },
+}
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "windows redirect": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "joined files with marks": "# nothing\n\ufeff---\n".encode("utf-8-sig") + CLEAN.encode(),
+    "json with tabs": json.dumps(BODY, indent="\t").encode(),
+    "json values in a row": f"{{}}\n{json.dumps([BODY])}\n".encode(),
+    "empty documents": f"---\n# only this\n---\n\n---\n{CLEAN}...\n---\n".encode(),
+    "anchors": CLEAN.replace("matchLabels: {", "matchLabels: &l {")
+    .replace("      labels: {app: api}", "      labels: {<<: *l}")
+    .encode(),
+    "kubectl get all": yaml.safe_dump(
+        {"apiVersion": "v1", "kind": "List", "items": [READ_BACK, ITS_REPLICA_SET]}
+    ).encode(),
+    "typed list": json.dumps(
+        {
+            "apiVersion": "apps/v1",
+            "kind": "DeploymentList",
+            "items": [{key: BODY[key] for key in ("metadata", "spec")}],
+        }
+    ).encode(),
+}
+
+
+def read(path, notes=None):
+    return read_manifests(path, "default", Settings(), (notes if notes is not None else []).append)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_object(tmp_path, form):
+    (tmp_path / "my app.yml").write_bytes(SAVED[form])
+
+    assert [each.body for each in read(tmp_path)] == [BODY]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("12:30", "12:30"),
+        ("=", "="),
+        ("2024-01-01", "2024-01-01"),
+        ("0644", 420),
+        ("0o644", 420),
+        ("1e3", 1000),
+        ("1.10", 1.1),
+        ("y", True),
+        ("Off", False),
+        ("'no'", "no"),
+        ("!!str 1", "1"),
+        ("~", None),
+        ("{80: http}", {"80": "http"}),
+    ],
+)
+def test_scalars_mean_what_they_mean_to_kubectl(written, meant):
+    assert documents.parse(f"key: {written}", "file")[0].data == {"key": meant}
+
+
+def laughs(first):
+    levels = (f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(12))
+    return "\n".join([f"a0: &a0 {first}", *levels])
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("a: 1\nb:\n\tc: hunter2-secret\n", r"line 3: this is not valid YAML(?s:.*)tabs"),
+        ("a: 1\npassword: 'hunter2-secret\n", r"line 3: .* from line 2"),
+        ("kind: Pod\nimage: {{ .Values.image }}\n", r"line 2: .*Helm template"),
+        ("a: 1\nb: \x07\n", r"line 2: .*U\+0007"),
+        ("a: &a [*a]\n", r"line 1: this alias"),
+        (CLEAN + "---\nkind: Pod\n", r"line 12: .* no apiVersion"),
+        ("replicas: 2\n", r"(?s)not a Kubernetes object.*-f"),
+        ("[" * 100_000, "line 1: .*nest"),
+        ("[" * 300 + "]" * 300, "deeper than the limit"),
+        (laughs("x"), "aliases expand"),
+        (laughs("x" * 100_000), r"line 4: aliases expand"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_content_is_refused_with_its_file_and_line(tmp_path, content, said):
+    (tmp_path / "bad.yaml").write_text(content)
+
+    with pytest.raises(UsageError, match=said) as refused:
+        read(tmp_path / "bad.yaml")
+
+    assert "bad.yaml" in str(refused.value)
+    assert "hunter2" not in str(refused.value)
+
+
+def test_text_in_another_encoding_is_refused(tmp_path):
+    (tmp_path / "old.yaml").write_bytes(CLEAN.encode("cp1252"))
+
+    with pytest.raises(UsageError, match="line 4: this is not UTF-8"):
+        read(tmp_path)
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.yaml").open("wb") as file:
+        file.truncate(text.MAX_BYTES + 1)
+
+    with pytest.raises(UsageError, match="larger than the limit of 256 MiB"):
+        read(tmp_path)
+
+
+def test_a_folder_passes_over_other_files_and_says_so(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep/api.yaml").write_text(f"# first\n---\n{CLEAN}")
+    (tmp_path / "mkdocs.yml").write_text("site_name: docs\n")
+    notes = []
+
+    (found,) = read(tmp_path, notes)
+
+    assert (found.origin.file, found.origin.line) == (tmp_path / "deep/api.yaml", 3)
+    assert "mkdocs.yml" in notes[0]
+
+
+def test_a_folder_that_holds_a_chart_is_not_read_as_manifests(tmp_path, chart):
+    chart({})
+
+    with pytest.raises(UsageError, match=r"holds a chart(?s:.*)my charts/app"):
+        read(tmp_path)
+
+
+def test_a_kustomization_is_built(tmp_path, pod):
+    (tmp_path / "pod.yaml").write_text(pod())
+    (tmp_path / "kustomization.yaml").write_text("namePrefix: prod-\nresources: [pod.yaml]\n")
+
+    assert [each.name for each in read(tmp_path)] == ["prod-app"]
+
+
+def test_a_broken_kustomization_shows_kustomizes_message(tmp_path):
+    (tmp_path / "kustomization.yaml").write_text("resources: [absent.yaml]\n")
+
+    with pytest.raises(UsageError, match=r"(?s)does not build.*absent\.yaml"):
+        read(tmp_path)
+
+
+def test_a_job_that_was_read_back_loses_its_generated_selector(tmp_path):
+    labels = {"app": "x", "batch.kubernetes.io/controller-uid": "1", "job-name": "x"}
+    spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "x"}, "spec": spec}
+    (tmp_path / "job.json").write_text(json.dumps(job))
+
+    assert read(tmp_path)[0].body["spec"] == {"template": {"metadata": {"labels": {"app": "x"}}}}
