@@ -24,6 +24,8 @@ def main(words: Sequence[str] | None = None) -> int:
         parser.print_help(sys.stderr)
         return 2
 
-    from kindpull._cli.dispatch import dispatch
-
+    try:
+        from kindpull._cli.dispatch import dispatch
+    except KeyboardInterrupt:  # before the signal handlers are in place
+        return 130
     return dispatch(arguments)

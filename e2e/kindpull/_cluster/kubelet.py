@@ -6,8 +6,9 @@ import yaml
 
 from kindpull._cluster.node import Node
 from kindpull._host.engine import write_files
+from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import DEFAULT_POLICY, Policy
-from kindpull._host.waiting import NotYet, wait_for
+from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._registry.routes import OWN_HOSTS
 
@@ -47,7 +48,11 @@ def running_settings(api: Api, node: Node) -> Object:
             raise NotYet(error.message) from None
         return dict(reply.body["kubeletconfig"])
 
-    return wait_for(f"the kubelet on {node.name} to answer", attempt, timeout=_START_SECONDS)
+    try:
+        return wait_for(f"the kubelet on {node.name} to answer", attempt, timeout=_START_SECONDS)
+    except WaitTimeout as error:
+        remedy = "If it was stopped or changed by hand, `kindpull up --policy POLICY` restarts it."
+        raise InfrastructureError(error.cause, remedy) from None
 
 
 def policy_of(settings: Object, minor_version: int) -> Policy:

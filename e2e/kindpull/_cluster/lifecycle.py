@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from kindpull._cluster import inventory, workers
 from kindpull._cluster.cluster import Cluster, stopped_containers
 from kindpull._cluster.creation import create
-from kindpull._cluster.images import is_version, require_supported
+from kindpull._cluster.fitness import damage, difference
+from kindpull._cluster.images import require_supported
 from kindpull._cluster.leftovers import sweep
 from kindpull._cluster.state import Home, State, known_names
 from kindpull._host.engine import engine
@@ -122,8 +123,8 @@ def _remove(home: Home) -> bool:
 def _find_or_create(home: Home, settings: Settings, *, alone: bool) -> State:
     inventory.require_name_free_or_own(home)
     state = home.load()
-    broken = _damage(home, state)
-    differs = state and _difference(state, settings)
+    broken = damage(home, state)
+    differs = state and difference(state, settings)
     if state and not (broken or differs):
         say(f"Using the running cluster {home.name!r} with Kubernetes {state.kubernetes}")
         return state
@@ -155,25 +156,6 @@ def _like(state: State, settings: Settings) -> Settings:
         if settings.kubernetes
         else dataclasses.replace(settings, node_image=state.node_image)
     )
-
-
-def _damage(home: Home, state: State | None) -> str | None:
-    if state is None:
-        return "it was never finished"
-    if stopped := stopped_containers(home.name, state.workers):
-        return f"{stopped[0]} is not running"
-    lost = [path for path in (home.kubeconfig, home.folder / "password") if not path.exists()]
-    return f"its {lost[0].name} file is gone" if lost else None
-
-
-def _difference(state: State, settings: Settings) -> str | None:
-    if settings.kubernetes and not is_version(state.kubernetes, settings.kubernetes):
-        return f"Kubernetes {state.kubernetes}, not {settings.kubernetes}"
-    if settings.node_image not in (None, state.node_image):
-        return f"the node image {state.node_image}, not {settings.node_image}"
-    if not settings.node_image and settings.images == ("pull" if state.built else "build"):
-        return f"the node image {state.node_image}, which --images {settings.images} would not use"
-    return None
 
 
 def _resize(cluster: Cluster, count: int) -> None:

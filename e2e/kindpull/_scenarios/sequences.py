@@ -14,7 +14,7 @@ from kindpull._pulls.workspace import Workspace
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._registry.users import Credentials
 
-_PODS = 8
+_PODS = 6
 _IMAGES = 4
 _SECRETS = ("a", "b", "c")
 _PULL_POLICIES = ("IfNotPresent",) * 4 + ("Never", "Always")
@@ -43,6 +43,7 @@ class Sequence:
         self._random = random.Random(self.seed)
         self._logins = [self.space.user(), self.space.user()]
         self._accepted = set(self._logins)
+        self._retrying: set[str] = set()
         self._secrets: dict[str, tuple[Object, Credentials]] = {}
         registry, blueprint = self.space.cluster.registry, self.space.cluster.blueprint()
         names = (registry.publish(self.space.image_name(), blueprint).name for _ in range(_IMAGES))
@@ -55,7 +56,8 @@ class Sequence:
         for number in range(_PODS):
             if disagreement := self._pod(f"pod-{number}"):
                 return disagreement
-            for change in self._random.choices(changes, k=self._random.randint(0, 2)):
+            for change in self._random.choices(changes, k=self._random.randint(0, 3)):
+                self._await_departures()
                 change(self._random.choice(_SECRETS))
         return None
 
@@ -69,7 +71,6 @@ class Sequence:
         pod = self.space.probe(name, containers, secrets)
         held = [self._secrets[secret] for secret in secrets if secret in self._secrets]
         keys = [Key(secret["metadata"]["uid"], _hash(login)) for secret, login in held]
-        retries = False
         self.history.append(f"{name} has the secrets {secrets}")
         for container, (image, policy) in zip(containers, policies.items(), strict=True):
             situation = Situation(policy_for(self.seed), policy, self._images[image], keys)
@@ -79,22 +80,20 @@ class Sequence:
             if (seen.outcome, seen.asked_registry) != (expected.outcome, expected.asks_registry):
                 return f"The model expected '{expected.outcome}'. {expected.rule.says}"
             self._images[image] = expected.image
-            retries = retries or seen.outcome is Outcome.DENIED
-        self._remove(pod, wait=retries)
+            if seen.outcome is Outcome.DENIED:
+                self._retrying.add(pod["metadata"]["uid"])
+        self.space.cluster.api.delete(pod, grace=1)
         return None
 
-    def _remove(self, pod: Object, *, wait: bool) -> None:
-        """The kubelet must let go of a denied pod, or it could retry with the secrets to come."""
+    def _await_departures(self) -> None:
+        """The kubelet must let go of a denied pod, or it could retry after the change to come."""
         cluster = self.space.cluster
-        cluster.api.delete(pod, grace=1 if wait else 0)
 
         def gone() -> None:
-            if cluster.watch.pod(pod["metadata"]["uid"]):
-                raise NotYet("it is terminating")
+            if any(map(cluster.watch.pod, self._retrying)):
+                raise NotYet("one is still terminating")
 
-        cluster.watch.wait(
-            f"{pod['metadata']['name']} to go", gone, timeout=cluster.settings.timeout
-        )
+        cluster.watch.wait("the denied pods to go", gone, timeout=cluster.settings.timeout)
 
     def _edit(self, name: str) -> None:
         if name in self._secrets:

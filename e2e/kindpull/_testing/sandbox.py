@@ -184,7 +184,8 @@ class Sandbox:
         cluster.nodes[name] = node
         self._space.undo.callback(cluster.nodes.pop, name)
         workers.await_ready(cluster.api, node)
-        if self.policy is not Policy.ALWAYS_VERIFY:  # under which they can never start
+        # They take places too. Under AlwaysVerify they take them without ever starting.
+        if max_pods and self.policy is not Policy.ALWAYS_VERIFY:
             workers.await_system_pods(cluster.api, node)
         return name
 
