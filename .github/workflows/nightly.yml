@@ -28,9 +28,9 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-          cache-dependency-path: requirements-dev.lock
+          cache-dependency-path: .ci/requirements.lock
       - name: Install kindpull
-        run: pip install --constraint requirements-dev.lock .
+        run: pip install --constraint .ci/requirements.lock .
       - name: Check the runner
         run: kindpull doctor
       - name: Run the scenarios

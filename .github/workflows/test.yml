@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-          cache-dependency-path: requirements-dev.lock
+          cache-dependency-path: .ci/requirements.lock
       - name: Lint, type-check and test
         # Some tests make kindpull fail on purpose. They must not annotate this job.
         run: env -u GITHUB_ACTIONS make test
