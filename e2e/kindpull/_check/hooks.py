@@ -44,7 +44,11 @@ def events(resource: Resource) -> tuple[str, ...]:
 
 def in_install_order(resources: Iterable[Resource]) -> list[Resource]:
     """The objects that are not hooks."""
-    return sorted((each for each in resources if not events(each)), key=_kind_rank)
+    return by_kind(each for each in resources if not events(each))
+
+
+def by_kind(resources: Iterable[Resource]) -> list[Resource]:
+    return sorted(resources, key=_kind_rank)
 
 
 def hooks_for(event: str, resources: Iterable[Resource]) -> list[Resource]:

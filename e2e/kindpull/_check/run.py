@@ -5,8 +5,10 @@ import contextlib
 from kindpull._check import reporting
 from kindpull._check.options import Options
 from kindpull._check.release import Release
+from kindpull._check.trial.ledger import Ledger
 from kindpull._check.trial.life import Life
 from kindpull._check.trial.record import Record
+from kindpull._check.trial.stage import Stage
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.settings import Settings
@@ -23,11 +25,11 @@ def run_check(options: Options, settings: Settings, report: Report) -> None:
         # Exclusive, because the input chooses its own namespaces and cluster-wide names.
         stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
         report.cluster = cluster.facts()
-        record = Record()
-        life = Life(cluster, release, options, own_images, record)
+        ledger = Ledger(cluster)  # first, since it undoes what a killed check left
         control.prove(cluster)
+        record = Record()
         try:
-            life.run()
+            Life(Stage(cluster, ledger, options.public, own_images, record), release, options).run()
         except BaseException:
             reporting.fill(report, record, release, options, whole=False)
             raise

@@ -21,6 +21,11 @@ API_VERSIONS = {
     **dict.fromkeys(("Pod", "ReplicationController"), "v1"),
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
 }
+_MAKES = {
+    **dict.fromkeys(TEMPLATE_PATHS.keys() - {"Pod"}, "Pod"),
+    "Deployment": "ReplicaSet",
+    "CronJob": "Job",
+}
 
 
 @dataclass(frozen=True)
@@ -89,10 +94,13 @@ def lists_secrets_properly(holder: Tree) -> bool:
 
 
 def is_made_by_a_workload(body: Tree) -> bool:
-    """True of a Deployment's ReplicaSet and the like, which only repeat their owner's template."""
+    """True of a Deployment's ReplicaSet and the like, which only repeat their owner's template.
+
+    An operator may name its own Deployment as the owner of anything that it creates.
+    """
     return any(
         owner.get("controller")
-        and owner.get("kind") != "Pod"
+        and text(body, "kind") == _MAKES.get(text(owner, "kind"))
         and API_VERSIONS.get(text(owner, "kind")) == owner.get("apiVersion")
         for owner in mappings(body, "metadata", "ownerReferences")
     )

@@ -62,7 +62,7 @@ def test_the_drivers_chart_writes_a_field_that_is_pruned(driver):
 
 
 def test_the_sound_driver_passes_a_rotation(driver):
-    checked = driver(f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsGroup=7")
+    checked = driver(f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsUser=7")
 
     assert (checked.code, checked.codes()) == (0, set())
     assert checked.workloads.keys() == {"Deployment/controller", "DaemonSet/plugin", DAEMON}

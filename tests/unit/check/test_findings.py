@@ -2,7 +2,12 @@
 
 import pytest
 
-from kindpull._check.findings import not_propagated, priority_outlier, unknown_field
+from kindpull._check.findings import (
+    not_propagated,
+    operator_not_run,
+    priority_outlier,
+    unknown_field,
+)
 from kindpull._check.inputs.manifests import read_objects
 from kindpull._check.resources import Origin, Resource
 from kindpull._check.trial.record import Record
@@ -48,6 +53,17 @@ def test_an_operators_pod_should_have_what_the_release_was_given(values, spec, l
     messages = [each.message for each in not_propagated.find(record, values)]
 
     assert messages == ([f"It lacks the {lacks} set for the release."] if lacks else [])
+
+
+def test_a_hook_that_borrows_the_operators_account_is_no_second_operator():
+    operator, borrower = (daemon_set(name, serviceAccountName="operator") for name in "ab")
+    other = daemon_set("c", serviceAccountName="its-own")
+    for hook in (borrower, other):
+        hook.body["metadata"]["annotations"] = {"helm.sh/hook": "pre-delete"}
+    workloads = {each.ref: each for each in (operator, borrower, other)}
+    record = Record(workloads=workloads, operators=dict.fromkeys(workloads, ("Pod",)))
+
+    assert [each.name for each in operator_not_run.find(record)] == ["a", "c"]
 
 
 def test_an_unknown_field_is_pointed_at_and_judged_by_what_lies_beneath_it(tmp_path):

@@ -105,6 +105,8 @@ def laughs(first):
         ("a: 1\npassword: 'hunter2-secret\n", r"line 3: .* from line 2"),
         ("kind: Pod\nimage: {{ .Values.image }}\n", r"line 2: .*Helm template"),
         ("a: 1\nb: \x07\n", r"line 2: .*U\+0007"),
+        ("```yaml\na: 1\n```\n", r"line 1: (?s:.*)Markdown fence"),
+        ("a:\u00a01\nb: 2\n", r"Line 1 has a no-break space"),
         ("a: &a [*a]\n", r"line 1: this alias"),
         (CLEAN + "---\nkind: Pod\n", r"line 12: .* no apiVersion"),
         ("replicas: 2\n", r"(?s)not a Kubernetes object.*-f"),

@@ -8,7 +8,7 @@ from kindpull._check.resources import Origin, Resource
 from kindpull._check.trial.images import served_name
 from kindpull._check.trial.probe_pods import plan
 from kindpull._check.trial.runnable import runnable
-from kindpull._check.workloads import containers, is_workload
+from kindpull._check.workloads import containers, is_made_by_a_workload, is_workload
 from kindpull._registry.reference import Reference
 
 DIGEST = "@sha256:" + "a" * 64
@@ -52,6 +52,15 @@ def test_init_containers_and_image_volumes_are_pulled_too():
 def test_a_custom_resource_named_like_a_workload_is_none():
     assert not is_workload(resource("Job", "x", "batch.volcano.sh/v1alpha1"))
     assert is_workload(resource("Deployment", "x", "extensions/v1beta1"))
+
+
+@pytest.mark.parametrize(("kind", "derived"), [("ReplicaSet", True), ("Job", False)])
+def test_what_an_operator_owns_through_its_deployment_is_a_workload_of_its_own(kind, derived):
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "controller": True}
+
+    made = is_made_by_a_workload({"kind": kind, "metadata": {"ownerReferences": [owner]}})
+
+    assert made is derived
 
 
 def test_only_digests_and_the_nodes_own_images_are_served_under_another_name():

@@ -3,18 +3,23 @@
 import textwrap
 from collections.abc import Iterator
 
+from kindpull._check import hooks
 from kindpull._check.findings.base import finding, listing
 from kindpull._check.options import Code
+from kindpull._check.resources import Resource
 from kindpull._check.trial.record import Record
 from kindpull._check.workloads import containers, pod_spec, service_account
 from kindpull._report.model import Finding, Severity
 
 
 def find(record: Record) -> Iterator[Finding]:
+    lasting = {_account(each) for each in record.workloads.values() if not hooks.events(each)}
     for ref, kinds in record.operators.items():
         workload, trouble = record.workloads[ref], record.troubles.get(ref)
         if ref in record.started and trouble is None:
             continue
+        if hooks.events(workload) and _account(workload) in lasting:
+            continue  # it borrows the operator's account, and those rights were not meant for it
         spec = pod_spec(workload)
         may = (
             f'Its ServiceAccount "{service_account(spec)}" may create '
@@ -44,3 +49,7 @@ def find(record: Record) -> Iterator[Finding]:
             near=("serviceAccountName",),
             evidence=trouble.evidence if trouble else None,
         )
+
+
+def _account(workload: Resource) -> tuple[str, str]:
+    return workload.namespace, service_account(pod_spec(workload))

@@ -15,7 +15,7 @@ from kindpull._check.helm.values import Values
 from kindpull._check.inputs.manifests import as_first_written, read_objects
 from kindpull._check.inputs.text import read_text
 from kindpull._check.resources import Origin, Resource
-from kindpull._host.commands import CommandError, run
+from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.settings import Settings
 from kindpull._host.tools import HELM
@@ -77,6 +77,7 @@ class Renderer:
         command += [f"--output-dir={scratch / 'out'}", f"--namespace={self.namespace}"]
         command += ["--", self.release, self.chart.path.absolute()]
         environment: dict[str, str | None] = {
+            **NO_PROXIES,
             **{name: None for name in os.environ if name.startswith("HELM_")},
             "KUBECONFIG": str(self.kubeconfig or scratch / "no-cluster"),
             "KUBECACHEDIR": str(scratch / "cache"),

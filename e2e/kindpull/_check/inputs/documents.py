@@ -69,6 +69,11 @@ def parse(content: str, name: str) -> list[Document]:
 
 def _likely_remedy(content: str, line: int) -> str:
     at_fault = "".join(content.split("\n", line)[line - 1 : line])
+    if at_fault.startswith("```"):
+        return "Remove the Markdown fence around it."
+    if "\u00a0" in content:
+        number = content.count("\n", 0, content.index("\u00a0")) + 1
+        return f"Line {number} has a no-break space, as pasted text may. Type a plain one."
     if "{{" in at_fault:
         return "If this is a Helm template, name the chart's folder instead."
     return "Indent with spaces, not tabs." if re.match(r" *\t", at_fault) else ""

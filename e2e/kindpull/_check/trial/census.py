@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from kindpull._check.trees import KeyPath, dig
 from kindpull._check.trial.ledger import Ledger
+from kindpull._check.workloads import is_made_by_a_workload
 from kindpull._kube.api import Api, Object, Refused
 
 _NOT_AN_OPERATORS = ("Event", "ComponentStatus", "CertificateSigningRequest", "IPAddress")
@@ -27,8 +28,8 @@ class Census:
     def is_new(self, item: Object) -> bool:
         metadata = item["metadata"]
         owners = (owner["uid"] for owner in metadata.get("ownerReferences", []))
-        is_a_systems_pod = item["kind"] == "Pod" and any(uid in self._before for uid in owners)
-        return metadata["uid"] not in self._before and not is_a_systems_pod
+        is_replacement = is_made_by_a_workload(item) and any(uid in self._before for uid in owners)
+        return metadata["uid"] not in self._before and not is_replacement
 
     def enter_changes(self, ledger: Ledger) -> None:
         """Have the ledger delete what is new and restore what was changed."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Container
 from dataclasses import replace
 
 from kindpull._check.resources import Ref, Resource, is_built_in
@@ -65,6 +65,9 @@ class Installer:
             kind = self._api.resource(resource.api_version, resource.kind)
         except Refused as error:
             self._unknown_kind(resource, error, moment)
+            if is_workload(resource):  # its template can still be probed
+                with contextlib.suppress(Refused):
+                    self.ensure_namespace(resource.namespace)
             return resource
         if not kind.namespaced:
             resource = _cluster_wide(resource)
@@ -82,12 +85,12 @@ class Installer:
             return resource  # a pod's admission is left to its probe, at the right moment
         return replace(resource, body=reply.body | {"metadata": resource.body["metadata"]})
 
-    def install_webhooks(self, resource: Resource, is_served: Callable[[str, str], bool]) -> bool:
+    def install_webhooks(self, resource: Resource, served: Container[tuple[str, str]]) -> bool:
         """Keep the hooks whose server really runs. None may block a request if it fails."""
         kept, left_out = [], []
         for hook in mappings(resource.body, "webhooks"):
             service = mapping(hook, "clientConfig", "service")
-            if is_served(text(service, "namespace"), text(service, "name")):
+            if (text(service, "namespace"), text(service, "name")) in served:
                 kept.append(hook | {"failurePolicy": "Ignore", "timeoutSeconds": 3})
             else:
                 left_out.append(hook)

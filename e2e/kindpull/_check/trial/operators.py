@@ -34,6 +34,8 @@ _QUIET_SECONDS = 4
 _FIRST_SIGN_SECONDS = 30
 _RECONCILE_SECONDS = 10
 
+_BYSTANDER_SECONDS = 10
+
 
 class Operators:
     def __init__(
@@ -59,16 +61,22 @@ class Operators:
         """Run a hook to its end, as Helm does before it goes on."""
         self.start(hook)
         if running := self._running.get(hook.ref):
-            self._enter(hook.ref, running.await_start(finished=True))
+            self._enter(
+                hook.ref, running.await_start(self._cluster.settings.timeout, finished=True)
+            )
             self._learn_rights()
             self._look()
             del self._running[hook.ref]
             self._ledger.take_back([ref_of(running.stored)])
 
     def await_started(self, *, ready: bool = False) -> None:
-        for ref, running in self._running.items():
+        """No verdict hangs on a workload that is no operator, so it gets less time."""
+        self._learn_rights()
+        timeout = self._cluster.settings.timeout
+        for ref in sorted(self._running, key=lambda ref: not self._rights[ref]):
             if ref not in self._record.troubles:
-                self._enter(ref, running.await_start(ready=ready))
+                limit = timeout if self._rights[ref] or ready else min(timeout, _BYSTANDER_SECONDS)
+                self._enter(ref, self._running[ref].await_start(limit, ready=ready))
 
     def serves(self, service: Resource) -> bool:
         selector = mapping(service.body, "spec", "selector").items()
@@ -84,7 +92,6 @@ class Operators:
     def settle(self, old_secrets: Collection[str] = ()) -> None:
         """Wait until the operators have made their workloads, or taken old names off them."""
         self.await_started()
-        self._learn_rights()
         if old_secrets:
             self._created.clear()  # those that have gone since cannot be stale
         patience = (

@@ -1,7 +1,7 @@
 """Gets the kubelet's verdict on pod templates, many at a time."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kindpull._check.resources import Resource
@@ -53,25 +53,32 @@ class Prober:
         self._answers: dict[tuple[Identity, PullKey], _Answer] = {}
         self._existing: dict[tuple[str, str], dict[str, Object]] = {}
         workloads = [each for each, _ in queue if lists_secrets_properly(pod_spec(each))]
-        images = [c.image for each in workloads for c in containers(pod_spec(each))]
+        images = [c.image for each in workloads for c in _containers(each)]
         self._secrets.cover(images)
         self._images.clear_cache_of(images)
-        # Those that should pull go first, so that the others meet a cached image, as on a real
-        # node. `Never` goes last, because it has a verdict only if another pod has pulled.
-        waves: list[list[Resource]] = [[], [], []]
-        for each in workloads:
-            never = any(c.pull_policy == "Never" for c in containers(pod_spec(each)))
-            waves[2 if never else 0 if self._should_pull(each) else 1].append(each)
-        for wave in waves:
-            self._run([*plan(wave, shared=wave is waves[0])])
+        for wave in self._waves(workloads):
+            self._run(wave)
         for workload, moment in queue:
             self._enter(workload, moment)
+
+    def _waves(self, workloads: list[Resource]) -> Iterator[list[Probe]]:
+        """A doubtful pod waits for any that should pull its image, and so meets a cached copy as
+        it would on a real node. `Never` goes last: it has a verdict only if another has pulled."""
+        never = [w for w in workloads if any(c.pull_policy == "Never" for c in _containers(w))]
+        likely = [w for w in workloads if w not in never and self._should_pull(w)]
+        doubtful = [w for w in workloads if w not in never and w not in likely]
+        brought = {parsed(c.image) for each in likely for c in _containers(each)}
+        later = [w for w in doubtful if any(parsed(c.image) in brought for c in _containers(w))]
+        at_once = [each for each in doubtful if each not in later]
+        yield [*plan(likely, shared=True), *plan(at_once, shared=False)]
+        yield list(plan(later, shared=False))
+        yield list(plan(never, shared=False))
 
     def _should_pull(self, workload: Resource) -> bool:
         identity = Identity.of(workload)
         if any(self._secrets.is_by_hand(identity.namespace, n) for n in self._listed(identity)):
             return True
-        images = [each.image for each in containers(pod_spec(workload))]
+        images = [each.image for each in _containers(workload)]
         return all(parsed(image) and self._images.is_public(image) for image in images)
 
     def _listed(self, identity: Identity) -> tuple[str, ...]:
@@ -181,3 +188,7 @@ class Prober:
         what = "pull policy" if parsed(container.image) else f"image name {container.image!r}"
         invalid = _Answer(Status.NOT_TESTED, obstacle=f"the {what} is not valid")
         return self._answers.get((Identity.of(workload), pull_key(container)), invalid)
+
+
+def _containers(workload: Resource) -> tuple[Container, ...]:
+    return containers(pod_spec(workload))

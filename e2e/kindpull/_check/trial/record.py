@@ -80,7 +80,6 @@ class Record:
     """The workloads that may create others, with the kinds that they may create."""
     started: set[Ref] = field(default_factory=set)
     troubles: dict[Ref, Trouble] = field(default_factory=dict)
-    remarks: defaultdict[Ref, list[str]] = field(default_factory=lambda: defaultdict(list))
     asides: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """A sentence, and the things that it applies to."""
     old_secrets: set[str] = field(default_factory=set)

@@ -24,7 +24,9 @@ class Running:
     stored: Object
     """What was created for it."""
 
-    def await_start(self, *, ready: bool = False, finished: bool = False) -> Trouble | None:
+    def await_start(
+        self, timeout: float, *, ready: bool = False, finished: bool = False
+    ) -> Trouble | None:
         def attempt() -> str:
             pods = self._pods()
             if failure := _failure(pods):
@@ -37,7 +39,6 @@ class Running:
                 raise NotYet(warnings[-1] if warnings else f"its pod is {_phase(pods[0])}")
             return ""
 
-        timeout = self.cluster.settings.timeout
         try:
             failure = self.cluster.watch.wait(str(self.workload.ref), attempt, timeout=timeout)
         except WaitTimeout as error:

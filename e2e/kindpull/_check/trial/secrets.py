@@ -10,10 +10,10 @@ from kindpull._check.resources import Ref, Resource
 from kindpull._check.trees import Tree, mapping, text
 from kindpull._check.trial.images import parsed
 from kindpull._check.trial.ledger import Ledger
+from kindpull._cluster.cluster import Cluster
 from kindpull._host.errors import UsageError
 from kindpull._kube.templates import stub
 from kindpull._pulls import keyring
-from kindpull._registry.registry import Registry
 from kindpull._registry.users import Credentials, basic_auth
 
 # A glob stands for one label of a host. These cover registries that only an operator will name.
@@ -21,8 +21,9 @@ _ANY_HOST = tuple(".".join("*" * labels) for labels in range(1, 9))
 
 
 class Secrets:
-    def __init__(self, registry: Registry, ledger: Ledger) -> None:
-        self._registry, self._ledger = registry, ledger
+    def __init__(self, cluster: Cluster, ledger: Ledger) -> None:
+        self._api, self._registry, self._ledger = cluster.api, cluster.registry, ledger
+        self._retired: set[Credentials] = set()
         self._hosts = dict.fromkeys(_ANY_HOST)
         self._by_hand: dict[SecretName, Credentials] = {}
         self._users: dict[str, Credentials] = {}
@@ -50,6 +51,7 @@ class Secrets:
         self._ledger.take_back(Ref("Secret", name.namespace, name.name) for name in retired)
         for credentials in set(retired.values()):
             self._registry.revoke(self._users.pop(credentials.username))
+            self._retired.add(credentials)
 
     def honour(self, secret: Tree) -> Tree:
         """Have the registry accept a Secret's credentials, and return the Secret to create.
@@ -72,12 +74,17 @@ class Secrets:
         auths |= {host: {"auth": basic_auth(each)} for host, each in admitted.items()}
         return secret | {"stringData": mapping(secret, "stringData") | {key: json.dumps(config)}}
 
+    def honour_those_in(self, namespace: str) -> None:
+        """An operator may write a pull secret of its own, from a login in the values."""
+        for secret in self._api.items("v1", "Secret", namespace):
+            self.honour(secret)
+
     def revoke_all(self) -> None:
         for credentials in self._users.values():
             self._registry.revoke(credentials)
 
     def _admit(self, credentials: Credentials) -> Credentials:
-        if self._users.get(credentials.username) == credentials:
+        if credentials in self._retired or self._registry.accepts(credentials):
             return credentials
         if credentials not in self._substitutes and credentials.username not in self._users:
             try:
