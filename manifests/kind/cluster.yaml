@@ -32,8 +32,6 @@ kubeadmConfigPatches:
       local:
         extraArgs:
           unsafe-no-fsync: "true"
-          heartbeat-interval: "10"
-          election-timeout: "100"
     controllerManager:
       extraArgs:
         leader-elect: "false"

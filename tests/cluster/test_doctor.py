@@ -52,7 +52,7 @@ def image_with_a_volume():
 def test_this_machine_passes_and_nothing_is_installed(probes, monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("KINDPULL_CACHE_DIR", str(tmp_path))
 
-    assert doctor(Settings()) is Exit.PASSED
+    assert doctor(None, Settings()) is Exit.PASSED
 
     assert engine().version()["Version"] in capsys.readouterr().out
     assert list(tmp_path.iterdir()) == []

@@ -58,7 +58,7 @@ def complaints(**settings):
 
 def test_a_sound_machine_passes_and_no_folder_is_made(tmp_path):
     assert complaints() == {}
-    assert doctor_command(Settings()) is Exit.PASSED
+    assert doctor_command(None, Settings()) is Exit.PASSED
     assert not (tmp_path / "cache").exists()
 
 
@@ -83,7 +83,7 @@ def test_each_fault_of_the_engine_has_its_remedy(client, info, check, health, re
 
     assert (name, result.health) == (check, health)
     assert remedy in result.remedy
-    assert doctor_command(Settings()) == (3 if health == "failed" else 0)
+    assert doctor_command(None, Settings()) == (3 if health == "failed" else 0)
 
 
 @pytest.mark.parametrize("info", [ROOTLESS, {"CgroupVersion": "1"}])
@@ -160,7 +160,7 @@ def test_without_docker_the_other_checks_still_run(monkeypatch, capsys):
     absent = mock.Mock(side_effect=InfrastructureError("No engine [answers].", "Start it."))
     monkeypatch.setattr(doctor, "engine", absent)
 
-    assert doctor_command(Settings()) is Exit.ENVIRONMENT
+    assert doctor_command(None, Settings()) is Exit.ENVIRONMENT
 
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert lines[:2] == ["failed Docker No engine [answers].", "Start it."]

@@ -1,0 +1,146 @@
+"""`up`, `status` and `explain`, on the shared cluster."""
+
+import json
+import re
+import stat
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from kindpull import Policy, expect
+from kindpull._cluster import kubelet
+from kindpull._host.engine import engine
+from kindpull._host.policy import DEFAULT_POLICY
+from kindpull._registry.oci import write_archive
+
+
+def test_status_as_json(cluster, kindpull):
+    status = json.loads(kindpull("status", "--json", "-").stdout)
+
+    assert status["schema"] == 1
+    assert status["nodes"] == [f"{cluster.name}-control-plane"]
+    assert status["policy"] == cluster.running_policy()
+    assert stat.S_IMODE(Path(status["registry"]["password_file"]).stat().st_mode) == 0o600
+    command = [status["kubectl"], "--kubeconfig", status["kubeconfig"], "get", "--raw", "/readyz"]
+    assert subprocess.check_output(command) == b"ok"
+
+
+def test_the_commands_that_up_prints_work(cluster, kindpull, sandbox, tmp_path):
+    local = f"kindpull.test/{sandbox.namespace}:dev"
+    with (tmp_path / "image.tar").open("w+b") as file:
+        write_archive(file, {local: cluster.blueprint().renewed()})
+        file.seek(0)
+        (loaded,) = engine().images.load(file)
+    printed = kindpull("up").stdout
+    script = "\n".join(re.findall(r"^  (.*)", printed, re.MULTILINE)).replace("IMAGE", local)
+
+    try:
+        script = f"export KUBECACHEDIR=cache\n{script} -n {sandbox.namespace}"
+        subprocess.run(["sh", "-ec", script], check=True, cwd=tmp_path)
+    finally:
+        engine().images.remove(loaded.id, force=True)
+
+    assert cluster.registry.admin.password not in printed
+    image = re.search(r"run the image as (\S+):\n", printed)[1]
+    expect(sandbox.pod("app", image, secrets=["regcred"], pull_policy="Always")).to_be_ready()
+
+
+def test_a_kubelet_changed_by_hand_is_noticed_and_up_resets_it(cluster, kindpull):
+    assert kindpull("up", "--policy", "AlwaysVerify").returncode == 0
+    assert cluster.running_policy() is Policy.ALWAYS_VERIFY
+    kubelet.restart(cluster.control_plane, Policy.NEVER_VERIFY)
+
+    run = kindpull("run", "-k", "cache/daemon-without-secret")
+    status = kindpull("status")
+    reset = kindpull("up", "--policy", DEFAULT_POLICY)
+
+    assert run.returncode == 3
+    assert "runs the policy NeverVerify, not AlwaysVerify" in run.stderr
+    assert "Warning: the kubelet" in status.stderr
+    assert reset.returncode == 0
+    assert cluster.running_policy() is DEFAULT_POLICY
+
+
+@pytest.mark.parametrize(
+    ("flag", "difference"),
+    [("--kubernetes=1.39", "not 1.39"), ("--node-image=kindpull.test/other", "the node image")],
+)
+def test_a_kept_cluster_that_differs_is_refused(cluster, kindpull, flag, difference):
+    result = kindpull("run", "-k", "cache", flag)
+
+    assert result.returncode == 2
+    assert difference in result.stderr
+    cluster.check_health()
+
+
+def test_up_stops_a_scenario_at_its_fault_and_explain_says_why(cluster, kindpull):
+    result = kindpull("up", "--scenario", "cache/own-list-hides-the-account")
+
+    assert "DaemonSet/daemon is denied an image that is on the node" in result.stdout
+    arguments = re.search(r"kindpull (explain .*)", result.stdout)[1].split()
+    explained = kindpull(*arguments).stdout
+    cluster.api.delete(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": arguments[-2]}}
+    )
+    assert "DENIED  main" in explained
+    assert "\"unrelated\", from the pod's spec, has no entry for the image's registry" in explained
+    assert f"has the image, recorded for {arguments[-2]}/regcred" in explained
+    assert "None of the pod's credentials is in the node's record" in explained
+    assert "Add regcred to the pod's imagePullSecrets" in explained
+
+
+def test_explain_warns_of_a_pod_that_only_the_cache_keeps_alive(kindpull, sandbox):
+    image, secret = sandbox.private_image(), sandbox.pull_secret("regcred")
+    expect(sandbox.pod("first", image, secrets=[secret])).to_be_ready()
+    sandbox.revoke()
+    copy = sandbox.pull_secret("copy")
+    account = {"serviceAccountName": sandbox.service_account("app", secrets=[copy])}
+    expect(sandbox.pod("second", image, spec=account)).to_be_ready(cached=True)
+
+    explained = kindpull("explain", "-n", sandbox.namespace, "second").stdout
+    absent = kindpull("explain", "-n", sandbox.namespace, "sec")
+
+    assert "CACHED  main" in explained
+    assert '"copy", from ServiceAccount "app"' in explained
+    assert "The pod has credentials that are in the node's record" in explained
+    assert "It would fail on a node without the image" in explained
+    assert (absent.returncode, "Did you mean second?" in absent.stderr) == (2, True)
+
+
+def test_a_failure_leaves_evidence_with_no_credential_in_it(cluster, kindpull, tmp_path):
+    """The scenario really fails, because its driver is made to install with a fault."""
+    flags = [f"--{name}={tmp_path / name}" for name in ("json", "junit", "html", "artifacts")]
+    (tmp_path / "sitecustomize.py").write_text(
+        "import kindpull._scenarios.driver as d\n"
+        "values = d.Driver.values\n"
+        "d.Driver.values = lambda self, *f, **o: values(self, 'dropSecrets', *f, **o)\n"
+    )
+
+    result = kindpull(
+        "run",
+        "-k",
+        "cache/several-secrets",
+        "--timeout=8",
+        *flags,
+        env={"PYTHONPATH": str(tmp_path)},
+    )
+
+    assert result.returncode == 1, result.stderr
+    (folder,) = (tmp_path / "artifacts").iterdir()
+    files = {
+        path.name.removeprefix(f"{cluster.name}-control-plane-"): path for path in folder.iterdir()
+    }
+    assert "kindpull run -k cache/several-secrets" in files["reproduce.sh"].read_text()
+    assert len(list(yaml.safe_load_all(files["pods.yaml"].read_text()))) == 3
+    assert "Back-off pulling image" in files["events.txt"].read_text()
+    assert ": 401" in files["registry.log"].read_text()
+    assert "pod_workers" in files["kubelet.log"].read_text()
+    assert json.loads(files["kubelet-settings.json"].read_text())[kubelet.POLICY] == DEFAULT_POLICY
+    assert any(
+        "regcred" in str(each) for each in json.loads(files["pull-records.json"].read_text())
+    )
+    written = [*files.values(), *(tmp_path / name for name in ("json", "junit", "html"))]
+    for text in [result.stdout, result.stderr, *(path.read_text() for path in written)]:
+        assert not re.search(r"kp0[0-9a-f]{32}|PRIVATE KEY|eyJhdXRocyI", text)

@@ -1,0 +1,39 @@
+"""Failures that a healthy local registry never gives. None of them may count as a denial."""
+
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from kindpull._pulls.observe import Observer
+from kindpull._pulls.outcome import Outcome
+from kindpull._registry.access_log import Request
+
+
+@pytest.mark.parametrize(
+    ("message", "statuses", "outcome"),
+    [
+        ("401 Unauthorized", [401, 401], Outcome.DENIED),
+        ("pull QPS exceeded", [], Outcome.ERROR),
+        ("pull QPS exceeded", [401], Outcome.ERROR),
+        ("429 Too Many Requests", [401, 429], Outcome.ERROR),
+        ("[401 Unauthorized, 503 Service Unavailable]", [401, 503], Outcome.ERROR),
+        ("http: server gave HTTP response to HTTPS client", [], Outcome.ERROR),
+        ("401 Unauthorized", [], Outcome.ERROR),  # from some other registry
+    ],
+)
+def test_a_denial_needs_both_the_kubelets_word_and_the_registrys(message, statuses, outcome):
+    requests = [Request(datetime.now(UTC), "node", "HEAD", "a", "1", each) for each in statuses]
+    cluster = SimpleNamespace(
+        watch=None,
+        nodes={"node": SimpleNamespace(address="node")},
+        registry=SimpleNamespace(requests=lambda _: requests, serves=lambda _: True),
+    )
+    waiting = {"waiting": {"reason": "ErrImagePull", "message": message}}
+    pod = {
+        "metadata": {"name": "p", "uid": "u", "creationTimestamp": "2026-01-01T00:00:00Z"},
+        "spec": {"nodeName": "node", "containers": [{"name": "c", "image": "a:1"}]},
+        "status": {"containerStatuses": [{"name": "c", "state": waiting}]},
+    }
+
+    assert Observer(cluster).observe(pod, "c").outcome is outcome
