@@ -83,7 +83,7 @@ def _result(workload: Resource, probes: list[Probed], record: Record) -> Workloa
     if not pulls:
         remarks.append("it has no container with an image")
     if trouble := record.troubles.get(workload.ref):
-        remarks.append(trouble.what)
+        remarks.append(trouble.what.partition(" (")[0])
     elif workload.ref in record.started:
         remarks.append("really run")
     return WorkloadResult(

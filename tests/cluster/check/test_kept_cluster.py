@@ -74,3 +74,26 @@ def test_the_users_values_are_left_alone_and_known_findings_are_accepted(check):
     assert unset["ignored"]
     assert "--image" in checked.finding("Deployment/first", "operator-not-run")["fix"]
     assert (checked.code, checked.report["verdict"]) == (4, "incomplete")
+
+
+def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check):
+    checked = check(Path(__file__).with_name("awkward.yaml"))
+
+    assert {label: each["status"] for label, each in checked.workloads.items()} == {
+        "Pod/good": "ok",
+        "Pod/never-shared": "denied",
+        "Pod/never-alone": "not-tested",
+        "Pod/bad-image": "not-tested",
+        "Deployment/": "not-tested",
+        "Deployment/strings": "not-tested",
+        "ReplicationController/own-logins": "ok",
+    }
+    assert {label for label, code in checked.codes() if code == "rejected"} == {
+        "Deployment/",
+        "Deployment/strings",
+        "Secret/not-base64",
+        "Secret/bad/name",
+        "CustomResourceDefinition/empty",
+        "PodSecurityPolicy/gone",
+    }
+    assert "not-a-real-password" not in checked.output

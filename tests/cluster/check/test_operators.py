@@ -78,10 +78,11 @@ def test_a_fault_two_controllers_down_is_found_and_nothing_is_left(operator, con
     assert contents() - before == set()
 
 
-def test_an_operator_that_copies_its_secret_passes(operator):
-    checked = operator("--set=fixed=true")
+def test_secrets_that_an_operator_copies_or_a_hook_creates_are_honoured(operator):
+    checked = operator("--set=fixed=true,hook=true")
 
-    assert (checked.code, checked.workloads["Job/operand"]["status"]) == (0, "ok")
+    assert checked.code == 0
+    assert checked.workloads.keys() >= {"Job/operand", "Pod/after-hook"}
 
 
 def test_a_crash_is_incomplete_and_shows_the_log_without_the_password(operator):

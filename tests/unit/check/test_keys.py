@@ -84,6 +84,14 @@ def test_a_crd_decides_the_shape_that_its_resource_gets(chart, pod, release):
     assert keys_set(loaded) == {"pullSecrets": ["regcred"]}
 
 
+def test_a_key_that_only_an_upgrade_uses_is_found(chart, pod, release):
+    late = "{{ if .Release.IsUpgrade }}\n" + pod(AS_IT_IS % ".Values.pullSecrets") + "{{ end }}"
+
+    loaded = release(chart({"templates/late.yaml": late, "templates/pod.yaml": pod()}))
+
+    assert keys_set(loaded) == {"pullSecrets": OBJECTS}
+
+
 @pytest.fixture
 def two_keys(chart, pod):
     pods = {f"templates/{n}.yaml": pod(AS_IT_IS % f".Values.{n}.pullSecrets", n) for n in "ab"}

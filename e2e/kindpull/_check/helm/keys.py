@@ -9,6 +9,7 @@ from enum import Enum, auto
 from kindpull._check.helm.candidates import Shape, concerns_pull_secrets, fits, shapes_to_try
 from kindpull._check.helm.render import Renderer, RenderError
 from kindpull._check.helm.schemas import types_at
+from kindpull._check.helm.templates import differs_on_upgrade
 from kindpull._check.helm.values import Values
 from kindpull._check.resources import Origin, Resource
 from kindpull._check.trees import KeyPath, Tree, dig, mapping, mappings, merged, strings, text
@@ -84,7 +85,7 @@ class _Survey:
             for path, shape in shapes.items()
         }
         try:
-            rendered = self._renderer.render(self._values.setting(markers), crds=False)
+            rendered = self._render(self._values.setting(markers))
         except RenderError:
             batch = list(shapes.items())
             if len(batch) > 1:
@@ -101,6 +102,12 @@ class _Survey:
                 self._best[path] = score, _key(path, shape, landings[path], rendered)
             if _Fit.GARBLED not in fit:
                 yield path
+
+    def _render(self, values: Values) -> list[Resource]:
+        rendered = self._renderer.render(values, crds=False)
+        if differs_on_upgrade(self._renderer.chart):
+            rendered += self._renderer.render(values, upgrade=True, crds=False)
+        return rendered
 
     def _landings(self, rendered: list[Resource]) -> dict[KeyPath, _Landings]:
         landings: dict[KeyPath, _Landings] = defaultdict(list)

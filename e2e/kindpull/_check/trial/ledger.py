@@ -40,7 +40,9 @@ class Ledger:
         """Create an object, or update it. One that was there before is restored at the end."""
         name = item["metadata"].get("name")
         if not name or not isinstance(name, str):
-            return self._create(item)
+            reply = self._create(item)
+            self._written[item["apiVersion"], ref_of(reply.body)] = item, reply.body
+            return reply
         sent, stored = self._written.get((item["apiVersion"], ref_of(item)), ({}, {}))
         if sent == item:
             return Reply(stored)

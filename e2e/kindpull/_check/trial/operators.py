@@ -134,7 +134,7 @@ class Operators:
         return working
 
     def _run(self, workload: Resource, body: Object) -> None:
-        body = body | {"metadata": body["metadata"] | {"namespace": workload.namespace}}
+        body = body | {"metadata": mapping(body, "metadata") | {"namespace": workload.namespace}}
         self._record.started.add(workload.ref)
         try:
             stored = self._ledger.put(body).body

@@ -64,7 +64,7 @@ class Secrets:
             entries = keyring.entries(secret | {"data": _encoded(content)})
         except (keyring.Unparsable, LookupError, TypeError):
             return secret
-        usable = [e for e in entries if e.credentials.username and e.credentials.password]
+        usable = [entry for entry in entries if _is_a_login(entry.credentials)]
         admitted = {entry.key: self._admit(entry.credentials) for entry in usable}
         if all(admitted[entry.key] == entry.credentials for entry in usable):
             return secret
@@ -101,6 +101,12 @@ class Secrets:
             data = keyring.secret_data(credentials, self._hosts)
             kind = keyring.DOCKER_CONFIG_JSON
             self._ledger.put(stub("v1", "Secret", name.name, name.namespace, type=kind, data=data))
+
+
+def _is_a_login(credentials: Credentials) -> bool:
+    """The input may have put anything in these two fields."""
+    parts = credentials.username, credentials.password
+    return all(isinstance(part, str) and part for part in parts)
 
 
 def _encoded(content: Mapping[str, str]) -> dict[str, str]:

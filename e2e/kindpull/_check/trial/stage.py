@@ -49,7 +49,7 @@ class Stage:
         for resource in resources:
             workload = self._install(resource, Moment("", self.rotated))
             if workload and self._operators and self._operators.uses_own_image(workload):
-                self._operators.start(workload)
+                self._operators.start(resource)
         if probe:
             self.enqueue(filter(is_workload, resources))
         served = {
@@ -75,9 +75,9 @@ class Stage:
             if really and self._operators and self._operators.uses_own_image(workload):
                 self.probe()  # what it does may change what the next pod meets
                 if hook.is_a("Job", "Pod"):
-                    self._operators.finish(workload)
+                    self._operators.finish(hook)
                 else:
-                    self._operators.start(workload)
+                    self._operators.start(hook)
                 self._enqueue_created(
                     w for w in self._operators.created() if w.ref not in self.record.created
                 )
@@ -102,6 +102,8 @@ class Stage:
     def probe(self) -> None:
         queue, self._queue = self._queue, []
         if queue:
+            for namespace in {each.namespace for each, _ in queue} if self._operators else ():
+                self.secrets.honour_those_in(namespace)
             self._prober.probe(queue)
             permissions = Permissions(self.cluster.api)
             for workload, _ in queue:
@@ -130,8 +132,6 @@ class Stage:
 
     def _enqueue_created(self, workloads: Iterable[Resource]) -> None:
         created = {each.ref: each for each in workloads}
-        for namespace in {ref.namespace for ref in created}:
-            self.secrets.honour_those_in(namespace)
         self.record.created.update(created)
         self.record.workloads |= created
         self.enqueue(created.values())
