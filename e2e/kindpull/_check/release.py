@@ -60,8 +60,11 @@ class Release:
                 drafts += each.render(crds=True)
             except RenderError as error:
                 if templates.may_render_on_a_cluster(each.chart, error.helm_says):
+                    # What it looks for may be one of its own definitions.
+                    self.definitions = [r for chart in self.charts for r in chart.definitions()]
                     return
                 raise self._concealed(error) from None
+        self.definitions = list(filter(is_from_crds_folder, drafts))
         self._accept(
             drafts, final=not any(templates.asks_the_cluster(c.chart) for c in self.charts)
         )
@@ -73,7 +76,6 @@ class Release:
             if final:
                 raise self._no_workload(everything)
             return
-        self.definitions = list(filter(is_from_crds_folder, rendered)) or self.definitions
         self._draft = everything
         names = [secret.name for secret in self._options.secrets]
         for each in self.charts:
@@ -91,13 +93,13 @@ class Release:
             )
 
     def use_cluster(self, kubeconfig: Path) -> None:
+        """Call once `definitions` are on the cluster, because a chart may look for them."""
         for each in self.charts:
             each.use_cluster(kubeconfig)
         if self._draft is None:
-            self._accept(self._render_charts(crds=True), final=True)
+            self._accept(self._render_charts(), final=True)
 
     def render_install(self) -> list[Resource]:
-        """Call once `definitions` are on the cluster, because a chart may look for them."""
         rendered = self._render_charts()
         known = {(each.kind, each.origin) for each in self._draft or ()}
         if any((each.kind, each.origin) not in known for each in filter(is_workload, rendered)):
@@ -141,9 +143,9 @@ class Release:
     def chart_of(self, resource: Resource) -> ConfiguredChart | None:
         return next((c for c in self.charts if c.chart.path == resource.origin.chart), None)
 
-    def _render_charts(self, *, upgrade: bool = False, crds: bool = False) -> list[Resource]:
+    def _render_charts(self, *, upgrade: bool = False) -> list[Resource]:
         try:
-            rendered = [r for each in self.charts for r in each.render(upgrade=upgrade, crds=crds)]
+            rendered = [r for each in self.charts for r in each.render(upgrade=upgrade)]
         except RenderError as error:
             raise self._concealed(error) from None
         self._conceal(rendered)

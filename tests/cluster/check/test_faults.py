@@ -45,13 +45,8 @@ FLAGS = [*FAULTS, "test-pod", "-n", "faults", "--rotate", "--set", "exporter.ena
 
 
 @pytest.fixture(scope="module")
-def artifacts(tmp_path_factory):
-    return tmp_path_factory.mktemp("artifacts")
-
-
-@pytest.fixture(scope="module")
-def broken(check, artifacts):
-    return check(*FLAGS, "--artifacts", artifacts)
+def broken(check):
+    return check(*FLAGS)
 
 
 @pytest.fixture(scope="module")
@@ -101,12 +96,6 @@ def test_an_unknown_field_is_an_error_only_if_it_concerns_pull_secrets(broken):
 
 def test_a_finding_says_that_no_key_reaches_the_pod(broken):
     assert "No key" in broken.finding("StatefulSet/child-cache", "no-pull-secret")["message"]
-
-
-def test_evidence_is_kept_and_holds_no_password_of_the_input(broken, artifacts):
-    kept = "".join(path.read_text() for path in artifacts.rglob("*") if path.is_file())
-    assert "optional-backup-probe" in kept
-    assert "not-a-real-password" not in kept + broken.output
 
 
 @pytest.mark.parametrize("chart", sorted({*FAULTS, "test-pod"} - {"crd"}))

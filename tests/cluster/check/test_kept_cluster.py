@@ -76,8 +76,8 @@ def test_the_users_values_are_left_alone_and_known_findings_are_accepted(check):
     assert (checked.code, checked.report["verdict"]) == (4, "incomplete")
 
 
-def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check):
-    checked = check(Path(__file__).with_name("awkward.yaml"))
+def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check, tmp_path):
+    checked = check(Path(__file__).with_name("awkward.yaml"), "--artifacts", tmp_path)
 
     assert {label: each["status"] for label, each in checked.workloads.items()} == {
         "Pod/good": "ok",
@@ -96,4 +96,6 @@ def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check)
         "CustomResourceDefinition/empty",
         "PodSecurityPolicy/gone",
     }
-    assert "not-a-real-password" not in checked.output
+    kept = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+    assert "never-shared-probe" in kept
+    assert "not-a-real-password" not in kept + checked.output

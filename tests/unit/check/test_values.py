@@ -118,7 +118,11 @@ def test_a_failure_that_a_cluster_may_cure_waits_for_one(chart, release):
     helper = '{{ define "has" }}{{ .Capabilities.APIVersions.Has "a.io/v1" }}{{ end }}'
     guard = '{{ if ne (include "has" .) "true" }}{{ fail "needs a.io" }}{{ end }}'
 
-    waiting = release(chart({"templates/_h.tpl": helper, "templates/guard.yaml": guard}))
+    definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"
+    files = {"templates/_h.tpl": helper, "templates/guard.yaml": guard}
 
+    waiting = release(chart(files | {f"crds/{n}.yaml": definition for n in "ab"}))
+
+    assert len(waiting.definitions) == 2
     with pytest.raises(UsageError, match=r"needs a\.io"):
         waiting.render_install()

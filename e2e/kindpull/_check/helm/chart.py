@@ -18,7 +18,7 @@ from kindpull._host.errors import UsageError
 _MAX_SUBCHART_DEPTH = 10
 _WANTED = re.compile(
     r"(charts/[^/]+/)*(Chart\.yaml|requirements\.yaml|values\.yaml|values\.schema\.json"
-    r"|templates/.+|charts/[^/]+\.tgz)"
+    r"|crds/.+\.(yaml|yml|json)|templates/.+|charts/[^/]+\.tgz)"
 )
 
 
@@ -34,6 +34,7 @@ class Part:
     defaults: Tree
     schema: Tree
     templates: Mapping[str, str]
+    definitions: Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _read_folder(top: Path) -> dict[str, bytes]:
     for parent, folders, names in os.walk(top, followlinks=True):
         folder = Path(parent).relative_to(top)
         if not folder.parts:
-            folders[:] = [name for name in folders if name in ("templates", "charts")]
+            folders[:] = [name for name in folders if name in ("templates", "crds", "charts")]
         for name in names:
             relative = (folder / name).as_posix()
             if _WANTED.fullmatch(relative) and (top / relative).is_file():
@@ -121,7 +122,8 @@ def _parts(
         if name.startswith("templates/")
     }
     defaults, schema = (_data(files, name, shown) for name in ("values.yaml", "values.schema.json"))
-    yield Part(scope, label, folder, defaults, schema, templates)
+    definitions = {name: files[name] for name in sorted(files) if name.startswith("crds/")}
+    yield Part(scope, label, folder, defaults, schema, templates, definitions)
 
     dependencies = [
         dependency

@@ -32,6 +32,9 @@ class ConfiguredChart:
     def render(self, *, upgrade: bool = False, crds: bool = False) -> list[Resource]:
         return self._renderer.render(self.values, upgrade=upgrade, crds=crds)
 
+    def definitions(self) -> list[Resource]:
+        return self._renderer.definitions()
+
     def set_secret(self, name: str, paths: Sequence[KeyPath], unset: Sequence[Resource]) -> None:
         """Put the name into these keys, or else into all that the chart has.
 

@@ -13,7 +13,7 @@ from kindpull._check.helm.assignments import format_key
 from kindpull._check.helm.chart import Chart
 from kindpull._check.helm.values import Values
 from kindpull._check.inputs.manifests import as_first_written, read_objects
-from kindpull._check.inputs.text import read_text
+from kindpull._check.inputs.text import decode, read_text
 from kindpull._check.resources import Origin, Resource
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
@@ -62,6 +62,18 @@ class Renderer:
             flags += ["--is-upgrade"] * upgrade + ["--include-crds"] * crds
             self._run(flags, scratch)
             return as_first_written(list(self._read(scratch / "out")))
+
+    def definitions(self) -> list[Resource]:
+        """What is in the `crds/` folders, which can be had though the chart does not render."""
+        found = []
+        for part in self.chart.parts:
+            for name, content in part.definitions.items():
+                label = part.label + name
+                origin = Origin(
+                    self.prefix + label, self.chart.file(label), 1, self.chart.path, label
+                )
+                found += read_objects(decode(content, origin.label), origin, self.namespace)
+        return as_first_written(found)
 
     def _cluster_flags(self) -> list[str]:
         if self.kubeconfig is None:

@@ -36,9 +36,9 @@ class Life:
     def _install(self) -> None:
         stage, release = self._stage, self._release
         stage.installer.ensure_namespace(self._options.namespace)
-        release.use_cluster(stage.cluster.home.kubeconfig)
         stage.apply(release.definitions)
         stage.installer.await_definitions()
+        release.use_cluster(stage.cluster.home.kubeconfig)
         self._resources = release.render_install()
         self._record_input()
         self._create_secrets(self._options.secrets)

@@ -4,3 +4,6 @@
 {{- if not (lookup "v1" "Namespace" "" "kube-system") }}
 {{- fail "lookup sees no cluster" }}
 {{- end }}
+{{- if not (.Capabilities.APIVersions.Has "example.com/v1/Shelf") }}
+{{- fail "the chart's own CRD is not installed before it is rendered" }}
+{{- end }}
