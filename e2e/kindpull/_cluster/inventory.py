@@ -61,7 +61,7 @@ def other_owner(home: Home) -> Path | None:
     """The state folder of another user's kindpull that has a cluster of this name."""
     folder = clusters().get(home.name, home.folder)
     try:
-        return folder if folder.exists() and not folder.samefile(home.folder) else None
+        return folder if folder.exists() and folder.resolve() != home.folder.resolve() else None
     except PermissionError:
         return folder
 

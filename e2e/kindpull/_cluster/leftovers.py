@@ -32,7 +32,8 @@ def sweep(cluster: Cluster) -> None:
             discard(cluster.api, item)
     for node in cluster.nodes.values():
         own = (name for name in node.image_names() if name.startswith(OWN_HOSTS))
-        node.evict(name for name in own if f"/{TEMPORARY_FOLDER}/" in name)
+        # No name of these is ever used again, so nobody need wait for them to go.
+        node.evict((name for name in own if f"/{TEMPORARY_FOLDER}/" in name), wait=False)
 
 
 def discard(api: Api, item: Object) -> None:

@@ -21,6 +21,7 @@ from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import say, step
 from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
+from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 
 
 @contextlib.contextmanager
@@ -43,6 +44,10 @@ def using_cluster(settings: Settings, *, tidy: bool = True) -> Iterator[Cluster]
             if settings.workers is not None:
                 _resize(cluster, settings.workers)
         yield cluster
+    except InfrastructureError:
+        if cluster:
+            _blame_a_stopped_container(cluster)
+        raise
     finally:
         with uninterrupted():
             if cluster:
@@ -102,6 +107,17 @@ def take_down(name: str) -> bool:
 
 def all_names() -> list[str]:
     return sorted(known_names() | inventory.clusters().keys())
+
+
+def _blame_a_stopped_container(cluster: Cluster) -> None:
+    """A request fails a moment before Docker reports the death that made it fail."""
+
+    def attempt() -> None:
+        cluster.check_health()
+        raise NotYet
+
+    with contextlib.suppress(WaitTimeout):
+        wait_for("a container to stop", attempt, timeout=2, interval=0.2)
 
 
 def _life(home: Home) -> contextlib.AbstractContextManager[None]:

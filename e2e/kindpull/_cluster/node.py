@@ -49,19 +49,22 @@ class Node:
 
     def side_load(self, images: Mapping[str, Blueprint]) -> None:
         """Put images on the node behind the kubelet's back, as `kind load` does."""
+        if not images:
+            return
         archive, path = io.BytesIO(), f"/var/tmp/{uuid.uuid4().hex}.tar"
         write_archive(archive, {str(Reference.parse(n)): image for n, image in images.items()})
         write_files(self.name, {path: archive.getvalue()})
         self.run("sh", "-c", '"$@" && rm "$0"', path, *_CTR_IMAGES, "import", path)
 
-    def evict(self, names: Iterable[str]) -> None:
+    def evict(self, names: Iterable[str], *, wait: bool = True) -> None:
         """Remove images from the cache, with their digest and ID aliases."""
         self._known_present = set()
         if stored := {str(Reference.parse(name)) for name in names}:
             manifests = self._manifests()
             doomed = {digest for name, digest in manifests.items() if name in stored}
             if aliases := [name for name, digest in manifests.items() if digest in doomed]:
-                self.run(*_CTR_IMAGES, "remove", *aliases, timeout=120)
+                detached = () if wait else ("systemd-run", "--quiet", "--collect")
+                self.run(*detached, *_CTR_IMAGES, "remove", *aliases, timeout=120)
 
     def pull_records(self) -> list[dict[str, Any]]:
         """The kubelet's record of who pulled each image."""

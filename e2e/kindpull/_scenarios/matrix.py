@@ -22,6 +22,8 @@ from kindpull._report.model import Evidence
 from kindpull._scenarios.cells import Cell, Holding, Origin
 
 _CONTAINERS_PER_POD = 6  # each has up to four events, and the kubelet drops a pod's after 25
+_SIDE_LOADED = (Origin.SIDE_LOADED, Origin.OTHER_NAME)
+_PULLED_BEFORE = (Origin.ANONYMOUS, Origin.PULLED, Origin.OTHER_NAME)
 _EVENTS = {
     (Outcome.CACHED, False): "already present on machine",
     (Outcome.PULLED, True): "Successfully pulled",
@@ -53,16 +55,10 @@ def run_cells(space: Workspace, cells: Sequence[Cell]) -> dict[Cell, Result]:
     }
     blueprints = {cell: space.cluster.blueprint().renewed() for cell in cells}
     served = {names[cell]: blueprints[cell] for names in (images, first_names) for cell in cells}
-    _publish(space, served)
+    loaded = {images[c]: blueprints[c] for c in cells if c.origin in _SIDE_LOADED}
+    _place(space, served, loaded)
     edited = _create_secrets(space)
-
-    _warm_up(
-        space,
-        {c: first_names[c] for c in cells if c.origin not in (Origin.ABSENT, Origin.SIDE_LOADED)},
-    )
-    loaded = [cell for cell in cells if cell.origin in (Origin.SIDE_LOADED, Origin.OTHER_NAME)]
-    if loaded:
-        space.cluster.control_plane.side_load({images[cell]: blueprints[cell] for cell in loaded})
+    _warm_up(space, {cell: first_names[cell] for cell in cells if cell.origin in _PULLED_BEFORE})
     space.cluster.api.patch(edited, {"data": secret_data(Credentials(), OWN_HOSTS)})
 
     trials = _start(
@@ -80,12 +76,16 @@ def _name(space: Workspace, cell: Cell) -> str:
     return space.image_name(public=cell.origin is Origin.ANONYMOUS, folder=folder)
 
 
-def _publish(space: Workspace, images: Mapping[str, Blueprint]) -> None:
+def _place(
+    space: Workspace, served: Mapping[str, Blueprint], side_loaded: Mapping[str, Blueprint]
+) -> None:
     def publish(name: str) -> None:
-        space.cluster.registry.publish(name, images[name], renew=False)
+        space.cluster.registry.publish(name, served[name], renew=False)
 
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(publish, images))
+        loading = pool.submit(space.cluster.control_plane.side_load, side_loaded)
+        list(pool.map(publish, served))
+        loading.result()
 
 
 def _create_secrets(space: Workspace) -> Object:
