@@ -54,6 +54,7 @@ def test_each_expectation_fails_on_the_opposite_state(sandbox, image):
         (lambda: cached.to_have_event("Pulling"), "has had it 0 times"),
         (lambda: pulled.not_to_have_event("Pulling"), "has Pulling"),
         (lambda: cached.to_have_spec(imagePullSecrets=[]), "has imagePullSecrets"),
+        (cached.to_match_no_node, "should have 1 pods"),
         (cached.to_be_unschedulable, "was scheduled on"),
         (lambda: cached.to_miss_secret("regcred", harmless=True), "the secret exists"),
         (lambda: denied.to_miss_secret("regcred", harmless=False), "does not list it"),
@@ -85,9 +86,28 @@ def test_a_registry_that_the_node_cannot_reach_is_no_denial(cluster, sandbox):
         cluster.control_plane.run("iptables", "-D", *rule)
 
 
+def test_applying_again_removes_what_the_manifest_no_longer_has(sandbox, image):
+    account = {"serviceAccountName": sandbox.service_account("app", secrets=["regcred"])}
+    listed = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "app"}}
+
+    sandbox.apply(listed)
+
+    expect(sandbox.pod("app", image, spec=account)).to_be_denied(cached=True)
+
+
+def test_a_stopped_kubelet_is_no_failed_expectation(cluster, sandbox):
+    cluster.take(sandbox.policy, exclusive=True)
+    cluster.control_plane.run("systemctl", "stop", "kubelet")
+    try:
+        with pytest.raises(InfrastructureError, match="kubelet is not running on the node"):
+            expect(sandbox.pod("app", sandbox.public_image()), timeout=0.3).to_be_ready()
+    finally:
+        cluster.take(sandbox.policy, exclusive=True, restart=True)
+
+
 def test_no_pods_is_not_ready(sandbox):
     nowhere = sandbox.daemonset("daemon", sandbox.public_image(), node="no-such-node")
-    assert nowhere.manifest["status"]["desiredNumberScheduled"] == 0
+    expect(nowhere).to_match_no_node()
 
     with pytest.raises(AssertionError, match="0 of 0 pods"):
         expect(nowhere, timeout=0.3).to_be_ready()
@@ -114,6 +134,7 @@ def test_a_users_own_image_keeps_its_name(cluster, sandbox, tmp_path):
     finally:
         engine().images.remove(local)
     secret = sandbox.pull_secret()
+    images.append(sandbox.public_image("example/public:1"))
 
     for pod in [sandbox.pod(f"app-{n}", each, secrets=[secret]) for n, each in enumerate(images)]:
         expect(pod).to_be_ready(cached=False)

@@ -49,6 +49,8 @@ def test_no_docker_command(offline):
         (["up", "--kubernetes=1.32"], "too old"),
         (["up", "--scenario=cache"], "Name one: cache/daemon-without-secret"),
         (["run", "-k", "nothing-like-it"], "No scenario matches"),
+        (["run", "-k", "cache or rotaton"], "No scenario matches 'rotaton'"),
+        (["run", "--json=~no-such-user/x"], "no such user"),
         (["run", "-k", "cache or"], "Cannot read the expression"),
         (["run", "--shard=3/2"], "I from 1 to N"),
         (["run", "--json=."], "folder"),
@@ -60,6 +62,20 @@ def test_bad_usage_is_found_before_docker_is_needed(offline, words, said):
 
     assert (result.returncode, said in result.stderr) == (2, True), result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_bad_setting_still_replaces_the_report(offline):
+    result = offline("run", "--policy=Sometimes", "--json=-")
+
+    assert (result.returncode, json.loads(result.stdout)["verdict"]) == (2, "error")
+
+
+def test_a_whole_id_reaches_beyond_the_usual_scenarios(offline):
+    unusual = ["policy/off/absent/none/Never", "policy/sequence/40"]
+
+    chosen = ids(offline("run", "--list", "-k", " or ".join(["policy", *unusual])))
+
+    assert set(chosen) - set(ids(offline("run", "--list"))) == set(unusual)
 
 
 def test_shards_divide_the_scenarios_between_them(offline):

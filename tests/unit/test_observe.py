@@ -1,4 +1,4 @@
-"""Failures that a healthy local registry never gives. None of them may count as a denial."""
+"""Failures that the built node and a healthy registry never give."""
 
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -14,6 +14,9 @@ from kindpull._registry.access_log import Request
     ("message", "statuses", "outcome"),
     [
         ("401 Unauthorized", [401, 401], Outcome.DENIED),
+        ("failed to resolve image: a:1: not found", [404, 401], Outcome.DENIED),  # containerd 2
+        ("failed to resolve image: a:1: not found", [404], Outcome.ERROR),
+        ("failed to copy: content sha256:0: not found", [404, 401, 200], Outcome.ERROR),
         ("pull QPS exceeded", [], Outcome.ERROR),
         ("pull QPS exceeded", [401], Outcome.ERROR),
         ("429 Too Many Requests", [401, 429], Outcome.ERROR),

@@ -6,7 +6,7 @@ from kindpull._cluster.state import Home, State
 SCHEMA_1 = """{
   "schema": 1, "node_image": "node:1", "node_image_id": "sha256:0", "built": true,
   "kubernetes": "1.34.3", "policy": "AlwaysVerify", "applied": null, "kept": true,
-  "workers": ["a-worker"], "littered": false
+  "workers": ["a-worker"], "switches": 0, "littered": false
 }"""
 
 

@@ -26,21 +26,23 @@ def dispatch(arguments: argparse.Namespace) -> int:
 
 def _execute(arguments: argparse.Namespace) -> int:
     name = "list_scenarios" if getattr(arguments, "list", False) else arguments.command
-    settings = resolve_settings(vars(arguments))
 
     def command(*extra: Report) -> int | None:
+        settings = resolve_settings(vars(arguments))
         module = importlib.import_module(f"kindpull._cli.{arguments.command}")
         code: int | None = getattr(module, name)(arguments, settings, *extra)
         return code
 
     if name not in _REPORTING:
         return command() or Exit.PASSED
-    check_destinations(settings)
+    # On their own, so that a fault in another setting still replaces an earlier run's reports.
+    destinations = resolve_settings(vars(arguments), only=("json", "junit", "html", "artifacts"))
+    check_destinations(destinations)
     report, started = Report(name), time.monotonic()
     code = _guarded(lambda: command(report) or report.exit_code, report)
     report.seconds = time.monotonic() - started
     with uninterrupted():
-        write_reports(report, settings)
+        write_reports(report, destinations)
     return code
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import dataclasses
 import shlex
 
 from kindpull._cli.status import describe
@@ -48,12 +47,8 @@ def _up_to_fault(wanted: str, settings: Settings) -> Exit:
         say(f"Running {chosen[0].id}: {chosen[0].shows}")
         return runs[0]
 
-    seed = wanted.removeprefix("policy/sequence/")
-    selection = Selection(wanted, all_cells=True)
-    if seed.isdecimal():
-        selection = dataclasses.replace(selection, sequences=min(int(seed), 9999))
     with contextlib.ExitStack() as stack:
-        runner = Runner(selection, start, results.append)
+        runner = Runner(Selection(wanted), start, results.append)
         runner.run()
         (run,), (result,) = runs, results
         _keep_as_it_is(run.cluster)

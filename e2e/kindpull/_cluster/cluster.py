@@ -23,6 +23,8 @@ from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Registry, container_names
 from kindpull._report.model import ClusterFacts
 
+_SUSPICIOUS_SECONDS = 15
+
 
 def stopped_containers(name: str, worker_names: Iterable[str]) -> list[str]:
     needed = [control_plane_name(name), *worker_names, *container_names(name)]
@@ -45,6 +47,7 @@ class Cluster:
         self._built = state.built
         self._blueprints: dict[tuple[str, ...], Blueprint] = {}
         self._usage = home.lock("usage")
+        self._alone = False
         self._closing = contextlib.ExitStack()
         self.api = Api(home.kubeconfig)
 
@@ -55,7 +58,9 @@ class Cluster:
 
     @functools.cached_property
     def watch(self) -> Watch:
-        return self._closing.enter_context(contextlib.closing(Watch(self.api, self.check_health)))
+        return self._closing.enter_context(
+            contextlib.closing(Watch(self.api, self._check_during_wait))
+        )
 
     @property
     def state(self) -> State:
@@ -104,6 +109,19 @@ class Cluster:
                 "The next `kindpull up`, `run` or `check` replaces the cluster.",
             )
 
+    def check_services(self) -> None:
+        """Slower than check_health(): a node's container can outlive its kubelet or runtime."""
+        self.check_health()
+        for node in self.nodes.values():
+            if stopped := node.stopped_services():
+                raise InfrastructureError(
+                    f"{stopped[0]} is not running on the node {node.name}, so there is no verdict.",
+                    f"`docker exec {node.name} journalctl -u {stopped[0]}` says why.",
+                )
+
+    def _check_during_wait(self, waited: float) -> None:
+        (self.check_services if waited > _SUSPICIOUS_SECONDS else self.check_health)()
+
     def running_policy(self) -> Policy:
         settings = kubelet.running_settings(self.api, self.control_plane)
         return kubelet.policy_of(settings, self.minor_version)
@@ -129,10 +147,14 @@ class Cluster:
             self.take(policy, exclusive=exclusive, restart=restart)
             yield
         finally:
+            self._alone = False
             self._usage.release()
 
     def take(self, policy: Policy, *, exclusive: bool = False, restart: bool = False) -> None:
         """Within hold(): change what is held. With `restart` the kubelets restart regardless."""
+        if self._alone and restart:  # nobody may come between
+            self._switch(policy)
+            return
         waiting_for = f"another run to finish with the cluster {self.name!r}"
         self._usage.release()
         # Everyone passes through the turnstile, so a stream of sharers cannot starve a switch.
@@ -146,13 +168,14 @@ class Cluster:
             if switching:
                 self._switch(policy)
                 self._usage.acquire(waiting_for, shared=not exclusive)
+        self._alone = exclusive
 
     def close(self) -> None:
         self._closing.close()
 
     def _switch(self, policy: Policy) -> None:
         previous = self.state.applied
-        self.remember(applied=None)
+        self.remember(applied=None, switches=self.state.switches + 1)
         for name in self.state.workers:  # another process may have added it
             self.nodes.setdefault(name, Node(name))
         for node in self.nodes.values():

@@ -45,6 +45,7 @@ def create_control_plane(home: Home, image: NodeImage, kind: Path) -> None:
     config.write_text(yaml.safe_dump(kind_config(home.folder, image)))
     environment = {
         **NO_PROXIES,  # kind would pass them into the node
+        "NO_PROXY": "*",  # and `docker` would add those in its own config
         "KIND_EXPERIMENTAL_PROVIDER": "docker",
         "KIND_EXPERIMENTAL_DOCKER_NETWORK": network_name(home.name),
     }

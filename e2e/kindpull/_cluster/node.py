@@ -31,6 +31,11 @@ class Node:
         execute(self.name, command, output, timeout)
         return output.getvalue().decode(errors="replace")
 
+    def stopped_services(self) -> list[str]:
+        names = ("containerd", "kubelet")
+        states = self.run("sh", "-c", 'systemctl is-active "$@" || true', "sh", *names).split()
+        return [name for name, state in zip(names, states, strict=False) if state != "active"]
+
     def has_image(self, name: str) -> bool:
         """Asked of containerd: the node's status lists only the largest images, and late."""
         stored = str(Reference.parse(name))

@@ -27,6 +27,8 @@ class State:
     """The policy that kindpull last gave the kubelets; None while it is changing."""
     kept: bool = False
     workers: tuple[str, ...] = ()
+    switches: int = 0
+    """How often the kubelets have been restarted."""
     littered: bool = False
     """Whether it may hold temporary objects. The last user out, or the next in, sweeps them."""
 

@@ -13,6 +13,7 @@ import yaml
 from kindpull._cluster import kubelet
 from kindpull._cluster.inventory import KIND_ROLE
 from kindpull._cluster.node import Node
+from kindpull._host.commands import CommandError
 from kindpull._host.engine import docker_errors, engine, remove_container, write_files
 from kindpull._host.folders import data_path
 from kindpull._host.policy import Policy
@@ -48,7 +49,7 @@ def join(
         "/kind/join-patches/kubeletconfiguration+merge.json": json.dumps(patch),
         _CONTAINERD_CONFIG: containerd,
     }
-    _await_boot(name)
+    _await_boot(node)
     patched_by_kind = node.run("cat", _CONTAINERD_CONFIG) != containerd
     write_files(name, {path: text.encode() for path, text in files.items()})
     if patched_by_kind:
@@ -111,13 +112,18 @@ def _start_copy(original: Node, name: str) -> None:
         api.start(name)
 
 
-def _await_boot(name: str) -> None:
-    """A command that runs in a node before this would upset its cgroup set-up."""
+def _await_boot(node: Node) -> None:
+    """The log comes first: a command that is run too early upsets the node's cgroup set-up."""
+    name = node.name
 
     def attempt() -> None:
         with docker_errors(f"read the log of {name}"):
             log = engine().api.logs(name)
         if not _BOOTED.search(log):
             raise NotYet(log.decode(errors="replace").strip().rpartition("\n")[2])
+        try:
+            node.run("systemctl", "is-active", "containerd")
+        except CommandError:
+            raise NotYet("containerd has not started") from None
 
     wait_for(f"the node {name} to boot", attempt, timeout=_BOOT_SECONDS)

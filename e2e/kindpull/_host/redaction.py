@@ -8,6 +8,11 @@ MASK = "[redacted]"
 SHORTEST = 4
 """Masking anything shorter would garble ordinary words and hide nothing worth hiding."""
 
+_OWN_WORDS = frozenset(
+    ("secret", "password", "pass", "token", "test", "pull", "image", "registry", "default", "error")
+)
+"""Placeholders that kindpull's messages use too. Masking one there would only give it away."""
+
 _SHAPES = re.compile(
     r"kp0[0-9a-f]{32}"  # a password from new_password(), in this process or another
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
@@ -31,7 +36,9 @@ def conceal(secret: str) -> None:
     if len(secret) < SHORTEST:
         return
     raw = secret.encode(errors="replace")
-    forms = {secret, base64.b64encode(raw).decode()}
+    forms = {base64.b64encode(raw).decode()}
+    if secret not in _OWN_WORDS:
+        forms.add(secret)
     for offset in range(3):
         # Within longer base64 a value starts at one of three offsets. Only the characters that
         # its neighbours do not share are certain.

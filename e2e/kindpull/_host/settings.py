@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,10 @@ def _duration(text: str) -> float:
 
 
 def _path(text: str) -> Path:
-    return STANDARD_OUTPUT if text == "-" else Path(text).expanduser().absolute()
+    try:
+        return STANDARD_OUTPUT if text == "-" else Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise UsageError(f"There is no such user's home as {text!r} begins with.") from None
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -85,6 +88,8 @@ def resolve_settings(
     flags: Mapping[str, object],
     folder: Path | None = None,
     spelling: Mapping[str, str] | None = None,
+    *,
+    only: Collection[str] = tuple(_PARSERS),
 ) -> Settings:
     """Merge the three sources. `flags` may hold None and unrelated keys; both are passed over."""
     project, table = _project_table(folder or Path.cwd())
@@ -98,7 +103,7 @@ def resolve_settings(
             f"{key} in {project}": table.get(key),
         }
         origin = next((where for where, value in sources.items() if value is not None), None)
-        if origin is None:
+        if origin is None or name not in only:
             continue
         try:
             values[name] = parse(str(sources[origin]))

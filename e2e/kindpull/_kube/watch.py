@@ -47,8 +47,8 @@ def _event(raw: Object) -> Event:
 
 
 class Watch:
-    def __init__(self, api: Api, check_health: Callable[[], None]) -> None:
-        """Waits call `check_health` every second, so that a dead cluster ends them early."""
+    def __init__(self, api: Api, check_health: Callable[[float], None]) -> None:
+        """A wait calls `check_health` every second with its age, so a dead cluster ends it."""
         self._api = api
         self._check_health = check_health
         self._pods: dict[str, Object] = {}
@@ -74,7 +74,8 @@ class Watch:
 
     def wait(self, what: str, attempt: Callable[[], T], *, timeout: float) -> T:
         """Call `attempt` after each change, and now and then, until it stops raising NotYet."""
-        seen, checked = 0, time.monotonic()
+        started = checked = time.monotonic()
+        seen = 0
 
         def checked_attempt() -> T:
             nonlocal seen, checked
@@ -83,7 +84,7 @@ class Watch:
                 return attempt()
             except NotYet:
                 if time.monotonic() - checked > _HEALTH_SECONDS:
-                    self._check_health()
+                    self._check_health(time.monotonic() - started)
                     checked = time.monotonic()
                 raise
 

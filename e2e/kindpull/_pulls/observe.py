@@ -22,6 +22,7 @@ _PAST_THE_PULL = (
     "RunContainerError",
 )
 _REFUSAL = re.compile(r"401 Unauthorized|pull access denied|authorization failed")
+_UNRESOLVED = re.compile(r"failed to resolve.*: not found")
 _EVENT_SECONDS = 10
 """The kubelet drops a busy pod's events. After this long the registry's log must do alone."""
 
@@ -124,10 +125,15 @@ class Observer:
         if not self._registry.serves(seen.image):
             return replace(seen, detail=f"The registry has no such image. {seen.detail}")
         # A 404 is the public registry passing a foreign name on to the private one.
-        if 401 in statuses and statuses <= {200, 401, 404} and _REFUSAL.search(seen.detail):
-            self._accounted_for.update(requests)
-            return replace(seen, outcome=Outcome.DENIED)
-        return seen
+        if 401 not in statuses or not statuses <= {200, 401, 404}:
+            return seen
+        if 404 in statuses and _UNRESOLVED.search(seen.detail):
+            # containerd 2 reports that 404 in preference to its own lack of credentials.
+            seen = replace(seen, detail=f"the registry answered 401 Unauthorized ({seen.detail})")
+        if not _REFUSAL.search(seen.detail):
+            return seen
+        self._accounted_for.update(requests)
+        return replace(seen, outcome=Outcome.DENIED)
 
     def _requests(self, pod: Object, image: str) -> tuple[Request, ...]:
         """This node's requests for the image, from the second in which the pod was created."""

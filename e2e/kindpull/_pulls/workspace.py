@@ -26,6 +26,7 @@ class Workspace:
         self.namespace = f"{purpose}-{secrets.token_hex(4)}"
         self.observer = Observer(cluster)
         self.undo = contextlib.ExitStack()
+        self._applied: dict[tuple[object, ...], Object] = {}
         self._numbers = itertools.count(1)
 
     def __enter__(self) -> Self:
@@ -77,6 +78,20 @@ class Workspace:
         self.own(reply.body)
         return reply
 
+    def apply(self, item: Object, validation: Validation) -> Reply:
+        """As `kubectl apply`: an update also removes the fields that only the last one had."""
+        placed = self.placed(item)
+        key = item["kind"], placed["metadata"].get("namespace"), placed["metadata"].get("name")
+        try:
+            reply = self.create(item, validation=validation)
+        except Refused as error:
+            if error.status != 409:
+                raise
+            changes = _with_removals(item, self._applied.get(key, {}))
+            reply = self.cluster.api.patch(placed, changes, validation=validation)
+        self._applied[key] = item
+        return reply
+
     def placed(self, item: Object) -> Object:
         """The object in this namespace unless it names another, or labelled if cluster-wide."""
         metadata = dict(item["metadata"])
@@ -91,3 +106,11 @@ class Workspace:
         outside = item["metadata"].get("namespace") != self.namespace
         if outside and item["kind"] != "CustomResourceDefinition":
             self.undo.callback(discard, self.cluster.api, item)
+
+
+def _with_removals(new: Object, old: Object) -> Object:
+    patch: Object = dict.fromkeys(old) | new
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            patch[key] = _with_removals(value, old[key])
+    return patch

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,6 +97,7 @@ class Registry:
         self.admin = Credentials(ADMIN, self.password_file.read_text())
         self._htpasswd = folder / "registry" / "htpasswd"
         self.private, self.public = (_Server(name, self.admin) for name in container_names(cluster))
+        self._routing = threading.Lock()
         self._routes = Routes(folder / "certs.d", self.private.address, self.public.address)
         self._routes.add_defaults()
 
@@ -131,7 +133,8 @@ class Registry:
         if reference.host in OWN_HOSTS:
             public = reference.host == PUBLIC_HOST
         else:
-            self._routes.add(reference.host)
+            with self._routing:
+                self._routes.add(reference.host, public=public)
             self.withdraw(name)
         image = blueprint.renewed() if renew else blueprint
         server = self.public if public else self.private

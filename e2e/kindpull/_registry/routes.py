@@ -34,11 +34,14 @@ class Routes:
         self._write("_default", self._private, self._private)
         self._write(PUBLIC_HOST, self._public, self._public)
 
-    def add(self, host: str) -> None:
-        """A foreign host may have public and private images, so both registries are tried."""
-        if host not in OWN_HOSTS:
-            prefix = _prefix(host).rstrip("/")
-            self._write(host, f"{self._public}/{prefix}", f"{self._private}/{prefix}")
+    def add(self, host: str, *, public: bool) -> None:
+        """Once a foreign host has a public image, both registries are tried for all of its own."""
+        prefix = _prefix(host).rstrip("/")
+        mixed = self._folder / f".{prefix}-has-public-images"
+        if public:
+            mixed.touch()
+        first = self._public if mixed.exists() else self._private
+        self._write(host, f"{first}/{prefix}", f"{self._private}/{prefix}")
 
     def _write(self, host: str, first: str, last: str) -> None:
         folder = f"{host.replace(':', '_')}_" if ":" in host else host

@@ -10,7 +10,6 @@ from unittest import mock
 
 import pytest
 
-from kindpull._cluster.cluster import Cluster
 from kindpull._host.errors import InfrastructureError, KindpullError
 from kindpull._host.redaction import redact
 from kindpull._report.model import ScenarioOutcome, ScenarioResult
@@ -46,8 +45,7 @@ class Runner:
             *(str(_HERE), f"--config-file={_HERE / 'pytest.ini'}", f"--confcutdir={_HERE}"),
             *("-p", "kindpull._testing.plugin", "--capture=no"),
             *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler", "logging")),
-            f"--sequences={self._selection.sequences}",
-            *["--all-cells"] * self._selection.all_cells,
+            *self._selection.pytest_arguments(),
         ]
         with mock.patch.dict(os.environ, _ISOLATED):
             code = pytest.main(arguments, plugins=[self])
@@ -118,17 +116,10 @@ class Runner:
             except InfrastructureError as error:  # the failure is then no verdict
                 self._finished(replace(result, outcome=ScenarioOutcome.ERROR, message=str(error)))
                 raise
-            self._finished(replace(result, reproduce=self._reproduce(scenario, cluster)))
+            again = ["kindpull", "run", "-k", scenario.id, *cluster.flags_to_repeat()]
+            self._finished(replace(result, reproduce=shlex.join(again)))
             if result.outcome is ScenarioOutcome.ERROR:
                 raise InfrastructureError(f"{scenario.id} could not be run: {result.message}")
-
-    def _reproduce(self, scenario: Scenario, cluster: Cluster) -> str:
-        words = ["kindpull", "run", "-k", scenario.id, *cluster.flags_to_repeat()]
-        if scenario.id.startswith("policy/sequence/"):
-            words.append(f"--sequences={scenario.id.rpartition('/')[2]}")
-        elif scenario.group == "policy":
-            words.append("--all-cells")
-        return shlex.join(words)
 
 
 def pending(scenario: Scenario) -> ScenarioResult:

@@ -10,11 +10,15 @@ import pytest
 
 from kindpull._host.errors import UsageError
 from kindpull._host.policy import DEFAULT_POLICY, Policy
-from kindpull._scenarios.cells import Cell
-from kindpull._testing.run import marked_policy
+from kindpull._scenarios.cells import Cell, sample_cells
+from kindpull._testing.run import marked
 
 GROUPS = ("cache", "rotation", "missing-secret", "crd", "priority", "policy")
 DEFAULT_SEQUENCES = 3
+
+_WORD = re.compile(r"[^\s()]+")
+_OPERATORS = ("and", "or", "not")
+_SEE_LIST = "`kindpull run --list` shows them."
 
 
 @dataclass(frozen=True)
@@ -23,13 +27,14 @@ class Scenario:
     group: str
     shows: str
     policy: Policy
+    cell: Cell | None = None
 
     @classmethod
     def of(cls, item: pytest.Function) -> "Scenario":
         group, name = (_dashed(text) for text in (item.path.stem, item.originalname))
-        policy = marked_policy(item) or DEFAULT_POLICY
+        policy = marked(item)[0] or DEFAULT_POLICY
         if cell := cell_of(item):
-            return cls(f"{group}/{cell.id}", group, cell.shows, policy)
+            return cls(f"{group}/{cell.id}", group, cell.shows, policy, cell)
         variant = f"/{item.callspec.id}" if hasattr(item, "callspec") else ""
         return cls(f"{group}/{name}{variant}", group, inspect.getdoc(item.obj) or "", policy)
 
@@ -42,8 +47,26 @@ class Selection:
     all_cells: bool = False
     sequences: int = DEFAULT_SEQUENCES
 
-    def apply(self, scenarios: list[Scenario]) -> list[Scenario]:
+    def pytest_arguments(self) -> list[str]:
+        """A whole id selects its scenario even if it is not one of the usual ones."""
+        seeds = map(int, re.findall(r"policy/sequence/([0-9]{1,4})\b", self.expression))
+        cells = self.all_cells or re.search(r"policy(/[^\s/]+){4}", self.expression)
+        return [f"--sequences={max(self.sequences, *seeds, 0)}", *["--all-cells"] * bool(cells)]
+
+    def apply(self, collected: list[Scenario]) -> list[Scenario]:
+        named, sample = set(_WORD.findall(self.expression)), set(sample_cells())
+
+        def is_usual(scenario: Scenario) -> bool:
+            if scenario.cell:
+                return self.all_cells or scenario.cell in sample
+            seed = scenario.id.removeprefix("policy/sequence/")
+            return not seed.isdecimal() or int(seed) <= self.sequences
+
+        scenarios = [each for each in collected if each.id in named or is_usual(each)]
         exact = {*GROUPS, *(scenario.id for scenario in scenarios)}
+        for word in sorted(named - exact - set(_OPERATORS)):
+            if not any(_is_part(word, scenario) for scenario in scenarios):
+                raise UsageError(f"No scenario matches {word!r}.", _SEE_LIST)
         matches = _compile(self.expression, exact)
         chosen = [s for s in scenarios if matches(s) and self.policy in (None, s.policy)]
         chosen.sort(key=lambda scenario: GROUPS.index(scenario.group))
@@ -52,7 +75,7 @@ class Selection:
             cause = f"There are only {len(chosen)} scenarios for {count} shards." if chosen else ""
             raise UsageError(
                 cause or "No scenario matches the selection.",
-                "`kindpull run --list` shows them all.",
+                _SEE_LIST,
             )
         return chosen[number - 1 :: count]
 
@@ -60,6 +83,10 @@ class Selection:
 def cell_of(item: pytest.Item) -> Cell | None:
     cell = item.callspec.params.get("cell") if hasattr(item, "callspec") else None
     return cell if isinstance(cell, Cell) else None
+
+
+def _is_part(word: str, scenario: Scenario) -> bool:
+    return word.lower().replace("_", "-") in scenario.id.lower()
 
 
 def _dashed(name: str) -> str:
@@ -71,7 +98,7 @@ def _compile(expression: str, exact: Collection[str]) -> Callable[[Scenario], bo
     words: list[str] = []
 
     def placeholder(found: re.Match[str]) -> str:
-        if found[0] in ("and", "or", "not"):
+        if found[0] in _OPERATORS:
             return found[0]
         words.append(found[0])
         return f" {len(words) - 1} "
@@ -86,7 +113,7 @@ def _compile(expression: str, exact: Collection[str]) -> Callable[[Scenario], bo
             case ast.Constant(int(index)) if words[index] in exact:
                 return words[index] in (scenario.group, scenario.id)
             case ast.Constant(int(index)):
-                return words[index].lower().replace("_", "-") in scenario.id.lower()
+                return _is_part(words[index], scenario)
         raise unreadable
 
     unreadable = UsageError(
@@ -96,7 +123,7 @@ def _compile(expression: str, exact: Collection[str]) -> Callable[[Scenario], bo
     if not expression.strip():
         return lambda _: True
     try:
-        tree = ast.parse(re.sub(r"[^\s()]+", placeholder, expression).strip(), mode="eval")
+        tree = ast.parse(_WORD.sub(placeholder, expression).strip(), mode="eval")
     except (SyntaxError, RecursionError):
         raise unreadable from None
     return lambda scenario: holds(tree.body, scenario)

@@ -110,7 +110,7 @@ def test_settings_reach_the_daemon(sandbox: Sandbox, driver: Driver) -> None:
     assert spec["containers"][0]["imagePullPolicy"] == "IfNotPresent"
     assert not spec["securityContext"]
     assert "tolerations" not in spec
-    assert daemon.manifest["status"]["desiredNumberScheduled"] == 0
+    expect(daemon).to_match_no_node()
 
     driver.install(**settings)
 
@@ -191,7 +191,7 @@ def test_never_verify_workaround(sandbox: Sandbox, image: Image) -> None:
     expect(daemon).to_have_event("Pulled", "already present on machine")
 
 
-@pytest.mark.kubelet_policy("off")
+@pytest.mark.kubelet_policy("off", exclusive=True)
 def test_gate_off(sandbox: Sandbox, driver: Driver) -> None:
     """With the gate off the faulty controller works, and the image later counts as preloaded."""
     driver.install("dropSecrets")

@@ -108,15 +108,14 @@ def test_revoked_credentials_still_work(sandbox: Sandbox, node: Node) -> None:
 def test_garbage_still_works(sandbox: Sandbox, node: Node) -> None:
     """A warm node accepts a secret edited to garbage, and from then on that garbage anywhere."""
     garbage = Credentials()
-    copy = sandbox.pull_secret("copy", garbage)
-    before = sandbox.pod("before", node.image, secrets=[copy])
-    expect(before).to_be_denied(cached=True)
-    before.delete()
-
     node.secret.update(garbage)
 
     expect_hidden_by_the_cache(*node.try_pods("edited", "regcred"))
-    expect(sandbox.pod("after", node.image, secrets=[copy])).to_be_ready(cached=True)
+
+    same = sandbox.pod("same", node.image, secrets=[sandbox.pull_secret("same", garbage)])
+    other = sandbox.pod("other", node.image, secrets=[sandbox.pull_secret("other", Credentials())])
+    expect(same).to_be_ready(cached=True)
+    expect(other).to_be_denied(cached=True)
 
 
 def test_overlap(sandbox: Sandbox, node: Node) -> None:
@@ -158,6 +157,7 @@ def test_stuck_pod_recovers(sandbox: Sandbox, node: Node) -> None:
     expect(cold).to_have_event("BackOff", "Back-off pulling image")
 
 
+@pytest.mark.kubelet_policy("NeverVerifyPreloadedImages", exclusive=True)
 def test_records_survive_a_restart(sandbox: Sandbox, node: Node) -> None:
     """A restarted kubelet still knows who pulled the image, and who did not."""
     sandbox.revoke()  # so that only the record can admit the secret

@@ -25,7 +25,7 @@ class FaultReached(Exception):
 
     def __init__(self, workload: Workload, state: str) -> None:
         super().__init__(f"{workload} is {state}")
-        self.pod: str = workload.pods[0]["metadata"]["name"]
+        self.pod: str = next((pod["metadata"]["name"] for pod in workload.pods), "POD")
 
 
 def expect(workload: Workload, *, timeout: float | None = None) -> "Expectation":
@@ -82,6 +82,16 @@ class Expectation:
         self._every_pod(wanted, lambda pod: conditions.unschedulable(pod, because))
         self._fault(wanted.removeprefix("to be "))
 
+    def to_match_no_node(self) -> None:
+        """A DaemonSet that no node suits, which Kubernetes itself counts as rolled out."""
+
+        def attempt() -> None:
+            if desired := self._workload._rollout().desired:
+                raise NotYet(f"it should have {desired} pods")
+
+        self._wait("to match no node", attempt)
+        self._fault("left with no node to run on")
+
     def to_have_spec(self, **fields: Any) -> None:
         """These pod spec fields, as admitted. A mapping matches on the keys that it gives."""
         plain = json.loads(json.dumps(fields, default=str))
@@ -128,6 +138,7 @@ class Expectation:
         self.to_be_ready()
         if always_warns_of_missing_secrets(self._cluster.minor_version):
             self.to_have_event(_MISSING_SECRET, name, times=2)  # once on each sync of the pod
+        self._fault(f"Ready, but lists the missing secret {name}")
 
     def _every_pod(
         self,
@@ -151,13 +162,16 @@ class Expectation:
                 none = " (no node suits it, or it has no replicas)" * (current.desired == 0)
                 raise NotYet(f"it has {len(current.pods)} of {current.desired} pods{none}")
 
+        self._wait(wanted, attempt, extra)
+
+    def _wait(self, wanted: str, attempt: Callable[[], None], extra: float = 0) -> None:
         what = f"{self._workload} {wanted}"
         try:
             self._cluster.watch.wait(what, attempt, timeout=self._timeout + extra)
         except Never as never:
             raise AssertionError(self._report(what, str(never), never.cause)) from None
         except WaitTimeout as timeout:
-            self._cluster.check_health()
+            self._cluster.check_services()
             seen = f"{timeout.last_seen}, after {self._timeout:g} s"
             raise AssertionError(self._report(what, seen, "")) from None
 

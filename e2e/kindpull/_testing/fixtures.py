@@ -38,9 +38,10 @@ def kindpull_cluster(_kindpull_run: "Run") -> "ClusterInfo":
 @pytest.fixture
 def sandbox(_kindpull_run: "Run", request: pytest.FixtureRequest) -> Iterator["Sandbox"]:
     """A namespace, with images and registry users of its own, under the marked kubelet policy."""
-    from kindpull._testing.run import marked_policy
+    from kindpull._testing.run import marked
     from kindpull._testing.sandbox import Sandbox
 
-    policy = marked_policy(request.node) or _kindpull_run.default_policy
-    with _kindpull_run.workspace("sandbox", policy) as space:
-        yield Sandbox(space, policy)
+    wanted, exclusive = marked(request.node)
+    policy = wanted or _kindpull_run.default_policy
+    with _kindpull_run.workspace("sandbox", policy, exclusive=exclusive) as space:
+        yield Sandbox(space, policy, exclusive=exclusive)

@@ -1,6 +1,7 @@
 """Puts a test's own manifests and charts into its workspace."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,20 +17,17 @@ from kindpull._pulls.workspace import Workspace
 
 Manifests = Path | str | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
+_HEAD = {"apiVersion": str, "kind": str, "metadata": Mapping}
 _CRD = "CustomResourceDefinition"
 
 
 def load(source: Manifests) -> list[Object]:
     """From a file, a folder, YAML text, or objects."""
+    if isinstance(source, str) and re.fullmatch(r"(?!.*: )[^\n{]+", source):
+        source = Path(source)
     if isinstance(source, Path) and source.is_dir():
         files = (p for p in sorted(source.iterdir()) if p.suffix in (".yaml", ".yml", ".json"))
         return [item for file in files for item in load(file)]
-    if (
-        isinstance(source, str)
-        and source.endswith((".yaml", ".yml", ".json"))
-        and ": " not in source
-    ):
-        source = Path(source)
     where = source if isinstance(source, Path) else "the manifest"
     try:
         if isinstance(source, Path | str):  # bytes, so that the parser sees a byte-order mark
@@ -40,6 +38,8 @@ def load(source: Manifests) -> list[Object]:
             found = [source] if isinstance(source, Mapping) else list(source)
     except OSError as error:
         raise UsageError(f"Cannot read {where}: {error.strerror}.") from None
+    except ValueError as error:  # such as a date that does not exist
+        raise UsageError(f"Cannot parse {where}: {error}") from None
     except yaml.YAMLError as error:  # its own text quotes the line, which may hold a credential
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "")
         line = f", line {mark.line + 1}" if mark else ""
@@ -48,7 +48,9 @@ def load(source: Manifests) -> list[Object]:
     for item in filter(None, found):
         if isinstance(item, Mapping) and item.get("kind") == "List":
             items += load(item.get("items") or [])
-        elif isinstance(item, Mapping) and {"apiVersion", "kind", "metadata"} <= item.keys():
+        elif isinstance(item, Mapping) and all(
+            isinstance(item.get(k), t) for k, t in _HEAD.items()
+        ):
             items.append(json.loads(json.dumps(item, default=str)))  # images and secrets as names
         else:
             raise UsageError(f"A document in {where} lacks apiVersion, kind or metadata.")
@@ -57,16 +59,10 @@ def load(source: Manifests) -> list[Object]:
 
 def apply(space: Workspace, items: Iterable[Object], validation: Validation) -> list[str]:
     """Create or update each object, and return the API server's warnings."""
-    api = space.cluster.api
     warnings: list[str] = []
     for item in sorted(items, key=lambda item: item["kind"] not in (_CRD, "Namespace")):
         try:
-            try:
-                reply = space.create(item, validation=validation)
-            except Refused as error:
-                if error.status != 409:
-                    raise
-                reply = api.patch(space.placed(item), item, validation=validation)
+            reply = space.apply(item, validation)
         except Refused as error:
             if error.status >= 500:
                 raise

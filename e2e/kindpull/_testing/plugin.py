@@ -14,7 +14,8 @@ _USED_BY_WORKERS = pytest.StashKey[bool]()
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "kubelet_policy(policy): run with the kubelet on this credential verification policy",
+        "kubelet_policy(policy=None, exclusive=False): the kubelet's credential verification "
+        "policy for this test, and whether the test has the cluster to itself",
     )
 
 

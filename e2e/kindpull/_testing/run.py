@@ -29,9 +29,11 @@ class Run:
     _evidence: Evidence | None = None
 
     @contextlib.contextmanager
-    def workspace(self, purpose: str, policy: Policy) -> Iterator[Workspace]:
+    def workspace(
+        self, purpose: str, policy: Policy, *, exclusive: bool = False
+    ) -> Iterator[Workspace]:
         with (
-            self.cluster.hold(policy),
+            self.cluster.hold(policy, exclusive=exclusive),
             Workspace(self.cluster, purpose, lasting=self.lasting) as it,
         ):
             self.namespace, self._evidence = it.namespace, None
@@ -60,12 +62,17 @@ class Run:
         return "; ".join([cluster, *given])
 
 
-def marked_policy(item: pytest.Item) -> Policy | None:
-    if (marker := item.get_closest_marker("kubelet_policy")) is None:
-        return None
-    if len(given := [*marker.args, *marker.kwargs.values()]) != 1:
-        raise UsageError('kubelet_policy takes one policy, as in kubelet_policy("AlwaysVerify").')
-    return parse_policy(given[0])
+def marked(item: pytest.Item) -> tuple[Policy | None, bool]:
+    """The policy that a test's marker asks for, and whether it wants the cluster alone."""
+
+    def read(policy: str | None = None, *, exclusive: bool = False) -> tuple[Policy | None, bool]:
+        return None if policy is None else parse_policy(policy), exclusive
+
+    marker = item.get_closest_marker("kubelet_policy")
+    try:
+        return read(*marker.args, **marker.kwargs) if marker else read()
+    except TypeError:
+        raise UsageError("The marker is kubelet_policy(policy=None, exclusive=False).") from None
 
 
 @contextlib.contextmanager

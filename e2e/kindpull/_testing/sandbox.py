@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from kindpull._cluster import workers
+from kindpull._cluster import kubelet, workers
 from kindpull._cluster.node import Node
 from kindpull._host.commands import run
-from kindpull._host.errors import UsageError
-from kindpull._host.policy import Policy, parse_policy
+from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
 from kindpull._host.tools import KUBECTL
 from kindpull._kube import templates
 from kindpull._kube.api import Object
@@ -36,7 +36,7 @@ class Sandbox:
     Tests get one from the `sandbox` fixture. All that it made is removed after the test.
     """
 
-    def __init__(self, space: Workspace, policy: Policy) -> None:
+    def __init__(self, space: Workspace, policy: Policy, *, exclusive: bool) -> None:
         self.namespace = space.namespace
         self.policy = policy
         self.node = space.cluster.control_plane.name
@@ -47,7 +47,7 @@ class Sandbox:
         self._hosts = {PRIVATE_HOST}
         self._taint = {"key": _RESERVED, "value": self.namespace, "effect": "NoSchedule"}
         self._secrets_made = 0
-        self._holds_names = False
+        self._alone = exclusive
 
     # Images
 
@@ -171,22 +171,25 @@ class Sandbox:
     def restart_kubelet(self, policy: Policy | str | None = None) -> None:
         """Restart it, under another policy if given. The test then has the cluster to itself."""
         self.policy = parse_policy(policy or self.policy)
-        self._cluster.take(self.policy, exclusive=True, restart=True)
+        self._take_cluster(restart=True)
 
     def add_node(self, *, max_pods: int | None = None) -> str:
         """A new node with an empty cache, tainted so that only pods sent to it run there."""
         cluster, name = self._cluster, f"{self._cluster.name}-extra-{randomness.token_hex(3)}"
         self._space.undo.callback(workers.remove, cluster.api, name)
         limit = {"maxPods": max_pods} if max_pods else {}
+        # AlwaysVerify would refuse the node's own preloaded pods, its network's among them.
+        policy = DEFAULT_POLICY if self.policy is Policy.ALWAYS_VERIFY else self.policy
         node = workers.join(
-            cluster.control_plane, name, self.policy, taints=[self._taint], settings=limit
+            cluster.control_plane, name, policy, taints=[self._taint], settings=limit
         )
         cluster.nodes[name] = node
         self._space.undo.callback(cluster.nodes.pop, name)
         workers.await_ready(cluster.api, node)
-        # They take places too. Under AlwaysVerify they take them without ever starting.
-        if max_pods and self.policy is not Policy.ALWAYS_VERIFY:
+        if max_pods or policy is not self.policy:
             workers.await_system_pods(cluster.api, node)
+        if policy is not self.policy:
+            kubelet.restart(node, self.policy)
         return name
 
     def placement(self, node: str | None = None) -> dict[str, Any]:
@@ -226,11 +229,21 @@ class Sandbox:
             self._hosts.add(Reference.parse(image.name).host)
         return image
 
+    def _take_cluster(self, *, restart: bool) -> None:
+        """Between sharing the cluster and having it alone, another test can have its turn."""
+        expected = self._cluster.state.switches + restart
+        self._cluster.take(self.policy, exclusive=True, restart=restart)
+        self._alone = True
+        if self._cluster.state.switches != expected and self._cluster.watch.pods(self.namespace):
+            raise InfrastructureError(
+                "Another test changed the kubelet's policy under this test's pods.",
+                "Give this test the cluster from its start: kubelet_policy(..., exclusive=True).",
+            )
+
     def _claim(self, name: str) -> None:
         """Chosen names are shared by the whole cluster, so tests that use them take turns."""
-        if not self._holds_names:
-            self._cluster.take(self.policy, exclusive=True)
-            self._holds_names = True
+        if not self._alone:
+            self._take_cluster(restart=False)
         self.evict(name)
         self._space.undo.callback(self.evict, name)
         self._space.undo.callback(self._registry.withdraw, name)
