@@ -1,0 +1,190 @@
+"""kindpull beside the usual way. Prints the medians as the table in docs/performance.md."""
+
+import argparse
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from tests.benchmarks.baseline import Baseline, remove_built_images
+
+from kindpull._cluster.lifecycle import using_cluster
+from kindpull._host.settings import resolve_settings
+from kindpull._host.waiting import NotYet
+from kindpull._kube import templates
+from kindpull._pulls.outcome import Outcome
+from kindpull._pulls.workspace import Workspace
+from kindpull._scenarios.cells import sample_cells
+
+KINDPULL = [str(Path(sys.executable).with_name("kindpull"))]
+CELLS = sample_cells()[::2]
+LIBRARIES = "import pytest_kind, kubernetes, docker, tenacity"
+# Reports the process's own peak, which leaves out kind, helm and the other programs that it runs.
+WITH_PEAK = """
+import atexit, resource, sys
+from kindpull._cli.main import main
+atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
+sys.exit(main())
+"""
+ROWS = [
+    ("matrix cases, from no cluster: baseline / kindpull", "baseline cold", "cold"),
+    ("the same on a running cluster: baseline / kindpull", "baseline warm", "warm"),
+    ("`up` to a first private pull / kind to a first pod", "up", "kind"),
+    ("`check` of 30 / 30 pods created directly", "check 30", "direct 30"),
+    ("`check` of 300 / of 30, time", "check 300", "check 30"),
+    ("`check` of 300 / of 30, memory in MB", "check 300 MB", "check 30 MB"),
+    ("peak memory of a full run in MB / the limit", "full run MB", "limit MB"),
+    ("`kindpull --help` / importing the libraries", "help", "libraries"),
+    ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
+]
+
+
+def timed(*command):
+    started = time.monotonic()
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{command} failed:\n{result.stdout}{result.stderr}")
+    return time.monotonic() - started, result
+
+
+def with_peak(*arguments):
+    seconds, result = timed(sys.executable, "-c", WITH_PEAK, *arguments)
+    return seconds, int(result.stderr.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+@contextlib.contextmanager
+def running_cluster():
+    try:
+        timed(*KINDPULL, "up")
+        yield
+    finally:
+        timed(*KINDPULL, "down")
+
+
+def matrix(settings):
+    def ours():
+        selection = " or ".join(f"policy/{cell.id}" for cell in CELLS)
+        seconds, result = timed(*KINDPULL, "run", "-k", selection, "--json=-")
+        cells = json.loads(result.stdout)["scenarios"]
+        return seconds, {
+            each["id"].removeprefix("policy/"): each["cell"]["observed"] for each in cells
+        }
+
+    try:
+        theirs, their_cold, their_warm = Baseline(settings).run(CELLS)
+    finally:
+        remove_built_images()
+    cold, from_nothing = ours()
+    with running_cluster():
+        warm, on_running = ours()
+    for verdicts in (from_nothing, on_running):
+        if verdicts != theirs:
+            sys.exit(f"The verdicts differ: {verdicts.items() ^ theirs.items()}")
+    return {"baseline cold": their_cold, "cold": cold, "baseline warm": their_warm, "warm": warm}
+
+
+def start_up(settings):
+    plain = Baseline(settings).first_pod_seconds()
+    started = time.monotonic()
+    with running_cluster(), using_cluster(settings) as cluster:
+        pull_directly(cluster, 1)
+        return {"up": time.monotonic() - started, "kind": plain}
+
+
+def pull_directly(cluster, count):
+    """The seconds from creating pods, each with a private image of its own, until all run."""
+    with Workspace(cluster, "direct") as space:
+        space.secret("regcred", space.user())
+        images = [
+            cluster.registry.publish(space.image_name(), cluster.blueprint()) for _ in range(count)
+        ]
+        started = time.monotonic()
+        pods = [
+            space.create(
+                templates.pod(f"p{n}", [templates.container("main", image.name)], ["regcred"])
+            ).body
+            for n, image in enumerate(images)
+        ]
+        for pod in pods:
+            assert space.observer.wait(pod["metadata"]["uid"], "main").outcome is Outcome.PULLED
+        return time.monotonic() - started
+
+
+def check(settings):
+    def workloads(count):
+        """Each has its own image, so that no probe can stand for another."""
+        pods = (
+            templates.pod(
+                f"w{n}", [templates.container("main", f"registry.example.com/w{n}:1")], ["regcred"]
+            )
+            for n in range(count)
+        )
+        return "\n---\n".join(json.dumps(templates.daemon_set(pod)) for pod in pods)
+
+    found = {}
+    with running_cluster(), tempfile.TemporaryDirectory() as folder:
+        for count in (30, 300):
+            Path(folder, "all.yaml").write_text(workloads(count))
+            found[f"check {count}"], found[f"check {count} MB"] = with_peak("check", folder)
+            if count == 30:
+                with using_cluster(settings) as cluster:
+                    found["direct 30"] = pull_directly(cluster, 30)
+                    await_quiet(cluster)
+    return found
+
+
+def await_quiet(cluster):
+    def attempt():
+        if any(pod["metadata"]["namespace"] != "kube-system" for pod in cluster.watch.pods()):
+            raise NotYet("some are left")
+
+    cluster.watch.wait("the pods to go", attempt, timeout=120)
+
+
+def memory(_):
+    return {"full run MB": with_peak("run")[1], "limit MB": 250}
+
+
+def imports(_):
+    def inside(before, statement):
+        code = (
+            f"{before}; import time; t = time.monotonic(); {statement}; print(time.monotonic() - t)"
+        )
+        return float(timed(sys.executable, "-c", code)[1].stdout)
+
+    return {
+        "help": timed(*KINDPULL, "--help")[0],
+        "libraries": timed(sys.executable, "-c", LIBRARIES)[0],
+        "plugin": inside("import pytest", "import kindpull._testing.plugin"),
+        "libraries alone": inside("import pytest", LIBRARIES),
+    }
+
+
+def main():
+    measures = {each.__name__: each for each in (imports, start_up, check, matrix, memory)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    os.environ["KINDPULL_NAME"] = "benchmark"
+    settings, samples = resolve_settings({}), defaultdict(list)
+    for name in arguments.measures:
+        for _ in range(arguments.runs):
+            found = measures[name](settings)
+            print("sample:", {key: round(value, 3) for key, value in found.items()}, flush=True)
+            for key, value in found.items():
+                samples[key].append(value)
+    for title, top, bottom in ROWS:
+        if top in samples:
+            above, below = statistics.median(samples[top]), statistics.median(samples[bottom])
+            print(f"| {title} | {above:.3g} / {below:.3g} | {above / below:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
