@@ -10,6 +10,7 @@ from typing import Self
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER, discard
 from kindpull._host.errors import InfrastructureError
+from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube import templates
 from kindpull._kube.api import Object, Refused, Reply, Validation
 from kindpull._pulls.keyring import DOCKER_CONFIG_JSON, secret_data
@@ -81,14 +82,22 @@ class Workspace:
     def apply(self, item: Object, validation: Validation) -> Reply:
         """As `kubectl apply`: an update also removes the fields that only the last one had."""
         placed = self.placed(item)
-        key = item["kind"], placed["metadata"].get("namespace"), placed["metadata"].get("name")
-        try:
-            reply = self.create(item, validation=validation)
-        except Refused as error:
-            if error.status != 409:
-                raise
-            changes = _with_removals(item, self._applied.get(key, {}))
-            reply = self.cluster.api.patch(placed, changes, validation=validation)
+        key = item["kind"], *(placed["metadata"].get(field, "") for field in ("name", "namespace"))
+        changes = templates.merge_patch(self._applied.get(key, {}), item)
+
+        def attempt() -> Reply:
+            try:
+                return self.create(item, validation=validation)
+            except Refused as error:
+                if error.status != 409:
+                    raise
+            live = self.cluster.api.get(item["apiVersion"], *key)
+            if live is None or "deletionTimestamp" in live["metadata"]:
+                raise NotYet("it is being deleted")
+            return self.cluster.api.patch(placed, changes, validation=validation)
+
+        timeout = self.cluster.settings.timeout
+        reply = wait_for(f"an earlier {key[0]}/{key[1]} to go", attempt, timeout=timeout)
         self._applied[key] = item
         return reply
 
@@ -106,11 +115,3 @@ class Workspace:
         outside = item["metadata"].get("namespace") != self.namespace
         if outside and item["kind"] != "CustomResourceDefinition":
             self.undo.callback(discard, self.cluster.api, item)
-
-
-def _with_removals(new: Object, old: Object) -> Object:
-    patch: Object = dict.fromkeys(old) | new
-    for key, value in new.items():
-        if isinstance(value, dict) and isinstance(old.get(key), dict):
-            patch[key] = _with_removals(value, old[key])
-    return patch

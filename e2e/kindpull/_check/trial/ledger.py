@@ -15,7 +15,7 @@ from kindpull._cluster.leftovers import TEMPORARY
 from kindpull._host.signals import uninterrupted
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Object, Refused, Reply
-from kindpull._kube.templates import stub
+from kindpull._kube.templates import merge_patch, stub
 
 _CANNOT_BE_UPDATED = ("Pod", "Job")
 
@@ -66,7 +66,7 @@ class Ledger:
         if item["kind"] in _CANNOT_BE_UPDATED or _is_other_secret(live, item):
             remove(self._api, [live], self._timeout)
             return self._create(item)
-        return self._api.patch(item, _patch(earlier, item), validation="Warn")
+        return self._api.patch(item, merge_patch(earlier, item), validation="Warn")
 
     def _create(self, item: Object) -> Reply:
         if not item["metadata"].get("namespace"):
@@ -172,11 +172,3 @@ def _is_other_secret(live: Object, wanted: Object) -> bool:
         (live["apiVersion"], live["kind"]) == ("v1", "Secret")
         and (live.get("immutable") or live.get("type") != (wanted.get("type") or "Opaque"))
     )
-
-
-def _patch(earlier: Tree, wanted: Tree) -> Tree:
-    """A merge patch that also removes what is no longer written, as an upgrade does."""
-    return dict.fromkeys(earlier) | {
-        key: _patch(mapping(earlier, key), value) if isinstance(value, dict) else value
-        for key, value in wanted.items()
-    }
