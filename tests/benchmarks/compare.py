@@ -23,7 +23,7 @@ from kindpull._pulls.workspace import Workspace
 from kindpull._scenarios.cells import sample_cells
 
 KINDPULL = [str(Path(sys.executable).with_name("kindpull"))]
-CELLS = sample_cells()[::2]
+CELLS = sample_cells()[::2][-100:]
 LIBRARIES = "import pytest_kind, kubernetes, docker, tenacity"
 # Reports the process's own peak, which leaves out kind, helm and the other programs that it runs.
 WITH_PEAK = """

@@ -24,7 +24,8 @@ LONG = ("-k", "rotation")
 def nothing_left(own_name, tmp_path):
     before = docker_objects(own_name)
     yield
-    assert docker_objects(own_name) == before
+    # A volume of another cluster dangles for a moment while its node is being removed.
+    until("nothing to be left", lambda: docker_objects(own_name) <= before, timeout=10)
     assert [path for path in (tmp_path / "state").rglob("*") if path.is_file()] == []
 
 

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -41,16 +40,13 @@ def test_the_package_is_not_the_checkouts():
 
 
 def test_every_built_in_scenario_passes(elsewhere):
-    """In three runs at once on one cluster, since most of a scenario's time is spent waiting."""
-    parts = ("cache or crd or missing-secret", "rotation or priority", "policy")
-    with ThreadPoolExecutor(len(parts)) as pool:
-        results = list(pool.map(lambda k: elsewhere("run", "-k", k, "--keep", "--json=-"), parts))
+    result = elsewhere("run", "--keep", "--json=-")
 
-    assert [result.returncode for result in results] == [0, 0, 0], [r.stderr for r in results]
-    scenarios = [each for result in results for each in json.loads(result.stdout)["scenarios"]]
+    assert result.returncode == 0, result.stderr
+    scenarios = json.loads(result.stdout)["scenarios"]
     listed = elsewhere("run", "--list").stdout.splitlines()[::2]
     assert {each["id"]: each["outcome"] for each in scenarios} == dict.fromkeys(listed, "passed")
-    assert sum(bool(each.get("cell")) for each in scenarios) >= 200
+    assert sum(bool(each["cell"]) for each in scenarios) >= 200
 
 
 def test_check_finds_a_missing_secret(elsewhere):
