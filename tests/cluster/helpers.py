@@ -19,6 +19,14 @@ def docker_objects(name):
     }
 
 
+@contextlib.contextmanager
+def leaving_nothing(name):
+    before = docker_objects(name)
+    yield
+    # A volume of another cluster dangles for a moment while its node is being removed.
+    until(f"{name} to leave nothing", lambda: docker_objects(name) <= before, timeout=10)
+
+
 def until(what, condition, timeout=90):
     def attempt():
         if not (result := condition()):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cluster.helpers import background, docker_objects, finish, read_until, until
+from cluster.helpers import background, finish, leaving_nothing, read_until, until
 from kindpull._cluster import image_build
 from kindpull._cluster.inventory import KIND_CLUSTER
 from kindpull._cluster.state import Home
@@ -16,16 +16,16 @@ from kindpull._host.folders import cache_folder
 from kindpull._host.settings import Settings
 from kindpull._host.tools import HELM, KIND, KUBECTL
 
+pytestmark = pytest.mark.xdist_group("faults")
+
 QUICK = ("-k", "cache/daemon-without-secret")
 LONG = ("-k", "rotation")
 
 
 @pytest.fixture
 def nothing_left(own_name, tmp_path):
-    before = docker_objects(own_name)
-    yield
-    # A volume of another cluster dangles for a moment while its node is being removed.
-    until("nothing to be left", lambda: docker_objects(own_name) <= before, timeout=10)
+    with leaving_nothing(own_name):
+        yield
     assert [path for path in (tmp_path / "state").rglob("*") if path.is_file()] == []
 
 

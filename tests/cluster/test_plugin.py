@@ -1,7 +1,11 @@
 import re
 from pathlib import Path
 
-from cluster.helpers import docker_objects
+import pytest
+
+from cluster.helpers import leaving_nothing
+
+pytestmark = pytest.mark.xdist_group("faults")
 
 DOC = Path(__file__).parents[2] / "docs" / "writing-scenarios.md"
 
@@ -43,11 +47,10 @@ def test_xdist_workers_share_one_cluster_and_leave_nothing(pytester, real_home, 
             pass
         """
     )
-    before = docker_objects(own_name)
 
-    result = pytester.runpytest_subprocess(
-        "-n2", f"--cluster-name={own_name}", "--kubeconfig=config"
-    )
+    with leaving_nothing(own_name):
+        options = "-n2", f"--cluster-name={own_name}", "--kubeconfig=config"
+        result = pytester.runpytest_subprocess(*options)
 
     result.assert_outcomes(passed=4, failed=1, errors=1)
     result.stdout.fnmatch_lines(["*Did you mean AlwaysVerify?*"])
@@ -57,4 +60,3 @@ def test_xdist_workers_share_one_cluster_and_leave_nothing(pytester, real_home, 
     assert len({uid for _, uid in seen}) == 1
     assert f"kind-{own_name}" in (pytester.path / "config").read_text()
     assert not (pytester.path / ".pytest-kind").exists()
-    assert docker_objects(own_name) == before

@@ -8,6 +8,8 @@ import pytest
 
 import kindpull as package
 
+pytestmark = pytest.mark.xdist_group("installed")
+
 CHECKOUT = Path(__file__).parents[2]
 POD = """
 apiVersion: v1

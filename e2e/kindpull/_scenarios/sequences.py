@@ -43,7 +43,7 @@ class Sequence:
         self._random = random.Random(self.seed)
         self._logins = [self.space.user(), self.space.user()]
         self._accepted = set(self._logins)
-        self._retrying: set[str] = set()
+        self._denied: dict[str, list[str]] = {}
         self._secrets: dict[str, tuple[Object, Credentials]] = {}
         registry, blueprint = self.space.cluster.registry, self.space.cluster.blueprint()
         names = (registry.publish(self.space.image_name(), blueprint).name for _ in range(_IMAGES))
@@ -57,7 +57,6 @@ class Sequence:
             if disagreement := self._pod(f"pod-{number}"):
                 return disagreement
             for change in self._random.choices(changes, k=self._random.randint(0, 3)):
-                self._await_departures()
                 change(self._random.choice(_SECRETS))
         return None
 
@@ -81,22 +80,23 @@ class Sequence:
                 return f"The model expected '{expected.outcome}'. {expected.rule.says}"
             self._images[image] = expected.image
             if seen.outcome is Outcome.DENIED:
-                self._retrying.add(pod["metadata"]["uid"])
+                self._denied[pod["metadata"]["uid"]] = secrets
         self.space.cluster.api.delete(pod, grace=1)
         return None
 
-    def _await_departures(self) -> None:
-        """The kubelet must let go of a denied pod, or it could retry after the change to come."""
+    def _await_departures(self, secret: str) -> None:
+        """The kubelet must let go of a denied pod, or it could retry with the changed secret."""
         cluster = self.space.cluster
 
         def gone() -> None:
-            if any(map(cluster.watch.pod, self._retrying)):
+            if any(cluster.watch.pod(uid) for uid, held in self._denied.items() if secret in held):
                 raise NotYet("one is still terminating")
 
         cluster.watch.wait("the denied pods to go", gone, timeout=cluster.settings.timeout)
 
     def _edit(self, name: str) -> None:
         if name in self._secrets:
+            self._await_departures(name)
             secret, login = self._secrets[name][0], self._any_login()
             self.space.cluster.api.patch(secret, {"data": secret_data(login, [PRIVATE_HOST])})
             self._secrets[name] = secret, login
@@ -104,6 +104,7 @@ class Sequence:
 
     def _recreate(self, name: str) -> None:
         self._delete(name)
+        self._await_departures(name)
         login = self._any_login()
         self._secrets[name] = self.space.secret(name, login), login
         self.history.append(f"create secret {name} with {self._called(login)}")
