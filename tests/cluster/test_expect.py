@@ -1,8 +1,12 @@
 """Each expectation can fail, says why, and never mistakes a broken environment for a denial."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from kindpull import Credentials, InfrastructureError, UsageError, expect
+from cluster.helpers import until
+from kindpull import Credentials, InfrastructureError, Policy, UsageError, expect
+from kindpull._cluster.cluster import Cluster
 from kindpull._host.engine import engine
 from kindpull._registry.oci import write_archive
 from kindpull._registry.routes import PRIVATE_HOST
@@ -103,6 +107,31 @@ def test_a_stopped_kubelet_is_no_failed_expectation(cluster, sandbox):
             expect(sandbox.pod("app", sandbox.public_image()), timeout=0.3).to_be_ready()
     finally:
         cluster.take(sandbox.policy, exclusive=True, restart=True)
+
+
+def test_the_kubelet_can_read_a_secret_before_the_authorizer_knows_its_pod(sandbox):
+    secret, node = sandbox.pull_secret(), f"--as=system:node:{sandbox.node}"
+
+    found = sandbox.kubectl("get", f"secret/{secret}", "-o=name", node, "--as-group=system:nodes")
+
+    assert found.strip() == f"secret/{secret}"
+
+
+def test_a_test_that_waits_sees_the_policy_that_the_holder_ended_on(cluster):
+    other = Cluster(cluster.home, cluster.settings, cluster.state)
+
+    def policy_when_held():
+        with other.hold(Policy.OFF):
+            return other.running_policy()
+
+    with ThreadPoolExecutor(1) as pool:
+        with cluster.hold(Policy.OFF, exclusive=True):
+            waiting = pool.submit(policy_when_held)
+            turnstile = cluster.home.lock("turnstile")
+            until("the other to wait", lambda: not turnstile.try_acquire() or turnstile.release())
+            cluster.take(Policy.NEVER_VERIFY, exclusive=True, restart=True)
+
+        assert waiting.result() is Policy.OFF
 
 
 def test_no_pods_is_not_ready(sandbox):

@@ -159,9 +159,12 @@ class Cluster:
         self._usage.release()
         # Everyone passes through the turnstile, so a stream of sharers cannot starve a switch.
         with self.home.lock("turnstile").held(waiting_for):
+            # First wait out any exclusive holder, who may yet change the policy.
+            self._usage.acquire(waiting_for, shared=True)
             applied = self.state.applied
             switching = restart or applied is not policy
-            self._usage.acquire(waiting_for, shared=not (switching or exclusive))
+            if switching or exclusive:
+                self._usage.acquire(waiting_for)
             self.check_health()
             if applied and not restart:
                 self._require_policy(applied)

@@ -1,10 +1,13 @@
 """The steps from nothing to a cluster that can run a pod."""
 
+import yaml
+
 from kindpull._cluster import inventory, workers
 from kindpull._cluster.images import choose_images
 from kindpull._cluster.kind import create_control_plane
 from kindpull._cluster.node import Node
 from kindpull._cluster.state import Home, State
+from kindpull._host.folders import data_path
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import step
 from kindpull._host.settings import Settings
@@ -24,6 +27,8 @@ def create(home: Home, settings: Settings) -> State:
         start_registries(home.name, home.folder, registry_image, network, labels)
         create_control_plane(home, image, kind)
         api = Api(home.kubeconfig)
+        for item in yaml.safe_load_all(data_path("manifests/kind/kubelet-access.yaml").read_text()):
+            api.create(item)
         workers.await_ready(api, Node(inventory.control_plane_name(home.name)))
         _await_default_account(api)
     return State(image.name, image.id, image.built, image.version, DEFAULT_POLICY, DEFAULT_POLICY)

@@ -5,18 +5,21 @@ import shlex
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import pytest
 
 from kindpull._host.errors import InfrastructureError, KindpullError
 from kindpull._host.redaction import redact
-from kindpull._report.model import ScenarioOutcome, ScenarioResult
+from kindpull._report.model import Evidence, MatrixCell, ScenarioOutcome, ScenarioResult
 from kindpull._scenarios.selection import Scenario, Selection
 from kindpull._testing.assertions import FaultReached
 from kindpull._testing.fixtures import RUN
 from kindpull._testing.run import Run
+
+CELL = pytest.StashKey[MatrixCell]()
+EVIDENCE = pytest.StashKey[Evidence | None]()
+"""A cell brings its own, since its batch has ended by the time it is judged."""
 
 _HERE = Path(__file__).parent
 _ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
@@ -82,9 +85,10 @@ class Runner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         assert self._result
         error = call.excinfo.value if call.excinfo else None
-        properties: dict[str, Any] = dict(item.user_properties)
         self._result = replace(
-            self._result, seconds=self._result.seconds + call.duration, cell=properties.get("cell")
+            self._result,
+            seconds=self._result.seconds + call.duration,
+            cell=item.stash.get(CELL, None),
         )
         if isinstance(error, FaultReached):
             self.fault = error
@@ -97,7 +101,7 @@ class Runner:
                 message=redact(
                     str(error) if failed or isinstance(error, KindpullError) else repr(error)
                 ),
-                evidence=properties.get("evidence") or run.evidence(),
+                evidence=item.stash.get(EVIDENCE, None) or run.evidence(),
             )
         return (yield)
 

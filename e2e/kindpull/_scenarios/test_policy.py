@@ -7,6 +7,7 @@ import pytest
 from kindpull._report.model import MatrixCell
 from kindpull._scenarios.cells import Cell, all_cells, sample_cells
 from kindpull._scenarios.matrix import Result, run_cells
+from kindpull._scenarios.runner import CELL, EVIDENCE
 from kindpull._scenarios.selection import cell_of
 from kindpull._scenarios.sequences import Sequence, policy_for
 from kindpull._testing.run import Run
@@ -38,12 +39,12 @@ def result_of(_kindpull_run: Run, request: pytest.FixtureRequest) -> Callable[[C
 
 
 def test_cell(
-    cell: Cell, result_of: Callable[[Cell], Result], record_property: Callable[[str, object], None]
+    cell: Cell, result_of: Callable[[Cell], Result], request: pytest.FixtureRequest
 ) -> None:
     expected, result = cell.expected(), result_of(cell)
     seen = result.seen
-    record_property("cell", MatrixCell(*map(str, (*cell.values, expected.outcome, seen.outcome))))
-    record_property("evidence", result.evidence)
+    request.node.stash[CELL] = MatrixCell(*map(str, (*cell.values, expected.outcome, seen.outcome)))
+    request.node.stash[EVIDENCE] = result.evidence
 
     assert seen.outcome is expected.outcome, f"{expected.rule.says} The kubelet said: {seen.detail}"
     assert seen.asked_registry is expected.asks_registry, [*map(str, seen.requests)]
