@@ -31,7 +31,7 @@ def sweep(cluster: Cluster) -> None:
         for item in cluster.api.items(api_version, kind, labels=TEMPORARY):
             discard(cluster.api, item)
     for node in cluster.nodes.values():
-        own = (name for name in node.image_names() if name.startswith(OWN_HOSTS))
+        own = (n for n in node.image_names() if n.startswith(OWN_HOSTS) and "@" not in n)
         # No name of these is ever used again, so nobody need wait for them to go.
         node.evict((name for name in own if f"/{TEMPORARY_FOLDER}/" in name), wait=False)
 

@@ -40,17 +40,14 @@ class Node:
         """Asked of containerd: the node's status lists only the largest images, and late."""
         stored = str(Reference.parse(name))
         if stored not in self._known_present:
-            self._known_present = set(self._manifests())
+            self._known_present = set(self.image_names())
         return stored in self._known_present
 
     def image_names(self) -> list[str]:
-        return list(self._manifests())
+        return self.run(*_CTR_IMAGES, "list", "--quiet").split()
 
     def image_id(self, name: str) -> str | None:
-        manifests = self._manifests()
-        wanted = manifests.get(str(Reference.parse(name)))
-        ids = (n for n, digest in manifests.items() if digest == wanted and n.startswith("sha256:"))
-        return next(ids, None)
+        return next((each for each in self._aliases([name]) if each.startswith("sha256:")), None)
 
     def side_load(self, images: Mapping[str, Blueprint]) -> None:
         """Put images on the node behind the kubelet's back, as `kind load` does."""
@@ -64,12 +61,9 @@ class Node:
     def evict(self, names: Iterable[str], *, wait: bool = True) -> None:
         """Remove images from the cache, with their digest and ID aliases."""
         self._known_present = set()
-        if stored := {str(Reference.parse(name)) for name in names}:
-            manifests = self._manifests()
-            doomed = {digest for name, digest in manifests.items() if name in stored}
-            if aliases := [name for name, digest in manifests.items() if digest in doomed]:
-                detached = () if wait else ("systemd-run", "--quiet", "--collect")
-                self.run(*detached, *_CTR_IMAGES, "remove", *aliases, timeout=120)
+        if aliases := self._aliases(names):
+            detached = () if wait else ("systemd-run", "--quiet", "--collect")
+            self.run(*detached, *_CTR_IMAGES, "remove", *aliases, timeout=120)
 
     def pull_records(self) -> list[dict[str, Any]]:
         """The kubelet's record of who pulled each image."""
@@ -80,6 +74,14 @@ class Node:
     def kubelet_log(self) -> str:
         return self.run("journalctl", "--unit=kubelet", "--no-pager", "--lines=2000")
 
-    def _manifests(self) -> dict[str, str]:
-        rows = (line.split() for line in self.run(*_CTR_IMAGES, "list").splitlines()[1:])
-        return {row[0]: row[2] for row in rows if len(row) > 2}
+    def _aliases(self, names: Iterable[str]) -> list[str]:
+        """Every name that containerd has for these images.
+
+        Only a full row gives a digest, and ctr reads an image's content to make one. So this asks
+        for as few of them as it can.
+        """
+        if not (by_name := [f'name=="{Reference.parse(name)}"' for name in names]):
+            return []
+        rows = self.run(*_CTR_IMAGES, "list", *by_name).splitlines()[1:]
+        by_digest = {f'target.digest=="{row.split()[2]}"' for row in rows}
+        return self.run(*_CTR_IMAGES, "list", "--quiet", *by_digest).split() if rows else []
