@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 _WATCH_SECONDS = 240
 _HEALTH_SECONDS = 1
+_BURST_SECONDS = 0.04
+"""Changes come in bursts, and an attempt may cost requests, so one attempt serves a whole burst."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Watch:
                 raise
 
         def until_changed(seconds: float) -> None:
+            time.sleep(_BURST_SECONDS)
             with self._changed:
                 self._changed.wait_for(lambda: self._changes != seen, seconds)
 
