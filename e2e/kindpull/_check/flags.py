@@ -16,11 +16,11 @@ from kindpull._check.helm.assignments import (
     parse_assignments,
     parse_key,
 )
-from kindpull._check.inputs.text import STANDARD_INPUT
 from kindpull._check.options import Code, Ignore, Options, OwnImage, SecretName
 from kindpull._check.trees import walk
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
+from kindpull._host.text import STANDARD_INPUT
 from kindpull._registry.reference import Reference
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"

@@ -54,6 +54,10 @@ def last_key(path: KeyPath) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "")
 
 
+def without(tree: Tree, *keys: str) -> Tree:
+    return {key: value for key, value in tree.items() if key not in keys}
+
+
 def merged(base: Tree, overlay: Tree) -> Tree:
     """Merge as Helm merges values files: mappings by key, and anything else is replaced."""
     result = dict(base)

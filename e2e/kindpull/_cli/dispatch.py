@@ -3,13 +3,12 @@
 import argparse
 import importlib
 import os
-import sys
 import time
 import traceback
 from collections.abc import Callable
 
 from kindpull._host.errors import Exit, KindpullError
-from kindpull._host.progress import say
+from kindpull._host.progress import say, silence_closed_output
 from kindpull._host.settings import resolve_settings
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
 from kindpull._report.model import Report
@@ -50,7 +49,7 @@ def _guarded(action: Callable[[], int], report: Report | None = None) -> int:
     try:
         return action()
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        silence_closed_output()
         return 141
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("KINDPULL_DEBUG"):

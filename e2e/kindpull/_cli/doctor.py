@@ -1,14 +1,13 @@
 """`kindpull doctor`."""
 
 import argparse
-import os
 import textwrap
 
-from rich.console import Console
 from rich.text import Text
 
 from kindpull._host.doctor import Health, examine
 from kindpull._host.errors import Exit
+from kindpull._host.progress import console_for
 from kindpull._host.settings import Settings
 from kindpull._report.cleaning import clean_text
 
@@ -22,7 +21,7 @@ _HEALTH_WIDTH, _NAME_WIDTH = 9, 14
 
 
 def doctor(_arguments: argparse.Namespace, settings: Settings) -> Exit:
-    console = Console(soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto")
+    console = console_for()
     failed = []
     for name, result in examine(settings):
         detail = clean_text(f"{result.found}\n{result.remedy}".rstrip())

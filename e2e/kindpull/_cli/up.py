@@ -21,9 +21,8 @@ def up(arguments: argparse.Namespace, settings: Settings) -> Exit:
         policy = settings.policy or cluster.state.policy
         # An explicit policy also resets a kubelet that was changed by hand.
         with cluster.hold(policy, restart=settings.policy is not None):
-            cluster.remember(
-                policy=policy, kept=True
-            )  # only now: an interrupted `up` leaves nothing
+            # Kept only from here on, so that an interrupted `up` leaves nothing.
+            cluster.remember(policy=policy, kept=True)
             print(describe(cluster))
     return Exit.PASSED
 

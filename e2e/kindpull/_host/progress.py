@@ -1,4 +1,4 @@
-"""Progress on standard error: a spinner on a terminal, plain lines anywhere else."""
+"""The terminal. Progress goes to standard error: a spinner on a terminal, else plain lines."""
 
 import contextlib
 import functools
@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -13,10 +14,11 @@ from rich.text import Text
 from kindpull._host.redaction import redact
 
 
-@functools.cache
-def console() -> Console:
+def console_for(stream: TextIO | None = None, *, stderr: bool = False) -> Console:
+    """It prints text as it is given: nothing is wrapped, and nothing is read as markup."""
     return Console(
-        stderr=True,
+        file=stream,
+        stderr=stderr,
         markup=False,
         emoji=False,
         highlight=False,
@@ -25,8 +27,21 @@ def console() -> Console:
     )
 
 
+@functools.cache
+def console() -> Console:
+    return console_for(stderr=True)
+
+
 def say(message: str, style: str = "") -> None:
     console().print(Text(redact(message), style=style))
+
+
+def silence_closed_output() -> None:
+    """Python flushes standard output again as it exits, and would then change the exit code."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextlib.contextmanager

@@ -44,11 +44,14 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Resource:
+class Endpoint:
+    """Where the API server serves a kind."""
+
     api_version: str
     kind: str
     plural: str
     namespaced: bool
+    verbs: frozenset[str]
 
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         scope = f"/namespaces/{quote(namespace, '')}" if self.namespaced and namespace else ""
@@ -77,7 +80,7 @@ class Api:
         configuration.connection_pool_maxsize = 32
         # The library's discovery keeps a file in /tmp and is not safe across threads.
         self._client = DynamicClient(ApiClient(configuration), discoverer=lambda *_: None)
-        self._resources: dict[tuple[str, str], Resource] = {}
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
 
     def request(
         self,
@@ -106,29 +109,42 @@ class Api:
                 *lines, rest = (rest + chunk).split(b"\n")
                 yield from map(json.loads, lines)
 
-    def resource(self, api_version: str, kind: str) -> Resource:
-        if (api_version, kind) not in self._resources:
+    def endpoints(self, api_version: str) -> list[Endpoint]:
+        return [
+            Endpoint(
+                api_version,
+                each["kind"],
+                each["name"],
+                each["namespaced"],
+                frozenset(each["verbs"] or ()),
+            )
+            for each in self.request("GET", _root(api_version)).body["resources"]
+            if "/" not in each["name"]
+        ]
+
+    def endpoint(self, api_version: str, kind: str) -> Endpoint:
+        if (api_version, kind) not in self._endpoints:
             with _unless_missing():
-                for each in self.request("GET", _root(api_version)).body["resources"]:
-                    if "/" not in each["name"]:
-                        found = Resource(
-                            api_version, each["kind"], each["name"], each["namespaced"]
-                        )
-                        self._resources[api_version, found.kind] = found
-        if (api_version, kind) not in self._resources:
+                self._endpoints |= {(api_version, e.kind): e for e in self.endpoints(api_version)}
+        if (api_version, kind) not in self._endpoints:
             raise UnknownKind(api_version, kind)
-        return self._resources[api_version, kind]
+        return self._endpoints[api_version, kind]
 
     def get(self, api_version: str, kind: str, name: str, namespace: str = "") -> Object | None:
         with _unless_missing():
-            return self.request("GET", self.resource(api_version, kind).path(namespace, name)).body
+            return self.request("GET", self.endpoint(api_version, kind).path(namespace, name)).body
         return None
+
+    def current(self, item: Object) -> Object | None:
+        """Whatever has this object's kind and name now."""
+        name, namespace = item["metadata"]["name"], item["metadata"].get("namespace", "")
+        return self.get(item["apiVersion"], item["kind"], name, namespace)
 
     def items(
         self, api_version: str, kind: str, namespace: str = "", *, labels: str = ""
     ) -> list[Object]:
         """Objects of a kind, in one namespace or in all."""
-        path = self.resource(api_version, kind).path(namespace)
+        path = self.endpoint(api_version, kind).path(namespace)
         found = self.request("GET", path, query={"labelSelector": labels}).body["items"]
         return [{"apiVersion": api_version, "kind": kind, **item} for item in found]
 
@@ -155,8 +171,8 @@ class Api:
 
     def _path(self, item: Object, *, named: bool = True) -> str:
         metadata = item["metadata"]
-        resource = self.resource(item["apiVersion"], item["kind"])
-        return resource.path(metadata.get("namespace"), metadata["name"] if named else None)
+        endpoint = self.endpoint(item["apiVersion"], item["kind"])
+        return endpoint.path(metadata.get("namespace"), metadata["name"] if named else None)
 
     @contextlib.contextmanager
     def _response(

@@ -46,10 +46,13 @@ def containers(pod: Object) -> list[Object]:
     return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
 
 
-def container_status(pod: Object, name: str) -> Object:
+def container_statuses(pod: Object) -> list[Object]:
     status = pod.get("status", {})
-    everything = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
-    return next((each for each in everything if each["name"] == name), {})
+    return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
+
+
+def container_status(pod: Object, name: str) -> Object:
+    return next((each for each in container_statuses(pod) if each["name"] == name), {})
 
 
 class Observer:

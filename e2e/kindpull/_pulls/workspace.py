@@ -10,9 +10,9 @@ from typing import Self
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER, discard
 from kindpull._host.errors import InfrastructureError
-from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube import templates
 from kindpull._kube.api import Object, Refused, Reply, Validation
+from kindpull._kube.applying import create_or_update
 from kindpull._pulls.keyring import DOCKER_CONFIG_JSON, secret_data
 from kindpull._pulls.observe import Observer
 from kindpull._registry.routes import PRIVATE_HOST, PUBLIC_HOST
@@ -84,27 +84,20 @@ class Workspace:
         placed = self.placed(item)
         key = item["kind"], *(placed["metadata"].get(field, "") for field in ("name", "namespace"))
         changes = templates.merge_patch(self._applied.get(key, {}), item)
-
-        def attempt() -> Reply:
-            try:
-                return self.create(item, validation=validation)
-            except Refused as error:
-                if error.status != 409:
-                    raise
-            live = self.cluster.api.get(item["apiVersion"], *key)
-            if live is None or "deletionTimestamp" in live["metadata"]:
-                raise NotYet("it is being deleted")
-            return self.cluster.api.patch(placed, changes, validation=validation)
-
-        timeout = self.cluster.settings.timeout
-        reply = wait_for(f"an earlier {key[0]}/{key[1]} to go", attempt, timeout=timeout)
+        reply = create_or_update(
+            self.cluster.api,
+            placed,
+            lambda new: self.create(new, validation=validation),
+            lambda _: self.cluster.api.patch(placed, changes, validation=validation),
+            self.cluster.settings.timeout,
+        )
         self._applied[key] = item
         return reply
 
     def placed(self, item: Object) -> Object:
         """The object in this namespace unless it names another, or labelled if cluster-wide."""
         metadata = dict(item["metadata"])
-        if self.cluster.api.resource(item["apiVersion"], item["kind"]).namespaced:
+        if self.cluster.api.endpoint(item["apiVersion"], item["kind"]).namespaced:
             metadata["namespace"] = metadata.get("namespace") or self.namespace
         elif not self.lasting:
             metadata["labels"] = (metadata.get("labels") or {}) | {TEMPORARY: "true"}

@@ -1,14 +1,13 @@
 """The summary that a command ends with."""
 
-import os
 import textwrap
 from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
-from rich.console import Console
 from rich.text import Text
 
+from kindpull._host.progress import console_for
 from kindpull._report import digest
 from kindpull._report.cleaning import clean_text, first_line, one_line
 from kindpull._report.model import Report, ScenarioOutcome, Verdict
@@ -26,9 +25,7 @@ _STYLES = {
 
 def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
     """`evidence` gives the folder that was kept for each entry's key."""
-    console = Console(
-        file=stream, soft_wrap=True, color_system=None if os.environ.get("NO_COLOR") else "auto"
-    )
+    console = console_for(stream)
     blocks = [
         [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes],
         _scenario_table(report),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
+from kindpull._host.progress import silence_closed_output
 from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._report import github
 from kindpull._report.artifacts import write_artifacts
@@ -51,7 +52,7 @@ def write_reports(report: Report, settings: Settings) -> None:
         try:
             yield
         except BrokenPipeError:  # the reader has all it wants, as `head` does
-            _silence_closed_output()
+            silence_closed_output()
         except Exception as error:
             reason = getattr(error, "strerror", None) or repr(error)
             problems.append(clean_text(f"Could not write {what}: {reason}"))
@@ -136,11 +137,3 @@ def _save(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
     else:
         write_atomically(path, text)
-
-
-def _silence_closed_output() -> None:
-    """Python flushes standard output again as it exits, and would then change the exit code."""
-    try:
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,16 +1,14 @@
 """One test's own corner of the cluster and the registry."""
 
 import functools
-import secrets as randomness
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from kindpull._cluster import kubelet, workers
 from kindpull._cluster.node import Node
 from kindpull._host.commands import run
 from kindpull._host.errors import InfrastructureError, UsageError
-from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
+from kindpull._host.policy import Policy, parse_policy
 from kindpull._host.tools import KUBECTL
 from kindpull._kube import templates
 from kindpull._kube.api import Object
@@ -22,9 +20,10 @@ from kindpull._registry.reference import Reference
 from kindpull._registry.registry import Image
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._registry.users import Credentials
-from kindpull._testing import installing
+from kindpull._testing import installing, nodes
 from kindpull._testing.handles import PullSecret, Workload
 from kindpull._testing.images import scripted
+from kindpull._testing.manifests import Manifests, load
 
 _NODE_LABEL = "kubernetes.io/hostname"
 _RESERVED = "kindpull.dev/reserved-for"
@@ -144,9 +143,9 @@ class Sandbox:
         """Something that a manifest, a chart or a controller makes."""
         return Workload(self._space, kind, name, namespace or "")
 
-    def apply(self, manifests: installing.Manifests, *, strict: bool = True) -> list[str]:
+    def apply(self, manifests: Manifests, *, strict: bool = True) -> list[str]:
         """Create or update objects. Unless `strict`, unknown fields are pruned with a warning."""
-        if not (items := installing.load(manifests)):
+        if not (items := load(manifests)):
             raise UsageError("There is no object to apply.")
         return installing.apply(self._space, items, "Strict" if strict else "Warn")
 
@@ -175,22 +174,7 @@ class Sandbox:
 
     def add_node(self, *, max_pods: int | None = None) -> str:
         """A new node with an empty cache, tainted so that only pods sent to it run there."""
-        cluster, name = self._cluster, f"{self._cluster.name}-extra-{randomness.token_hex(3)}"
-        self._space.undo.callback(workers.remove, cluster.api, name)
-        limit = {"maxPods": max_pods} if max_pods else {}
-        # AlwaysVerify would refuse the node's own preloaded pods, its network's among them.
-        policy = DEFAULT_POLICY if self.policy is Policy.ALWAYS_VERIFY else self.policy
-        node = workers.join(
-            cluster.control_plane, name, policy, taints=[self._taint], settings=limit
-        )
-        cluster.nodes[name] = node
-        self._space.undo.callback(cluster.nodes.pop, name)
-        workers.await_ready(cluster.api, node)
-        if max_pods or policy is not self.policy:
-            workers.await_system_pods(cluster.api, node)
-        if policy is not self.policy:
-            kubelet.restart(node, self.policy)
-        return name
+        return nodes.add_node(self._space, self.policy, self._taint, max_pods)
 
     def placement(self, node: str | None = None) -> dict[str, Any]:
         """The `nodeSelector` and `tolerations` that send a pod to a node."""

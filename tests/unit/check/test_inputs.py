@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from kindpull._check.inputs import documents, text
 from kindpull._check.inputs.paths import read_manifests
+from kindpull._host import documents, text
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 

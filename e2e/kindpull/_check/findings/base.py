@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from kindpull._check.inputs.text import read_text
 from kindpull._check.options import Code
 from kindpull._check.resources import Origin, Resource
 from kindpull._check.trial.record import Moment
 from kindpull._host.errors import UsageError
+from kindpull._host.text import read_text
 from kindpull._report.model import Evidence, Finding, Severity
 
 

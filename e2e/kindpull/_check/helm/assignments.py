@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kindpull._check.inputs.documents import MAX_DEPTH
 from kindpull._check.trees import KeyPath, walk
+from kindpull._host.documents import MAX_DEPTH
 from kindpull._host.errors import UsageError
 
 FLAGS = ("--set-json", "--set", "--set-string")

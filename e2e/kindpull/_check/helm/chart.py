@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from kindpull._check.inputs.documents import parse
-from kindpull._check.inputs.text import check_size, decode
 from kindpull._check.trees import KeyPath, Tree, mapping, mappings, merged, text, with_value
+from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
+from kindpull._host.text import check_size, decode
 
 _MAX_SUBCHART_DEPTH = 10
 _WANTED = re.compile(

@@ -13,11 +13,11 @@ from kindpull._check.helm.assignments import format_key
 from kindpull._check.helm.chart import Chart
 from kindpull._check.helm.values import Values
 from kindpull._check.inputs.manifests import as_first_written, read_objects
-from kindpull._check.inputs.text import decode, read_text
 from kindpull._check.resources import Origin, Resource
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.settings import Settings
+from kindpull._host.text import decode, read_text
 from kindpull._host.tools import HELM
 
 _REMEDIES = (

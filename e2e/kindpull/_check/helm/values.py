@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from kindpull._check.helm.assignments import FLAGS, Assignment
-from kindpull._check.inputs.documents import parse
-from kindpull._check.inputs.text import label, read_text
 from kindpull._check.trees import KeyPath, Tree, difference, dig, merged, walk, with_value
+from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
+from kindpull._host.text import label, read_text
 
 
 @dataclass(frozen=True)

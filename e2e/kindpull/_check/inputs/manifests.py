@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from kindpull._check.inputs.documents import parse
 from kindpull._check.resources import Origin, Ref, Resource
-from kindpull._check.trees import Tree, dig, mapping, mappings, text, with_value
+from kindpull._check.trees import Tree, dig, mapping, mappings, text, with_value, without
 from kindpull._check.workloads import is_made_by_a_workload, is_workload
+from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 
 _SET_BY_THE_SERVER = {
@@ -95,21 +95,17 @@ def as_first_written(resources: list[Resource]) -> list[Resource]:
 
 
 def _without_server_fields(resource: Resource) -> Tree:
-    body = _without(resource.body, {"status"})
+    body = without(resource.body, "status")
     metadata = mapping(body, "metadata")
     if not metadata:
         return body
-    body["metadata"] = _without(metadata, _SET_BY_THE_SERVER)
+    body["metadata"] = without(metadata, *_SET_BY_THE_SERVER)
     spec = mapping(body, "spec")
     if resource.is_a("Service") and "uid" in metadata and spec.get("clusterIP") != "None":
-        body["spec"] = _without(spec, {"clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"})
+        body["spec"] = without(spec, "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
     labels = mapping(spec, "template", "metadata", "labels")
     generated = {name for name in labels if _JOB_LABELS.fullmatch(name)}
     if resource.is_a("Job") and any(name.endswith("uid") for name in generated):
         where = ("template", "metadata", "labels")
-        body["spec"] = with_value(_without(spec, {"selector"}), where, _without(labels, generated))
+        body["spec"] = with_value(without(spec, "selector"), where, without(labels, *generated))
     return body
-
-
-def _without(tree: Tree, keys: set[str]) -> Tree:
-    return {key: value for key, value in tree.items() if key not in keys}

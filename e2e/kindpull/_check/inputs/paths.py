@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from kindpull._check.inputs.manifests import NotKubernetes, as_first_written, read_objects
-from kindpull._check.inputs.text import STANDARD_INPUT, check_size, label, read_text
 from kindpull._check.resources import Origin, Resource
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
+from kindpull._host.text import STANDARD_INPUT, check_size, label, read_text
 from kindpull._host.tools import KUBECTL
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")

@@ -47,8 +47,6 @@ class Census:
         versions = [each["groupVersion"] for group in groups for each in group["versions"]]
         for version in ("v1", *versions):
             with contextlib.suppress(Refused):  # an API that is just going, or is not available
-                root = "/api/v1" if version == "v1" else f"/apis/{version}"
-                for each in self._api.request("GET", root).body["resources"]:
-                    wanted = each["kind"] not in _NOT_AN_OPERATORS and "/" not in each["name"]
-                    if wanted and {"list", "delete"} <= set(each["verbs"]):
-                        yield from self._api.items(version, each["kind"])
+                for each in self._api.endpoints(version):
+                    if each.kind not in _NOT_AN_OPERATORS and {"list", "delete"} <= each.verbs:
+                        yield from self._api.items(version, each.kind)

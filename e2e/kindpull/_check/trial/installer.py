@@ -6,16 +6,15 @@ from collections.abc import Container
 from dataclasses import replace
 
 from kindpull._check.resources import Ref, Resource, is_built_in
-from kindpull._check.trees import Tree, mapping, mappings, text, with_value
+from kindpull._check.trees import Tree, mapping, mappings, text, with_value, without
 from kindpull._check.trial.ledger import Ledger
 from kindpull._check.trial.record import Moment, Record, Refusal
 from kindpull._check.trial.runnable import PLACEMENT
 from kindpull._check.trial.secrets import Secrets
 from kindpull._check.workloads import is_workload
 from kindpull._cluster.cluster import Cluster
-from kindpull._host.waiting import NotYet, wait_for
-from kindpull._kube import api
-from kindpull._kube.api import Refused, Reply, UnknownKind
+from kindpull._kube.api import Endpoint, Refused, Reply, UnknownKind
+from kindpull._kube.applying import await_served
 from kindpull._kube.templates import stub
 
 DECIDE_A_PULL = ("Namespace", "ServiceAccount", "Secret")
@@ -62,9 +61,9 @@ class Installer:
         if not resource.is_a("CustomResourceDefinition"):
             self.await_definitions()
         try:
-            kind = self._api.resource(resource.api_version, resource.kind)
-        except Refused as error:
-            self._unknown_kind(resource, error, moment)
+            kind = self._api.endpoint(resource.api_version, resource.kind)
+        except Refused:
+            self._unknown_kind(resource, moment)
             if is_workload(resource):  # its template can still be probed
                 with contextlib.suppress(Refused):
                     self.ensure_namespace(resource.namespace)
@@ -103,23 +102,9 @@ class Installer:
 
     def await_definitions(self) -> None:
         while self._pending_definitions:
-            spec = self._pending_definitions.pop()["spec"]
+            await_served(self._api, self._pending_definitions.pop(), self._timeout)
 
-            def attempt(spec: Tree = spec) -> None:
-                versions = [each["name"] for each in spec["versions"] if each["served"]]
-                for version in versions:
-                    try:
-                        group_version = f"{spec['group']}/{version}"
-                        found = self._api.resource(group_version, spec["names"]["kind"])
-                        self._api.request("GET", found.path(), query={"limit": "1"})
-                    except Refused as error:
-                        raise NotYet(error.message) from None
-
-            wait_for(
-                f"the kind {spec['names']['kind']} to be served", attempt, timeout=self._timeout
-            )
-
-    def _send(self, resource: Resource, kind: api.Resource) -> Reply:
+    def _send(self, resource: Resource, kind: Endpoint) -> Reply:
         body = resource.body | {"metadata": mapping(resource.body, "metadata")}
         if kind.namespaced:
             self.ensure_namespace(resource.namespace)
@@ -127,8 +112,7 @@ class Installer:
         if resource.is_a("Secret"):
             body = self._secrets.honour(body)
         elif resource.is_a("Pod"):
-            spec = mapping(body, "spec")
-            body["spec"] = {key: spec[key] for key in spec if key not in PLACEMENT}
+            body["spec"] = without(mapping(body, "spec"), *PLACEMENT)
         elif resource.is_a("APIService"):
             self._left_out(resource)
         elif resource.is_a("CustomResourceDefinition"):
@@ -147,7 +131,7 @@ class Installer:
         self._defined_groups.add(reply.body["spec"]["group"])
         return reply
 
-    def _dry_run(self, body: Tree, kind: api.Resource) -> Reply:
+    def _dry_run(self, body: Tree, kind: Endpoint) -> Reply:
         query = {"dryRun": "All", "fieldValidation": "Warn"}
         path = kind.path(body["metadata"].get("namespace"))
         try:
@@ -162,14 +146,10 @@ class Installer:
         renamed = with_value(body, ("metadata", "name"), name)
         return self._api.request("POST", path, renamed, query=query)
 
-    def _unknown_kind(self, resource: Resource, error: Refused, moment: Moment) -> None:
+    def _unknown_kind(self, resource: Resource, moment: Moment) -> None:
         if is_built_in(resource.group) or resource.group in self._defined_groups:
-            known = (
-                error
-                if isinstance(error, UnknownKind)
-                else UnknownKind(resource.api_version, resource.kind)
-            )
-            self._record.refusals.append(Refusal(resource, known.message, moment))
+            unknown = UnknownKind(resource.api_version, resource.kind)
+            self._record.refusals.append(Refusal(resource, unknown.message, moment))
         else:
             aside = "Skipped, because the input has no CustomResourceDefinition for them"
             self._record.asides[aside].append(str(resource.ref))
@@ -185,7 +165,7 @@ def stored_refs(resource: Resource) -> tuple[Ref, Ref]:
 
 
 def _cluster_wide(resource: Resource) -> Resource:
-    metadata = {k: v for k, v in mapping(resource.body, "metadata").items() if k != "namespace"}
+    metadata = without(mapping(resource.body, "metadata"), "namespace")
     return Resource(resource.body | {"metadata": metadata}, resource.origin, "")
 
 

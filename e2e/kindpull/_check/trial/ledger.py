@@ -4,17 +4,19 @@ The changes are also written to a file. After a SIGKILL the next check undoes th
 """
 
 import contextlib
+import functools
 import json
 from collections.abc import Iterable
 
 from kindpull._check.resources import Ref
 from kindpull._check.trees import Tree, mapping
-from kindpull._check.trial.removal import current, remove
+from kindpull._check.trial.removal import remove
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.leftovers import TEMPORARY
 from kindpull._host.signals import uninterrupted
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Object, Refused, Reply
+from kindpull._kube.applying import create_or_update
 from kindpull._kube.templates import merge_patch, stub
 
 _CANNOT_BE_UPDATED = ("Pod", "Job")
@@ -46,21 +48,12 @@ class Ledger:
         sent, stored = self._written.get((item["apiVersion"], ref_of(item)), ({}, {}))
         if sent == item:
             return Reply(stored)
-        reply = wait_for(
-            f"an earlier {ref_of(item)} to go", lambda: self._put(item, sent), timeout=self._timeout
-        )
+        update = functools.partial(self._update, item, sent)
+        reply = create_or_update(self._api, item, self._create, update, self._timeout)
         self._written[item["apiVersion"], ref_of(item)] = item, reply.body
         return reply
 
-    def _put(self, item: Object, earlier: Object) -> Reply:
-        try:
-            return self._create(item)
-        except Refused as error:
-            if error.status != 409:
-                raise
-        live = current(self._api, item)
-        if live is None or "deletionTimestamp" in live["metadata"]:
-            raise NotYet("it is being deleted")
+    def _update(self, item: Object, earlier: Object, live: Object) -> Reply:
         if live["metadata"]["uid"] not in self._created:
             self.preserve(live)
         if item["kind"] in _CANNOT_BE_UPDATED or _is_other_secret(live, item):
@@ -101,7 +94,8 @@ class Ledger:
         """Delete some objects now. A namespace stays, since it may hold others."""
         wanted = {ref for ref in refs if ref.kind != "Namespace"}
         keys = [key for key in self._written if key[1] in wanted]
-        remove(self._api, [self._written.pop(key)[1] for key in keys if self._deletes(key)], 60)
+        doomed = [self._written.pop(key)[1] for key in keys if self._deletes(key)]
+        remove(self._api, doomed, self._timeout)
         for key in keys:
             if key in self._written:
                 self._restore(self._originals[key[1]])
@@ -127,7 +121,7 @@ class Ledger:
 
     def _restore(self, original: Object) -> None:
         def attempt() -> None:
-            live = current(self._api, original)
+            live = self._api.current(original)
             if live and _is_other_secret(live, original):
                 remove(self._api, [live], self._timeout)
                 live = None
@@ -136,10 +130,10 @@ class Ledger:
             }
             wanted = original | {"metadata": original["metadata"] | identity}
             ref = ref_of(original)
-            resource = self._api.resource(original["apiVersion"], ref.kind)
+            endpoint = self._api.endpoint(original["apiVersion"], ref.kind)
             try:
                 if live:
-                    self._api.request("PUT", resource.path(ref.namespace, ref.name), wanted)
+                    self._api.request("PUT", endpoint.path(ref.namespace, ref.name), wanted)
                 else:
                     self._api.create(wanted, validation="Warn")
             except Refused as error:

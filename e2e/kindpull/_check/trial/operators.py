@@ -11,7 +11,7 @@ from kindpull._check.trial.images import Images
 from kindpull._check.trial.ledger import Ledger, ref_of
 from kindpull._check.trial.permissions import Permissions, Rights
 from kindpull._check.trial.record import Record, Trouble
-from kindpull._check.trial.runnable import PLACEMENT, as_pod, runnable
+from kindpull._check.trial.runnable import as_pod, is_held_back, runnable
 from kindpull._check.trial.running import Running
 from kindpull._check.trial.secrets import Secrets
 from kindpull._check.workloads import (
@@ -26,7 +26,6 @@ from kindpull._check.workloads import (
 )
 from kindpull._cluster.cluster import Cluster
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
-from kindpull._kube import rollout
 from kindpull._kube.api import Object, Refused
 
 # Nothing tells that an operator has finished, so these are how long it may stay silent.
@@ -199,18 +198,9 @@ class Operators:
         """An operator's own operator may ask for a GPU node. Editing it would start a fight."""
         if not Permissions(self._api).rights(workload):
             return
-        spec = pod_spec(workload)
-        is_held_back = (
-            any(spec.get(field) for field in set(PLACEMENT) - _HARMLESS_PLACEMENT)
-            or any("@" in c.image or not self._images.is_own(c.image) for c in containers(spec))
-            or any(
-                "/" in name
-                for c in container_specs(spec)
-                for name in mapping(c, "resources", "limits")
-            )
-            or workload.kind not in rollout.API_VERSIONS
-        )
-        if is_held_back or "generateName" in workload.body["metadata"]:
+        if "generateName" in workload.body["metadata"] or is_held_back(
+            workload, self._images.is_own
+        ):
             self._run(workload, as_pod(workload, self._images.is_own))
         else:
             self._record.started.add(workload.ref)
@@ -222,15 +212,6 @@ class Operators:
             leases = filter(self.census.is_new, self._api.items("coordination.k8s.io/v1", "Lease"))
             return int(max(lease["spec"].get("leaseDurationSeconds", 0) for lease in leases))
         return 0
-
-
-_HARMLESS_PLACEMENT = {
-    "nodeName",
-    "preemptionPolicy",
-    "priority",
-    "priorityClassName",
-    "schedulerName",
-}
 
 
 def _pull_settings(workload: Resource) -> object:

@@ -57,7 +57,7 @@ class Permissions:
         wanted = {
             "verb": "create",
             "group": API_VERSIONS[kind].rpartition("/")[0],
-            "resource": self._api.resource(API_VERSIONS[kind], kind).plural,
+            "resource": self._api.endpoint(API_VERSIONS[kind], kind).plural,
             "namespace": namespace,
         }
         spec = {"user": user, "groups": groups, "resourceAttributes": wanted}

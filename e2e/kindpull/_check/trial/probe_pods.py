@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import yaml
 
 from kindpull._check.resources import Resource
-from kindpull._check.trees import Tree, mappings, text
+from kindpull._check.trees import Tree
 from kindpull._check.trial.images import parsed, served_name
-from kindpull._check.workloads import Container, containers, pod_spec, service_account
+from kindpull._check.workloads import Container, containers, pod_spec, secret_names, service_account
 from kindpull._host.folders import data_path
 from kindpull._kube import templates
 from kindpull._kube.api import Object
@@ -33,8 +33,7 @@ class Identity:
     @classmethod
     def of(cls, workload: Resource) -> "Identity":
         spec = pod_spec(workload)
-        listed = tuple(text(each, "name") for each in mappings(spec, "imagePullSecrets"))
-        return cls(workload.namespace, service_account(spec), listed)
+        return cls(workload.namespace, service_account(spec), secret_names(spec))
 
 
 @dataclass

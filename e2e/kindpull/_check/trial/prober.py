@@ -47,11 +47,12 @@ class Prober:
         self._cluster, self._api, self._ledger = cluster, cluster.api, ledger
         self._images, self._secrets, self._record = images, secrets, record
         self._observer = Observer(cluster)
+        self._answers: dict[tuple[Identity, PullKey], _Answer] = {}
+        self._existing: dict[tuple[str, str], dict[str, Object]] = {}
 
     def probe(self, queue: Sequence[tuple[Resource, Moment]]) -> None:
         """Probe these workloads against the cluster as it is now."""
-        self._answers: dict[tuple[Identity, PullKey], _Answer] = {}
-        self._existing: dict[tuple[str, str], dict[str, Object]] = {}
+        self._answers, self._existing = {}, {}
         workloads = [each for each, _ in queue if lists_secrets_properly(pod_spec(each))]
         images = [c.image for each in workloads for c in _containers(each)]
         self._secrets.cover(images)

@@ -20,13 +20,6 @@ _LAST = ("CustomResourceDefinition", "Namespace")
 _IN_EVERY_NAMESPACE = ("pods", "secrets", "serviceaccounts", "configmaps", "events")
 
 
-def current(api: Api, item: Object) -> Object | None:
-    metadata = item["metadata"]
-    return api.get(
-        item["apiVersion"], item["kind"], metadata["name"], metadata.get("namespace", "")
-    )
-
-
 def remove(api: Api, items: Iterable[Object], timeout: float, *, emptied: bool = False) -> None:
     """With `emptied`, `items` includes all that was made in the namespaces among them."""
     ranked = sorted(items, key=lambda item: item["kind"] not in _FIRST)
@@ -43,7 +36,7 @@ def remove(api: Api, items: Iterable[Object], timeout: float, *, emptied: bool =
 
 
 def _lingers(api: Api, item: Object, *, emptied: bool) -> bool:
-    live = current(api, item)
+    live = api.current(item)
     if live is None or live["metadata"]["uid"] != item["metadata"]["uid"]:
         return False
     metadata = live["metadata"]

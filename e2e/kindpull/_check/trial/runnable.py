@@ -3,9 +3,16 @@
 from collections.abc import Callable
 
 from kindpull._check.resources import Resource
-from kindpull._check.trees import Tree, mapping, mappings, text, with_value
+from kindpull._check.trees import Tree, mapping, mappings, text, with_value, without
 from kindpull._check.trial.images import served_name
-from kindpull._check.workloads import API_VERSIONS, TEMPLATE_PATHS, pod_spec, pod_template
+from kindpull._check.workloads import (
+    API_VERSIONS,
+    TEMPLATE_PATHS,
+    container_specs,
+    containers,
+    pod_spec,
+    pod_template,
+)
 from kindpull._kube import rollout
 from kindpull._kube.templates import stub
 
@@ -28,9 +35,28 @@ PLACEMENT = (
 )
 """The fields of a pod spec that ask for a node, a device or a class that is not here."""
 
+_HARMLESS_PLACEMENT = {
+    "nodeName",
+    "preemptionPolicy",
+    "priority",
+    "priorityClassName",
+    "schedulerName",
+}
 _ON_ANY_NODE = ("cpu", "memory", "ephemeral-storage")
 _OPTIONAL_SOURCES = ("configMap", "secret")
 _OPTIONAL_REFERENCES = ("configMapKeyRef", "secretKeyRef", "configMapRef", "secretRef")
+
+
+def is_held_back(workload: Resource, is_own: Callable[[str], bool]) -> bool:
+    """Whether one that is on the cluster already cannot run here as it is."""
+    spec = pod_spec(workload)
+    limits = [name for c in container_specs(spec) for name in mapping(c, "resources", "limits")]
+    return (
+        workload.kind not in rollout.API_VERSIONS
+        or any(spec.get(field) for field in set(PLACEMENT) - _HARMLESS_PLACEMENT)
+        or any("@" in each.image or not is_own(each.image) for each in containers(spec))
+        or any("/" in name for name in limits)  # a device
+    )
 
 
 def runnable(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
@@ -40,9 +66,9 @@ def runnable(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
     where = (*TEMPLATE_PATHS[workload.kind], "spec")
     body: Tree = with_value(workload.body, where, _spec(workload, is_own))
     if workload.kind in ("Deployment", "StatefulSet", "ReplicaSet"):
-        body["spec"] = _without(body["spec"], "volumeClaimTemplates", "paused") | {"replicas": 1}
+        body["spec"] = without(body["spec"], "volumeClaimTemplates", "paused") | {"replicas": 1}
     elif workload.kind == "Job":
-        body["spec"] = _without(body["spec"], "suspend", "ttlSecondsAfterFinished")
+        body["spec"] = without(body["spec"], "suspend", "ttlSecondsAfterFinished")
     return body
 
 
@@ -55,13 +81,13 @@ def as_pod(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
 
 
 def _spec(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
-    spec = _without(pod_spec(workload), *PLACEMENT)
+    spec = without(pod_spec(workload), *PLACEMENT)
     # A stand-in cannot do a container's work, and as an init container it would never end.
     for field in ("initContainers", "containers"):
         spec[field] = [_container(c) for c in mappings(spec, field) if is_own(text(c, "image"))]
     if not spec["containers"]:
         last = spec["initContainers"].pop()
-        spec["containers"] = [_without(last, "restartPolicy")]
+        spec["containers"] = [without(last, "restartPolicy")]
     claims = mappings(workload.body, "spec", "volumeClaimTemplates")
     volumes = [*mappings(spec, "volumes"), *({"name": text(c, "metadata", "name")} for c in claims)]
     spec["volumes"] = list({text(each, "name"): _volume(each) for each in volumes}.values())
@@ -72,7 +98,7 @@ def _spec(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
 def _container(container: Tree) -> Tree:
     limits = mapping(container, "resources", "limits")
     kept = {name: limits[name] for name in _ON_ANY_NODE if name in limits}
-    adapted = _without(container, "volumeDevices") | {
+    adapted = without(container, "volumeDevices") | {
         "image": served_name(container["image"]),
         "resources": {"limits": kept, "requests": dict.fromkeys(kept, "0")},
         "env": [
@@ -104,7 +130,3 @@ def _optional(holder: Tree) -> Tree:
         else value
         for key, value in mapping(holder).items()
     }
-
-
-def _without(tree: Tree, *keys: str) -> Tree:
-    return {key: value for key, value in tree.items() if key not in keys}

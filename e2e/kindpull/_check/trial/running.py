@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from kindpull._check.resources import Resource
-from kindpull._check.trees import dig, mappings, text
+from kindpull._check.trees import dig, text
 from kindpull._check.trial.record import Trouble
-from kindpull._check.trial.removal import current
 from kindpull._cluster.cluster import Cluster
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Object, Refused
 from kindpull._kube.rollout import rollout
 from kindpull._pulls import evidence
+from kindpull._pulls.observe import container_statuses
 
 _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
@@ -55,14 +55,14 @@ class Running:
 
     def trouble(self, what: str) -> Trouble:
         pods = self._pods_if_known()[:1]
-        log = "".join(self._log(pod, status) for pod in pods for status in _statuses(pod))
+        log = "".join(self._log(pod, status) for pod in pods for status in container_statuses(pod))
         gathered = evidence.collect(self.cluster, pods)
         if gathered.files and log:
             gathered.files["operator.log"] = log
         return Trouble(what, "\n".join(log.splitlines()[-_LOG_LINES:]), gathered)
 
     def _pods(self) -> list[Object]:
-        if (live := current(self.cluster.api, self.stored)) is None:
+        if (live := self.cluster.api.current(self.stored)) is None:
             raise NotYet("it has been deleted")
         return rollout(self.cluster.api, self.cluster.watch, live).pods
 
@@ -104,20 +104,14 @@ def _phase(pod: Object) -> str:
     return text(pod, "status", "phase")
 
 
-def _statuses(pod: Object) -> list[Object]:
-    return mappings(pod, "status", "initContainerStatuses") + mappings(
-        pod, "status", "containerStatuses"
-    )
-
-
 def _has_got_there(pod: Object, *, ready: bool, finished: bool) -> bool:
     if finished or _phase(pod) != "Running":
         return _phase(pod) == "Succeeded"
-    return not ready or all(each.get("ready") for each in _statuses(pod))
+    return not ready or all(each.get("ready") for each in container_statuses(pod))
 
 
 def _failure(pods: list[Object]) -> str:
-    for status in (each for pod in pods for each in _statuses(pod)):
+    for status in (each for pod in pods for each in container_statuses(pod)):
         waiting = text(status, "state", "waiting", "reason")
         ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated") or {}
         if waiting in _CANNOT_PULL:

@@ -1,0 +1,45 @@
+"""The two waits in putting an object on the cluster: for its name, and for its kind."""
+
+from collections.abc import Callable
+
+from kindpull._host.waiting import NotYet, wait_for
+from kindpull._kube.api import Api, Object, Refused, Reply
+
+
+def create_or_update(
+    api: Api,
+    item: Object,
+    create: Callable[[Object], Reply],
+    update: Callable[[Object], Reply],
+    timeout: float,
+) -> Reply:
+    """`update` is given the object that has the name. One that is being deleted is waited out."""
+
+    def attempt() -> Reply:
+        try:
+            return create(item)
+        except Refused as error:
+            if error.status != 409:
+                raise
+        live = api.current(item)
+        if live is None or "deletionTimestamp" in live["metadata"]:
+            raise NotYet("it is being deleted")
+        return update(live)
+
+    earlier = f"an earlier {item['kind']}/{item['metadata'].get('name')} to go"
+    return wait_for(earlier, attempt, timeout=timeout)
+
+
+def await_served(api: Api, definition: Object, timeout: float) -> None:
+    """The API server accepts a CustomResourceDefinition a moment before it serves the kind."""
+    spec, kind = definition["spec"], definition["spec"]["names"]["kind"]
+
+    def attempt() -> None:
+        for version in (each["name"] for each in spec["versions"] if each.get("served")):
+            try:
+                path = api.endpoint(f"{spec['group']}/{version}", kind).path()
+                api.request("GET", path, query={"limit": "1"})
+            except Refused as error:
+                raise NotYet(error.message) from None
+
+    wait_for(f"the kind {kind} to be served", attempt, timeout=timeout)

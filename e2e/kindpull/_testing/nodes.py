@@ -1,0 +1,27 @@
+"""A node that belongs to one test."""
+
+import secrets
+
+from kindpull._cluster import kubelet, workers
+from kindpull._host.policy import DEFAULT_POLICY, Policy
+from kindpull._kube.api import Object
+from kindpull._pulls.workspace import Workspace
+
+
+def add_node(space: Workspace, policy: Policy, taint: Object, max_pods: int | None) -> str:
+    """It goes with the workspace."""
+    cluster = space.cluster
+    name = f"{cluster.name}-extra-{secrets.token_hex(3)}"
+    space.undo.callback(workers.remove, cluster.api, name)
+    limit = {"maxPods": max_pods} if max_pods else {}
+    # AlwaysVerify would refuse the node's own preloaded pods, its network's among them.
+    at_boot = DEFAULT_POLICY if policy is Policy.ALWAYS_VERIFY else policy
+    node = workers.join(cluster.control_plane, name, at_boot, taints=[taint], settings=limit)
+    cluster.nodes[name] = node
+    space.undo.callback(cluster.nodes.pop, name)
+    workers.await_ready(cluster.api, node)
+    if max_pods or at_boot is not policy:
+        workers.await_system_pods(cluster.api, node)
+    if at_boot is not policy:
+        kubelet.restart(node, policy)
+    return name
