@@ -18,20 +18,20 @@ _STYLES = {ScenarioOutcome.PASSED: "green"}
 
 def run(arguments: argparse.Namespace, settings: Settings, report: Report) -> None:
     report.reproduce = shlex.join(["kindpull", *sys.argv[1:]])
-    places: dict[str, int] = {}
+    chosen: list[Scenario] = []
 
-    def start(chosen: list[Scenario]) -> Run:
+    def start(selected: list[Scenario]) -> Run:
+        chosen.extend(selected)
         report.scenarios = [pending(scenario) for scenario in chosen]
-        places.update({scenario.id: place for place, scenario in enumerate(chosen)})
         started = Run(stack.enter_context(using_cluster(settings)))
         report.cluster = started.cluster.facts()
         started.prove()
         return started
 
     def finished(result: ScenarioResult) -> None:
-        place = places[result.id]
+        place = [scenario.id for scenario in chosen].index(result.id)
         report.scenarios[place] = result
-        _show_progress(result, report.scenarios[: place + 1], report.scenarios[place + 1 :])
+        _show_progress(chosen, report.scenarios, place)
 
     with contextlib.ExitStack() as stack:
         Runner(_selection(arguments, settings), start, finished).run()
@@ -53,15 +53,15 @@ def _selection(arguments: argparse.Namespace, settings: Settings) -> Selection:
     return Selection(arguments.expression, policy, arguments.shard, arguments.all_cells, sequences)
 
 
-def _show_progress(
-    result: ScenarioResult, done: list[ScenarioResult], ahead: list[ScenarioResult]
-) -> None:
-    """A line for each scenario, except that the cells of one setting share a line."""
+def _show_progress(chosen: list[Scenario], results: list[ScenarioResult], place: int) -> None:
+    """A line for each scenario, except that the cells of one policy run, and pass, together."""
+    scenario, result = chosen[place], results[place]
     name, seconds, outcome = result.id, result.seconds, result.outcome
-    if result.cell and outcome is ScenarioOutcome.PASSED:
-        name = f"policy/{result.cell.policy}/"
-        if ahead and ahead[0].id.startswith(name):
+    if scenario.cell and outcome is ScenarioOutcome.PASSED:
+        batch = [n for n, each in enumerate(chosen) if each.cell and each.policy is scenario.policy]
+        if place != batch[-1]:
             return
-        cells = [each for each in done if each.id.startswith(name) and each.outcome is outcome]
-        name, seconds = f"{name}* ({len(cells)} cells)", sum(each.seconds for each in cells)
+        passed = [results[n] for n in batch if results[n].outcome is outcome]
+        name = f"policy cells under {scenario.policy}: {len(passed)}"
+        seconds = sum(each.seconds for each in passed)
     say(f"{outcome:7} {name} ({seconds:.1f} s)", _STYLES.get(outcome, "red"))
