@@ -1,9 +1,17 @@
 import os
+import secrets
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from kindpull._cluster.lifecycle import take_down, using_cluster
+from kindpull._host.settings import resolve_settings
+
+pytest.register_assert_rewrite("support")
+
+FIRST_RELEASE = "7fa864c"
 KINDPULL = [sys.executable, "-m", "kindpull"]
 
 
@@ -32,3 +40,31 @@ def kindpull():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Export KINDPULL_NAME to use a cluster that `kindpull up` has started."""
+    own = "KINDPULL_NAME" not in os.environ
+    with pytest.MonkeyPatch.context() as patch:
+        if own:
+            patch.setenv("KINDPULL_NAME", f"test-{secrets.token_hex(3)}")
+            patch.setenv("KINDPULL_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        settings = resolve_settings({"keep": True})
+        try:
+            with using_cluster(settings) as started:
+                yield started
+        finally:
+            if own:
+                take_down(settings.name)
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """The environment in which `kindpull` is the first release, taken from the history."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.check_output(
+        ["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[1]
+    )
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return {"PYTHONPATH": str(folder / "e2e")}

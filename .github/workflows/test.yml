@@ -21,6 +21,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+          fetch-depth: 0 # some tests run an earlier release
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from kindpull._host.errors import InfrastructureError, KindpullError, UsageError
     from kindpull._host.policy import Policy
     from kindpull._kube.watch import Event
+    from kindpull._objects.credentials import Credentials
     from kindpull._registry.registry import Image
-    from kindpull._registry.users import Credentials
     from kindpull._testing.assertions import Expectation, expect
     from kindpull._testing.handles import ClusterInfo, PullSecret, Workload
     from kindpull._testing.sandbox import Sandbox
@@ -38,7 +38,7 @@ _HOMES = {
     "_host.policy": ("Policy",),
     "_kube.watch": ("Event",),
     "_registry.registry": ("Image",),
-    "_registry.users": ("Credentials",),
+    "_objects.credentials": ("Credentials",),
     "_testing.assertions": ("Expectation", "expect"),
     "_testing.handles": ("ClusterInfo", "PullSecret", "Workload"),
     "_testing.sandbox": ("Sandbox",),

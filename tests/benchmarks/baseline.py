@@ -29,12 +29,13 @@ from kindpull._host.folders import data_path
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._host.tools import KIND, KUBECTL
 from kindpull._kube import templates
-from kindpull._pulls.keyring import DOCKER_CONFIG_JSON, LEGACY_DOCKERCFG, secret_data
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, LEGACY_DOCKERCFG, secret_data
+from kindpull._objects.resources import stub
 from kindpull._registry.oci import IDLE
 from kindpull._registry.registry import Registry, start_registries
 from kindpull._registry.routes import OWN_HOSTS, PRIVATE_HOST, PUBLIC_HOST
-from kindpull._registry.users import Credentials
-from kindpull._scenarios.cells import Holding, Origin
+from kindpull._scenarios.cells import Holding, ImageOrigin
 
 NAME = "baseline"
 VERDICTS = {
@@ -128,12 +129,12 @@ class Baseline:
 
     def case(self, cell):
         case = uuid.uuid4().hex[:8]
-        public = cell.origin is Origin.ANONYMOUS
+        public = cell.origin is ImageOrigin.ANONYMOUS
         server = self.registry.public if public else self.registry.private
         paths = [
             f"{'allowlisted' if cell.listed else 'images'}/{case}{end}:1" for end in ("", "-first")
         ]
-        paths = paths if cell.origin is Origin.OTHER_NAME else paths[:1]
+        paths = paths if cell.origin is ImageOrigin.OTHER_NAME else paths[:1]
         names = [f"{PUBLIC_HOST if public else PRIVATE_HOST}/{path}" for path in paths]
         pushed = [f"127.0.0.1:{server.port}/{path}" for path in paths]
         tags = [f"--tag={tag}" for tag in (names[0], *pushed)]
@@ -144,13 +145,13 @@ class Baseline:
         edited = f"edited-{case}"
         own = edited if cell.holding is Holding.EDITED else cell.holding
         first = edited if cell.holding is Holding.EDITED else Holding.SAME_SECRET
-        if cell.origin not in (Origin.ABSENT, Origin.SIDE_LOADED):
+        if cell.origin not in (ImageOrigin.ABSENT, ImageOrigin.SIDE_LOADED):
             warm_up = templates.pod(
                 f"first-{case}", [templates.container("main", names[-1])], [] if public else [first]
             )
             self.apply(*[secret(edited, self.first)] * (first == edited), warm_up)
             self.wait(f"first-{case}", ready=True)
-        if cell.origin in (Origin.SIDE_LOADED, Origin.OTHER_NAME):
+        if cell.origin in (ImageOrigin.SIDE_LOADED, ImageOrigin.OTHER_NAME):
             self.kind_cluster.load_docker_image(names[0])
         container = templates.container("main", names[0], cell.pull_policy)
         pod = templates.pod(case, [container], [] if own == Holding.NONE else [own])
@@ -159,7 +160,7 @@ class Baseline:
         events = self.kubectl("events", f"--for=pod/{case}")
         verdict = next(verdict for text, verdict in VERDICTS.items() if text in events)
         if verdict == "never":
-            return "absent" if cell.origin is Origin.ABSENT else "denied"
+            return "absent" if cell.origin is ImageOrigin.ABSENT else "denied"
         return verdict
 
     def wait(self, pod, *, ready):
@@ -181,9 +182,7 @@ class Baseline:
 
 
 def secret(name, credentials, hosts=OWN_HOSTS, kind=DOCKER_CONFIG_JSON):
-    return templates.stub(
-        "v1", "Secret", name, type=kind, data=secret_data(credentials, hosts, kind)
-    )
+    return stub("v1", "Secret", name, type=kind, data=secret_data(credentials, hosts, kind))
 
 
 def docker(*arguments):

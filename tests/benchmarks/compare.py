@@ -11,14 +11,17 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
+from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
+from tests.support.objects import write_chart
 
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._host.settings import resolve_settings
+from kindpull._host.tools import HELM
 from kindpull._host.waiting import NotYet
 from kindpull._kube import templates
-from kindpull._pulls.outcome import Outcome
 from kindpull._pulls.workspace import Workspace
 from kindpull._scenarios.cells import sample_cells
 
@@ -39,6 +42,9 @@ ROWS = [
     ("`check` of 30 / 30 pods created directly", "check 30", "direct 30"),
     ("`check` of 300 / of 30, time", "check 300", "check 30"),
     ("`check` of 300 / of 30, memory in MB", "check 300 MB", "check 30 MB"),
+    ("observing 300 workloads / predicting them", "observe 300", "predict 300"),
+    ("predicting 3,000 / 300", "predict 3000", "predict 300"),
+    ("predicting a chart, beyond `helm template` / the limit", "predict over helm", "limit s"),
     ("peak memory of a full run in MB / the limit", "full run MB", "limit MB"),
     ("`kindpull --help` / importing the libraries", "help", "libraries"),
     ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
@@ -112,21 +118,22 @@ def pull_directly(cluster, count):
             for n, image in enumerate(images)
         ]
         for pod in pods:
-            assert space.observer.wait(pod["metadata"]["uid"], "main").outcome is Outcome.PULLED
+            assert space.observer.wait(pod["metadata"]["uid"], "main").outcome is PullOutcome.PULLED
         return time.monotonic() - started
 
 
-def check(settings):
-    def workloads(count):
-        """Each has its own image, so that no probe can stand for another."""
-        pods = (
-            templates.pod(
-                f"w{n}", [templates.container("main", f"registry.example.com/w{n}:1")], ["regcred"]
-            )
-            for n in range(count)
+def workloads(count):
+    """Each has its own image, so that no probe can stand for another."""
+    pods = (
+        templates.pod(
+            f"w{n}", [templates.container("main", f"registry.example.com/w{n}:1")], ["regcred"]
         )
-        return "\n---\n".join(json.dumps(templates.daemon_set(pod)) for pod in pods)
+        for n in range(count)
+    )
+    return "\n---\n".join(json.dumps(templates.daemon_set(pod)) for pod in pods)
 
+
+def check(settings):
     found = {}
     with running_cluster(), tempfile.TemporaryDirectory() as folder:
         for count in (30, 300):
@@ -137,6 +144,34 @@ def check(settings):
                     found["direct 30"] = pull_directly(cluster, 30)
                     await_quiet(cluster)
     return found
+
+
+def predict(settings):
+    """Uses the cluster only for the figure that the prediction is set against."""
+
+    def predicted(*arguments):
+        with mock.patch.dict(os.environ, DOCKER_HOST="unix:///nowhere"):
+            return timed(*KINDPULL, "check", "--predict", *arguments)[0]
+
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (300, 3000):
+            Path(folder, f"{count}.yaml").write_text(workloads(count))
+        predicted(Path(folder, "300.yaml"))  # the first run reads the client's models
+        for count in (300, 3000):
+            found[f"predict {count}"] = predicted(Path(folder, f"{count}.yaml"))
+        with running_cluster():
+            found["observe 300"] = timed(*KINDPULL, "check", Path(folder, "300.yaml"))[0]
+
+        listed = '"imagePullSecrets": {{ toJson .Values.imagePullSecrets }}'
+        template = workloads(1).replace('"imagePullSecrets": [{"name": "regcred"}]', listed)
+        files = {f"templates/w{n}.yaml": template.replace("w0", f"w{n}") for n in range(30)}
+        chart, key = (
+            write_chart(Path(folder, "app"), files),
+            "--set=imagePullSecrets[0].name=regcred",
+        )
+        helm = timed(HELM.path(settings), "template", chart, key)[0]
+        return found | {"predict over helm": predicted(chart, key) - helm, "limit s": 1}
 
 
 def await_quiet(cluster):
@@ -167,7 +202,7 @@ def imports(_):
 
 
 def main():
-    measures = {each.__name__: each for each in (imports, start_up, check, matrix, memory)}
+    measures = {each.__name__: each for each in (imports, start_up, check, predict, matrix, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))
     parser.add_argument("--runs", type=int, default=3)

@@ -1,33 +1,15 @@
-"""One real cluster for these tests. Those that break a cluster start their own."""
+"""These tests share one real cluster. Those that break a cluster start their own."""
 
 import os
 import secrets
 
 import pytest
 
-from kindpull._cluster.lifecycle import take_down, using_cluster
-from kindpull._host.settings import resolve_settings
+from kindpull._cluster.lifecycle import take_down
 from kindpull._testing.fixtures import RUN
 from kindpull._testing.run import Run
 
 _HOME = os.environ["HOME"]
-
-
-@pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    """Export KINDPULL_NAME to use a cluster that `kindpull up` has started."""
-    own = "KINDPULL_NAME" not in os.environ
-    with pytest.MonkeyPatch.context() as patch:
-        if own:
-            patch.setenv("KINDPULL_NAME", f"test-{secrets.token_hex(3)}")
-            patch.setenv("KINDPULL_STATE_DIR", str(tmp_path_factory.mktemp("state")))
-        settings = resolve_settings({"keep": True})
-        try:
-            with using_cluster(settings) as started:
-                yield started
-        finally:
-            if own:
-                take_down(settings.name)
 
 
 @pytest.fixture(scope="session")

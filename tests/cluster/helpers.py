@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from kindpull._host.engine import engine
+from kindpull._docker.engine import engine
 from kindpull._host.waiting import NotYet, wait_for
 
 

@@ -11,9 +11,11 @@ import yaml
 
 from kindpull import Policy, expect
 from kindpull._cluster import kubelet
-from kindpull._host.engine import engine
+from kindpull._docker.engine import engine
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._registry.oci import write_archive
+from support.checking import predict
+from support.objects import login, pod, secret, stream
 
 
 def test_status_as_json(cluster, kindpull):
@@ -92,8 +94,8 @@ def test_up_stops_a_scenario_at_its_fault_and_explain_says_why(cluster, kindpull
 
 
 def test_explain_warns_of_a_pod_that_only_the_cache_keeps_alive(kindpull, sandbox):
-    image, secret = sandbox.private_image(), sandbox.pull_secret("regcred")
-    expect(sandbox.pod("first", image, secrets=[secret])).to_be_ready()
+    image, regcred = sandbox.private_image(), sandbox.pull_secret("regcred")
+    expect(sandbox.pod("first", image, secrets=[regcred])).to_be_ready()
     sandbox.revoke()
     copy = sandbox.pull_secret("copy")
     account = {"serviceAccountName": sandbox.service_account("app", secrets=[copy])}
@@ -144,3 +146,24 @@ def test_a_failure_leaves_evidence_with_no_credential_in_it(cluster, kindpull, t
     written = [*files.values(), *(tmp_path / name for name in ("json", "junit", "html"))]
     for text in [result.stdout, result.stderr, *(path.read_text() for path in written)]:
         assert not re.search(r"kp0[0-9a-f]{32}|PRIVATE KEY|eyJhdXRocyI", text)
+
+
+def test_check_explain_and_expect_give_one_explanation(kindpull, sandbox):
+    """The kubelet cannot parse this secret, and says so where a reason belongs."""
+    image = sandbox.private_image()
+    broken = secret("broken", {"r.example": login(password=20481024)})
+    objects = [broken, pod("app", image.name, secrets=["broken"])]
+    sandbox.apply(objects)
+
+    with pytest.raises(AssertionError) as failure:
+        expect(sandbox.workload("Pod", "app")).to_be_ready()
+    explained = kindpull("explain", "-v", "-n", sandbox.namespace, "app")
+    (finding,) = predict("-", stdin=stream(*objects)).findings
+
+    cause = finding["message"].splitlines()[1]
+    assert "cannot be parsed" in cause
+    for said in (str(failure.value), explained.stdout):
+        assert (cause in said, finding["fix"] in said) == (True, True), said
+    for logged in ("api GET /api/v1/pods", "docker GET ", "registry GET /v2/", "run docker exec"):
+        assert logged in explained.stderr
+    assert "20481024" not in explained.stdout + explained.stderr

@@ -9,9 +9,9 @@ import docker.errors
 import pytest
 
 from kindpull._cli.doctor import doctor
-from kindpull._host.engine import engine
+from kindpull._docker.engine import engine
+from kindpull._docker.privileged import require_privileged
 from kindpull._host.errors import Exit, InfrastructureError
-from kindpull._host.privileged import require_privileged
 from kindpull._host.settings import Settings
 
 

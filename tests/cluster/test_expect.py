@@ -7,7 +7,7 @@ import pytest
 from cluster.helpers import until
 from kindpull import Credentials, InfrastructureError, Policy, UsageError, expect
 from kindpull._cluster.cluster import Cluster
-from kindpull._host.engine import engine
+from kindpull._docker.engine import engine
 from kindpull._registry.oci import write_archive
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._scenarios import test_cache

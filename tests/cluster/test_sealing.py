@@ -6,8 +6,8 @@ import pytest
 
 from kindpull import expect
 from kindpull._cluster.inventory import network_name
+from kindpull._docker.engine import engine
 from kindpull._host.commands import CommandError
-from kindpull._host.engine import engine
 
 CONNECT = ("timeout", "5", "bash", "-c", 'echo hello >"/dev/tcp/$0/$1"')
 

@@ -9,8 +9,9 @@ import docker.errors
 import pytest
 
 from kindpull._cli.doctor import doctor as doctor_command
-from kindpull._host import doctor, packages, privileged
-from kindpull._host.doctor import GIB, Health
+from kindpull._docker import doctor, privileged
+from kindpull._docker.doctor import GIB, Health
+from kindpull._host import packages
 from kindpull._host.errors import Exit, InfrastructureError
 from kindpull._host.settings import Settings
 
@@ -40,7 +41,7 @@ def client(monkeypatch, tmp_path):
         "NCPU": 4,
     }
     for module in ("doctor", "privileged", "engine"):
-        monkeypatch.setattr(f"kindpull._host.{module}.engine", lambda: client)
+        monkeypatch.setattr(f"kindpull._docker.{module}.engine", lambda: client)
     (tmp_path / "max_user_instances").write_text("512\n")
     (tmp_path / "max_user_watches").write_text("524288\n")
     monkeypatch.setattr(doctor, "_INOTIFY_FOLDER", tmp_path)

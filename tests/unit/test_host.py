@@ -9,7 +9,7 @@ from kindpull import InfrastructureError, UsageError
 from kindpull._host import packages
 from kindpull._host.commands import CommandError, run
 from kindpull._host.locks import FileLock
-from kindpull._host.redaction import conceal, new_password, redact
+from kindpull._host.redaction import Redactor, mask_known_shapes, new_password
 from kindpull._host.settings import Settings
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
 from kindpull._host.tools import KIND
@@ -41,7 +41,7 @@ def test_a_wait_says_what_it_waited_for_and_last_saw():
 
 @pytest.mark.parametrize("prefix", ["", "u", "us", "user:"])
 def test_a_credential_is_hidden_wherever_it_lies_in_base64(prefix):
-    conceal("correct horse battery")
+    redact = Redactor(["correct horse battery"]).redact
     encoded = base64.b64encode(f"{prefix}correct horse battery!".encode()).decode()
 
     before, mask, after = redact(encoded).partition("[redacted]")
@@ -107,3 +107,17 @@ def test_an_interrupted_install_is_done_again(tmp_path, monkeypatch):
     prefix = packages.install(["tool"], "1").parent
 
     assert sorted(path.name for path in prefix.iterdir()) == [".finished", "bin"]
+
+
+@pytest.mark.parametrize("before", ["", "u:", "user:", "auth"])
+def test_kindpulls_own_passwords_are_masked_with_nothing_remembered(before):
+    encoded = base64.b64encode(f"{before}{new_password()}".encode()).decode()
+    digest = "sha256:" + "0f" * 32
+
+    assert mask_known_shapes(f"x{encoded} {digest}") == f"[redacted] {digest}"
+
+
+def test_one_redactor_knows_nothing_of_anothers_values():
+    Redactor(["open-sesame"])
+
+    assert Redactor().redact("open-sesame") == "open-sesame"

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from kindpull._pulls.model import RULES, always_warns_of_missing_secrets, is_allowlisted
-from kindpull._scenarios.cells import PULL_POLICIES, all_cells, sample_cells
+from kindpull._analysis.kubelet_rules import RULES, always_warns_of_missing_secrets, is_allowlisted
+from kindpull._scenarios.cells import MATRIX_PULL_POLICIES, all_cells, sample_cells
 
 ROWS = [line.split() for line in Path(__file__).with_name("observed.txt").read_text().splitlines()]
 OBSERVED = {
     f"{row[0]}/{pull_policy}": outcome
     for row in ROWS[1:]
-    for pull_policy, outcome in zip(PULL_POLICIES, row[1:], strict=True)
+    for pull_policy, outcome in zip(MATRIX_PULL_POLICIES, row[1:], strict=True)
 }
 FALLS_THROUGH_TO_THE_SAME = ("no-record", "unrecorded")
 

@@ -1,1 +1,1 @@
-"""`kindpull check`: load the input, install it, probe every pod template, report the findings."""
+"""`kindpull check`: one plan for a release, and two executors of it, kind and predict."""

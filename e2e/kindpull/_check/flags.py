@@ -8,33 +8,28 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from kindpull._check.concealing import is_sensitive
-from kindpull._check.helm.assignments import (
-    FLAGS,
-    Assignment,
-    format_key,
-    parse_assignments,
-    parse_key,
-)
-from kindpull._check.options import Code, Ignore, Options, OwnImage, SecretName
-from kindpull._check.trees import walk
+from kindpull._analysis.codes import Code, Ignore
+from kindpull._charts.assignments import FLAGS, Assignment, parse_assignments, parse_key
+from kindpull._check.options import Options, OwnImage
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 from kindpull._host.text import STANDARD_INPUT
-from kindpull._registry.reference import Reference
+from kindpull._objects.images import Reference
+from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.resources import DNS_LABEL, DNS_SUBDOMAIN
+from kindpull._objects.sensitive import is_sensitive
+from kindpull._objects.trees import format_key, walk
 
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_DOTTED = rf"{_LABEL}(\.{_LABEL})*"
 _HARMLESS_WORDS = ("", "Always", "IfNotPresent", "Never")
 
 
 def read_flags(arguments: argparse.Namespace) -> Options:
-    namespace = _name("--namespace", arguments.namespace, _LABEL, 63)
+    namespace = _name("--namespace", arguments.namespace, DNS_LABEL, 63)
     given = (arguments.set_json, arguments.set, arguments.set_string)
     options = Options(
         paths=tuple(map(_path, arguments.paths)),
         namespace=namespace,
-        release=_name("--release", arguments.release, _DOTTED, 53),
+        release=_name("--release", arguments.release, DNS_SUBDOMAIN, 53),
         secrets=tuple(_secret(each, namespace) for each in arguments.secret or ["regcred"]),
         values_files=tuple(file for each in arguments.values for file in _values_files(each)),
         assignments=tuple(
@@ -48,10 +43,16 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         images=tuple(map(_image, arguments.image)),
         apply=tuple(map(_path, arguments.apply)),
         rotate=arguments.rotate,
+        predict=arguments.predict,
         ignores=tuple(map(_ignore, arguments.ignore)),
     )
     if [*options.paths, *options.values_files, *options.apply].count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
+    if options.predict and options.images:
+        raise UsageError(
+            "--image really runs a program, and --predict has no cluster to run it on.",
+            "Leave one of them out.",
+        )
     return options
 
 
@@ -82,8 +83,8 @@ def _name(flag: str, text: str, pattern: str, longest: int) -> str:
 
 def _secret(text: str, default_namespace: str) -> SecretName:
     namespace, has_one, name = text.rpartition("/")
-    namespace = _name("--secret", namespace, _LABEL, 63) if has_one else default_namespace
-    return SecretName(namespace, _name("--secret", name, _DOTTED, 240))
+    namespace = _name("--secret", namespace, DNS_LABEL, 63) if has_one else default_namespace
+    return SecretName(namespace, _name("--secret", name, DNS_SUBDOMAIN, 240))
 
 
 def _image(text: str) -> OwnImage:
@@ -110,7 +111,7 @@ def command_line(options: Options, settings: Settings) -> str:
     words = ["kindpull", "check", *map(str, options.paths)]
     for flag, value in _flags(options, settings):
         words += [flag, value]
-    return shlex.join([*words, *["--rotate"] * options.rotate])
+    return shlex.join([*words, *["--rotate"] * options.rotate, *["--predict"] * options.predict])
 
 
 def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:

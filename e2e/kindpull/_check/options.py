@@ -1,33 +1,14 @@
 """What the user asked `check` to do."""
 
-import fnmatch
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
-from kindpull._check.helm.assignments import Assignment
-from kindpull._check.trees import KeyPath
-from kindpull._registry.reference import Reference
-from kindpull._report.model import Finding
-
-
-class Code(StrEnum):
-    NO_PULL_SECRET = "no-pull-secret"
-    SECRET_NOT_FOUND = "secret-not-found"
-    SECRET_UNUSABLE = "secret-unusable"
-    STALE_AFTER_ROTATION = "stale-after-rotation"
-    UNKNOWN_FIELD = "unknown-field"
-    REJECTED = "rejected"
-    OPERATOR_NOT_RUN = "operator-not-run"
-    DANGLING_SECRET = "dangling-secret"
-    PRIORITY_OUTLIER = "priority-outlier"
-    NOT_PROPAGATED = "not-propagated"
-
-
-@dataclass(frozen=True)
-class SecretName:
-    namespace: str
-    name: str
+from kindpull._analysis.codes import Ignore
+from kindpull._charts.assignments import Assignment
+from kindpull._objects.images import Reference, matches_glob, parsed
+from kindpull._objects.pods import PodTemplate, container_specs
+from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.trees import KeyPath, text
 
 
 @dataclass(frozen=True)
@@ -37,29 +18,13 @@ class OwnImage:
     local: str
     """An image in the local Docker engine, or an archive."""
 
-    def matches(self, image: Reference) -> bool:
-        wanted = Reference.parse(self.name)
-        if wanted.repository != image.repository:
+    def matches(self, name: str) -> bool:
+        wanted, image = Reference.parse(self.name), parsed(name)
+        if image is None or wanted.repository != image.repository:
             return False
         if wanted.digest:
             return wanted.digest == image.digest
         return ":" not in self.name.rpartition("/")[2] or wanted.tag == image.tag
-
-
-@dataclass(frozen=True)
-class Ignore:
-    code: Code
-    target: str = ""
-    """KIND/NAME, perhaps with globs. Empty for every object."""
-
-    def accepts(self, finding: Finding) -> bool:
-        subject = f"{finding.kind}/{finding.name}".lower()
-        return finding.code == self.code and fnmatch.fnmatchcase(
-            subject, self.target.lower() or "*"
-        )
-
-    def __str__(self) -> str:
-        return f"{self.code}:{self.target}".rstrip(":")
 
 
 @dataclass(frozen=True)
@@ -76,4 +41,16 @@ class Options:
     images: tuple[OwnImage, ...] = ()
     apply: tuple[Path, ...] = ()
     rotate: bool = False
+    predict: bool = False
     ignores: tuple[Ignore, ...] = ()
+
+    def is_public(self, image: str) -> bool:
+        return any(matches_glob(image, glob) for glob in self.public)
+
+    def own_image(self, image: str) -> OwnImage | None:
+        return next((each for each in self.images if each.matches(image)), None)
+
+    def really_runs(self, template: PodTemplate) -> bool:
+        """Whether it has a container with one of the user's own images."""
+        images = (text(each, "image") for each in container_specs(template.spec))
+        return bool(self.images) and any(map(self.own_image, images))

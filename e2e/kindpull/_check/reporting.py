@@ -1,102 +1,42 @@
-"""Turns the record of a check into the report's workloads, findings and notes."""
+"""Turns the outcomes of a check into the report's workloads, findings and notes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
-from kindpull._check import hooks
-from kindpull._check.findings import (
-    dangling,
-    denied,
-    not_propagated,
-    operator_not_run,
-    priority_outlier,
-    rejected,
-    stale,
-    unknown_field,
-)
-from kindpull._check.findings.advice import Advisor
-from kindpull._check.findings.masking import masked_by
+from kindpull._analysis.findings.advice import Advisor
+from kindpull._analysis.findings.collect import collect_findings
+from kindpull._analysis.notes import Note, Topic, paragraphs
+from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.workload_results import workload_results
 from kindpull._check.options import Options
 from kindpull._check.release import Release
-from kindpull._check.resources import Ref, Resource
-from kindpull._check.trial.record import Probed, Pull, Record
-from kindpull._check.workloads import Container, containers, pod_spec
-from kindpull._report.model import (
-    ContainerResult,
-    Finding,
-    Report,
-    Severity,
-    Status,
-    WorkloadResult,
-)
-
-_WORST_FIRST = (Status.DENIED, Status.NOT_TESTED, Status.OK)
+from kindpull._objects.images import matches_glob, parsed
+from kindpull._report.model import Finding, Report
 
 
 def fill(
-    report: Report, record: Record, release: Release, options: Options, *, whole: bool
+    report: Report, outcomes: Outcomes, release: Release | None, options: Options, *, whole: bool
 ) -> None:
     """`whole` is false for a check that was cut short."""
-    probes: defaultdict[Ref, list[Probed]] = defaultdict(list)
-    for probed in record.probes:
-        probes[probed.workload.ref].append(probed)
-    report.workloads = [_result(w, probes[ref], record) for ref, w in record.workloads.items()]
-
-    # An object can meet the same fault at several points of the release's life.
-    distinct: dict[object, Finding] = {}
-    for each in _findings(record, release, Advisor(release, options, record, ask=whole)):
-        distinct.setdefault((each.code, each.severity, each.kind, each.namespace, each.name), each)
-    report.findings = [
-        replace(each, ignored=any(ignore.accepts(each) for ignore in options.ignores))
-        for each in sorted(distinct.values(), key=lambda f: list(Severity).index(f.severity))
-    ]
-
-    idle = [i for i in options.ignores if whole and not any(map(i.accepts, report.findings))]
-    asides = record.asides | {"Matched no finding": [f"--ignore {ignore}" for ignore in idle]}
-    for sentence, things in asides.items():
-        if things:
-            report.notes.append(f"{sentence}:\n" + "\n".join(dict.fromkeys(things)))
+    secrets, charts = (release.secrets, release.charts) if release else (options.secrets, ())
+    advisor = Advisor(outcomes, secrets, charts, may_render=whole)
+    report.workloads = workload_results(outcomes)
+    report.findings = collect_findings(outcomes, advisor, options.ignores)
+    idle = _idle_flags(outcomes, report.findings, options) if whole else ()
+    report.notes += paragraphs([*outcomes.of_type(Note), *idle])
 
 
-def _findings(record: Record, release: Release, advisor: Advisor) -> Iterator[Finding]:
-    yield from denied.find(record, advisor)
-    yield from stale.find(record)
-    yield from rejected.find(record, advisor)
-    yield from unknown_field.find(record, [*release.definitions, *record.resources])
-    yield from operator_not_run.find(record)
-    yield from priority_outlier.find(record)
-    yield from not_propagated.find(record, release.values.tree if release.charts else None)
-    yield from dangling.find(record)
-
-
-def _result(workload: Resource, probes: list[Probed], record: Record) -> WorkloadResult:
-    pulls = [pull for probed in probes for pull in probed.pulls] or [
-        Pull(each, Status.NOT_TESTED, obstacle="the check ended first")
-        for each in containers(pod_spec(workload))
-    ]
-    statuses: defaultdict[Container, list[Status]] = defaultdict(list)
-    for pull in pulls:
-        statuses[pull.container].append(pull.status)
-    remarks = [f"{', '.join(events)} hook"] if (events := hooks.events(workload)) else []
-    remarks += [pull.obstacle for pull in pulls if pull.obstacle]
-    if not pulls:
-        remarks.append("it has no container with an image")
-    if trouble := record.troubles.get(workload.ref):
-        remarks.append(trouble.what.partition(" (")[0])
-    elif workload.ref in record.started:
-        remarks.append("really run")
-    return WorkloadResult(
-        kind=workload.kind,
-        namespace=workload.namespace,
-        name=workload.name,
-        source=workload.origin.label,
-        status=_worst([pull.status for pull in pulls]),
-        masked_by_cache=any(masked_by(probed, record) for probed in probes),
-        containers=tuple(ContainerResult(c.name, c.image, _worst(s)) for c, s in statuses.items()),
-        remarks=tuple(dict.fromkeys(remarks)),
-    )
-
-
-def _worst(statuses: list[Status]) -> Status:
-    return min(statuses, key=_WORST_FIRST.index, default=Status.NOT_TESTED)
+def _idle_flags(outcomes: Outcomes, findings: list[Finding], options: Options) -> Iterator[Note]:
+    """A flag that changed nothing is likely to be misspelt."""
+    images = {c.image for pod in outcomes.pods for c in pod.pulls if parsed(c.image)}
+    for glob in options.public:
+        if not any(matches_glob(image, glob) for image in images):
+            yield Note(Topic.IDLE_FLAG, f"--public {glob}")
+    for own in options.images:
+        if not any(map(own.matches, images)):
+            yield Note(Topic.IDLE_FLAG, f"--image {own.name}")
+    for ignore in options.ignores:
+        if not any(map(ignore.accepts, findings)):
+            yield Note(Topic.IDLE_IGNORE, f"--ignore {ignore}")
+    old = outcomes.old_secrets
+    if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
+        yield from (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))

@@ -1,36 +1,55 @@
-"""One check, from the input to the filled-in report."""
+"""One check, from the flags to the filled-in report."""
 
-import contextlib
-
-from kindpull._check import reporting
+from kindpull._analysis.outcomes import Outcome, Outcomes, Rendered
+from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.values import load_values
+from kindpull._check.configuring import configure, refuse_idle_keys
+from kindpull._check.execution import execute_plan
 from kindpull._check.options import Options
-from kindpull._check.release import Release
-from kindpull._check.trial.ledger import Ledger
-from kindpull._check.trial.life import Life
-from kindpull._check.trial.record import Record
-from kindpull._check.trial.stage import Stage
-from kindpull._cluster.lifecycle import using_cluster
-from kindpull._host.policy import DEFAULT_POLICY
+from kindpull._check.plan import life_cycle, prepare
+from kindpull._check.predict.executor import Predictor
+from kindpull._check.reporting import fill
+from kindpull._check.sources import Sources, read_sources
+from kindpull._check.steps import Executor
 from kindpull._host.settings import Settings
-from kindpull._pulls import control
-from kindpull._registry.local_images import local_image
+from kindpull._objects.resources import Resource
+from kindpull._objects.sensitive import credentials_in
 from kindpull._report.model import Report
 
 
 def run_check(options: Options, settings: Settings, report: Report) -> None:
-    release = Release(options, settings, report.notes.append)
-    with contextlib.ExitStack() as stack:
-        own_images = {own: stack.enter_context(local_image(own.local)) for own in options.images}
-        cluster = stack.enter_context(using_cluster(settings))
-        # Exclusive, because the input chooses its own namespaces and cluster-wide names.
-        stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
-        report.cluster = cluster.facts()
-        ledger = Ledger(cluster)  # first, since it undoes what a killed check left
-        control.prove(cluster)
-        record = Record()
-        try:
-            Life(Stage(cluster, ledger, options.public, own_images, record), release, options).run()
-        except BaseException:
-            reporting.fill(report, record, release, options, whole=False)
-            raise
-        reporting.fill(report, record, release, options, whole=True)
+    values = load_values(options.values_files, options.assignments)
+    predictor = Predictor(options, settings) if options.predict else None
+    offline = predictor.target if predictor else OfflineCluster(settings.kubernetes)
+    outcomes: list[Outcome] = []
+    drafted: list[Resource] = []
+    try:
+        sources = read_sources(options, values, settings, offline)
+        drafted = sources.resources
+        refuse_idle_keys(sources, options)
+        if predictor:
+            _carry_out(sources, options, predictor, outcomes, report)
+            return
+        from kindpull._check.kind.session import on_kind  # a prediction needs none of this
+
+        with on_kind(options, settings, report) as executor:
+            _carry_out(sources, options, executor, outcomes, report)
+    finally:  # an error, too, may quote a value
+        rendered = [r for each in outcomes if isinstance(each, Rendered) for r in each.resources]
+        known = list(dict.fromkeys([*drafted, *rendered]))
+        report.redactor.add(*credentials_in([values.from_files, values.tree], known))
+
+
+def _carry_out(
+    sources: Sources, options: Options, executor: Executor, outcomes: list[Outcome], report: Report
+) -> None:
+    """The report gets whatever was found, even if the check is cut short."""
+    live, release = bool(options.images), None
+    try:  # += keeps what came before an error
+        outcomes += execute_plan(prepare(sources, options), executor, live=live)
+        release = configure(sources, options, executor.target)
+        outcomes += execute_plan(life_cycle(release, sources, options), executor, live=live)
+    except BaseException:
+        fill(report, Outcomes(outcomes), release, options, whole=False)
+        raise
+    fill(report, Outcomes(outcomes), release, options, whole=True)

@@ -27,10 +27,11 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", help="print kindpull's version")
+    _add_verbose(parser, default=False)
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
 
     def command(name: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
+        added = commands.add_parser(
             name,
             help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
@@ -38,6 +39,8 @@ def build_parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+        _add_verbose(added, default=argparse.SUPPRESS)  # or it would undo a -v before the command
+        return added
 
     run = command(
         "run",
@@ -63,6 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
         "check",
         "find the pods in a chart, manifests or operator that cannot pull",
         "./chart -f values.yaml",
+        "./chart --predict",
         "manifests/ --secret regcred --public 'docker.io/library/*'",
         "./chart --image example.com/operator:1.0=operator:dev --apply cr.yaml --rotate",
     )
@@ -108,6 +112,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _examples(*lines: str) -> str:
     return "\n  ".join(["examples:", *lines])
+
+
+def _add_verbose(parser: argparse.ArgumentParser, default: object) -> None:
+    purpose = "log each command, request and step"
+    parser.add_argument("-v", "--verbose", action="store_true", default=default, help=purpose)
 
 
 def _add_policy(parser: argparse.ArgumentParser, purpose: str) -> None:

@@ -16,6 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -",
     )
 
+    parser.add_argument(
+        "--predict",
+        action="store_true",
+        help="work the verdicts out from the kubelet's rules, with no Docker and no cluster",
+    )
+
     def repeatable(group: argparse._ArgumentGroup, flags: str, metavar: str, purpose: str) -> None:
         group.add_argument(
             *flags.split(), action="append", default=[], metavar=metavar, help=purpose

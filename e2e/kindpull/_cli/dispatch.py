@@ -1,6 +1,8 @@
 """Runs one command, and turns whatever ends it into a message, reports and an exit code."""
 
 import argparse
+import contextlib
+import functools
 import importlib
 import os
 import time
@@ -8,10 +10,13 @@ import traceback
 from collections.abc import Callable
 
 from kindpull._host.errors import Exit, KindpullError
+from kindpull._host.logs import showing_logs
 from kindpull._host.progress import say, silence_closed_output
+from kindpull._host.redaction import Redactor
 from kindpull._host.settings import resolve_settings
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
-from kindpull._report.model import Report
+from kindpull._report.cleaning import clean_text
+from kindpull._report.model import Basis, Report
 from kindpull._report.write import check_destinations, write_reports
 
 _REPORTING = ("run", "check")
@@ -19,11 +24,13 @@ _REPORTING = ("run", "check")
 
 def dispatch(arguments: argparse.Namespace) -> int:
     """Each command is the function of its name in the module of its name."""
-    with interruptible():
-        return _guarded(lambda: _execute(arguments))
+    redactor = Redactor()
+    logs = showing_logs(functools.partial(clean_text, redactor=redactor))
+    with interruptible(), logs if arguments.verbose else contextlib.nullcontext():
+        return _guarded(lambda: _execute(arguments, redactor), redactor)
 
 
-def _execute(arguments: argparse.Namespace) -> int:
+def _execute(arguments: argparse.Namespace, redactor: Redactor) -> int:
     name = "list_scenarios" if getattr(arguments, "list", False) else arguments.command
 
     def command(*extra: Report) -> int | None:
@@ -37,15 +44,16 @@ def _execute(arguments: argparse.Namespace) -> int:
     # On their own, so that a fault in another setting still replaces an earlier run's reports.
     destinations = resolve_settings(vars(arguments), only=("json", "junit", "html", "artifacts"))
     check_destinations(destinations)
-    report, started = Report(name), time.monotonic()
-    code = _guarded(lambda: command(report) or report.exit_code, report)
+    basis = Basis.PREDICTED if getattr(arguments, "predict", False) else Basis.OBSERVED
+    report, started = Report(name, basis=basis, redactor=redactor), time.monotonic()
+    code = _guarded(lambda: command(report) or report.exit_code, redactor, report)
     report.seconds = time.monotonic() - started
     with uninterrupted():
         write_reports(report, destinations)
     return code
 
 
-def _guarded(action: Callable[[], int], report: Report | None = None) -> int:
+def _guarded(action: Callable[[], int], redactor: Redactor, report: Report | None = None) -> int:
     try:
         return action()
     except BrokenPipeError:  # as under `| head`
@@ -53,9 +61,9 @@ def _guarded(action: Callable[[], int], report: Report | None = None) -> int:
         return 141
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("KINDPULL_DEBUG"):
-            say(traceback.format_exc())
+            say(redactor.redact(traceback.format_exc()))
         message, code = _describe(error)
-    say(f"kindpull: {message}", "red")
+    say(clean_text(f"kindpull: {message}", redactor), "red")
     if report:
         report.error = message
     return code

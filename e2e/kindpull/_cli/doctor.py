@@ -5,9 +5,10 @@ import textwrap
 
 from rich.text import Text
 
-from kindpull._host.doctor import Health, examine
+from kindpull._docker.doctor import Health, examine
 from kindpull._host.errors import Exit
 from kindpull._host.progress import console_for
+from kindpull._host.redaction import Redactor
 from kindpull._host.settings import Settings
 from kindpull._report.cleaning import clean_text
 
@@ -24,7 +25,7 @@ def doctor(_arguments: argparse.Namespace, settings: Settings) -> Exit:
     console = console_for()
     failed = []
     for name, result in examine(settings):
-        detail = clean_text(f"{result.found}\n{result.remedy}".rstrip())
+        detail = clean_text(f"{result.found}\n{result.remedy}".rstrip(), Redactor())
         console.print(
             Text.assemble(
                 (result.health.ljust(_HEALTH_WIDTH), _STYLES[result.health]),

@@ -5,7 +5,7 @@ import argparse
 from kindpull._cluster import inventory
 from kindpull._cluster.lifecycle import all_names, take_down
 from kindpull._cluster.state import Home
-from kindpull._host.privileged import remove_probes
+from kindpull._docker.privileged import remove_probes
 from kindpull._host.settings import Settings
 
 

@@ -3,28 +3,30 @@
 import argparse
 import contextlib
 
-from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import existing_cluster
 from kindpull._host.errors import UsageError
-from kindpull._host.redaction import redact
+from kindpull._host.redaction import mask_known_shapes
 from kindpull._host.settings import Settings
-from kindpull._kube.api import Object
-from kindpull._pulls.explain import explain as explanations
+from kindpull._kube.api import Api, Object
+from kindpull._pulls.explain import PodExplainer
+from kindpull._pulls.observe import Observer
 
 
 def explain(arguments: argparse.Namespace, settings: Settings) -> None:
     with contextlib.closing(existing_cluster(settings)) as cluster:
-        pod = _find(cluster, arguments.pod.removeprefix("pod/"), arguments.namespace)
+        pod = _find(cluster.api, arguments.pod.removeprefix("pod/"), arguments.namespace)
+        observer = Observer(cluster.watch, cluster.registry, cluster.nodes, settings.timeout)
+        explainer = PodExplainer(cluster.api, cluster.registry, observer, cluster.minor_version)
         print(f"Pod {pod['metadata']['namespace']}/{pod['metadata']['name']}")
-        for container, outcome, lines in explanations(cluster, pod):
+        for container, outcome, lines in explainer.explain(pod):
             heading = f"{container['name']}: {container['image']} ({container['imagePullPolicy']})"
             print(f"\n{outcome.upper()}  {heading}")
             for label, text in lines:
-                print(redact(f"  {label + ':':10}{text}"))
+                print(mask_known_shapes(f"  {label + ':':10}{text}"))
 
 
-def _find(cluster: Cluster, name: str, namespace: str | None) -> Object:
-    pods = cluster.api.items("v1", "Pod", namespace or "")
+def _find(api: Api, name: str, namespace: str | None) -> Object:
+    pods = api.items("v1", "Pod", namespace or "")
     found = [pod for pod in pods if pod["metadata"]["name"] == name]
     if len(found) == 1:
         return found[0]

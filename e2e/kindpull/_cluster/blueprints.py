@@ -3,7 +3,7 @@
 import hashlib
 
 from kindpull._cluster.node import Node
-from kindpull._host.engine import architecture, execute
+from kindpull._docker.engine import architecture, execute
 from kindpull._host.folders import cache_folder, data_path
 from kindpull._host.locks import FileLock
 from kindpull._registry.oci import IDLE, Blueprint, Layer

@@ -8,15 +8,15 @@ from typing import Any
 
 from kindpull._cluster import kubelet, workers
 from kindpull._cluster.blueprints import idle_blueprint
-from kindpull._cluster.images import minor_version
 from kindpull._cluster.inventory import control_plane_name
 from kindpull._cluster.node import Node
 from kindpull._cluster.state import Home, State
+from kindpull._docker.engine import running
 from kindpull._host.commands import NO_PROXIES
-from kindpull._host.engine import running
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import Policy
 from kindpull._host.settings import Settings
+from kindpull._host.versions import minor_version
 from kindpull._kube.api import Api
 from kindpull._kube.watch import Watch
 from kindpull._registry.oci import Blueprint

@@ -11,9 +11,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from kindpull._docker.engine import architecture, docker_errors, engine, has_image
 from kindpull._host import packages
 from kindpull._host.commands import CommandError, run
-from kindpull._host.engine import architecture, docker_errors, engine, has_image
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import cache_folder, data_path
 from kindpull._host.locks import FileLock

@@ -4,7 +4,7 @@ import queue
 import threading
 from typing import Any
 
-from kindpull._host.engine import docker_errors, engine
+from kindpull._docker.engine import docker_errors, engine
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.progress import step
 

@@ -10,20 +10,21 @@ import docker.errors
 
 from kindpull._cluster import image_build
 from kindpull._cluster.image_pull import pull
-from kindpull._host.engine import docker_errors, engine, has_image, remove_container
+from kindpull._docker.engine import docker_errors, engine, has_image, remove_container
+from kindpull._docker.privileged import require_privileged
 from kindpull._host.errors import InfrastructureError, UsageError
-from kindpull._host.privileged import require_privileged
 from kindpull._host.progress import say
 from kindpull._host.settings import Settings
+from kindpull._host.versions import DEFAULT_BUILT, DEFAULT_OFFICIAL, require_supported
 
 # The default comes first: the image that was released with the pinned kind.
 _OFFICIAL_NODES = {
-    "1.35.0": "452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f",
+    DEFAULT_OFFICIAL: "452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f",
     "1.35.1": "05d7bcdefbda08b4e038f644c4df690cdac3fba8b06f8289f30e10026720a1ab",
     "1.34.3": "08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
     "1.33.7": "d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
 }
-_BUILT_NODES = ("1.34.3", "1.33.4")
+_BUILT_NODES = (DEFAULT_BUILT, "1.33.4")
 _OFFICIAL_REGISTRY = (
     "registry:2.8.3@sha256:a3d8aaa63ed8681a604f1dea0aa03f100d5895b6a58ace528858a7b332415373"
 )
@@ -79,19 +80,6 @@ def official_node(wanted: str | None) -> str:
 
 def is_version(version: str, wanted: str) -> bool:
     return f"{version}.".startswith(f"{wanted}.")
-
-
-def minor_version(version: str) -> int:
-    return int(version.split(".")[1])
-
-
-def require_supported(version: str) -> None:
-    if minor_version(version) < 33:
-        raise UsageError(
-            f"Kubernetes {version} is too old: its kubelet cannot verify the credentials of "
-            "pulled images. KubeletEnsureSecretPulledImages first works in 1.33.",
-            "Choose 1.33 or later.",
-        )
 
 
 def _completed(wanted: str | None, known: tuple[str, ...]) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import docker.errors
 
 from kindpull._cluster.state import Home
-from kindpull._host.engine import docker_errors, engine, remove_container
+from kindpull._docker.engine import docker_errors, engine, remove_container
 from kindpull._host.errors import UsageError
 from kindpull._registry.registry import container_names
 
@@ -22,7 +22,7 @@ _FOLDER = "dev.kindpull.folder"
 
 
 @dataclass(frozen=True)
-class _Container:
+class _DockerContainer:
     name: str
     labels: dict[str, str]
     network: str
@@ -92,17 +92,19 @@ def remove(cluster: str) -> None:
                 network.remove()
 
 
-def _is_own(container: _Container, cluster: str) -> bool:
+def _is_own(container: _DockerContainer, cluster: str) -> bool:
     is_node = container.labels.get(KIND_CLUSTER) == cluster
     on_own_network = container.network == network_name(cluster)
     return container.labels.get(_CLUSTER) == cluster or (is_node and on_own_network)
 
 
-def _containers() -> list[_Container]:
+def _containers() -> list[_DockerContainer]:
     with docker_errors("list its containers"):
         found = engine().api.containers(all=True)
     return [
-        _Container(each["Names"][0][1:], each["Labels"] or {}, each["HostConfig"]["NetworkMode"])
+        _DockerContainer(
+            each["Names"][0][1:], each["Labels"] or {}, each["HostConfig"]["NetworkMode"]
+        )
         for each in found
         if each["Names"]
     ]

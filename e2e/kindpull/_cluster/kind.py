@@ -10,10 +10,10 @@ import yaml
 from kindpull._cluster.images import NodeImage
 from kindpull._cluster.inventory import network_name
 from kindpull._cluster.state import Home
+from kindpull._docker.privileged import require_privileged
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.folders import data_path
-from kindpull._host.privileged import require_privileged
 
 _CREATE_SECONDS = 360
 _MOUNTS = {

@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 from kindpull._cluster.node import Node
-from kindpull._host.engine import write_files
+from kindpull._docker.engine import write_files
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for

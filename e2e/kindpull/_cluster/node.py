@@ -7,9 +7,9 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kindpull._host.engine import docker_errors, engine, execute, write_files
+from kindpull._docker.engine import docker_errors, engine, execute, write_files
+from kindpull._objects.images import Reference
 from kindpull._registry.oci import Blueprint, write_archive
-from kindpull._registry.reference import Reference
 
 _CTR_IMAGES = ("ctr", "--namespace=k8s.io", "images")
 _RECORDS = "/var/lib/kubelet/image_manager/pulled"

@@ -13,8 +13,8 @@ import yaml
 from kindpull._cluster import kubelet
 from kindpull._cluster.inventory import KIND_ROLE
 from kindpull._cluster.node import Node
+from kindpull._docker.engine import docker_errors, engine, remove_container, write_files
 from kindpull._host.commands import CommandError
-from kindpull._host.engine import docker_errors, engine, remove_container, write_files
 from kindpull._host.folders import data_path
 from kindpull._host.policy import Policy
 from kindpull._host.waiting import NotYet, wait_for

@@ -1,1 +1,1 @@
-"""This machine: errors, settings, commands, tools, locks and the Docker engine."""
+"""This machine: errors, settings, commands, tools, locks, logs and reading text."""

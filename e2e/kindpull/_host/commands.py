@@ -1,26 +1,35 @@
 """The one place that runs another program."""
 
 import contextlib
+import logging
 import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError
-from kindpull._host.redaction import redact
+from kindpull._host.redaction import mask_known_shapes
 
 NO_PROXIES: Mapping[str, None] = dict.fromkeys(
     ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 )
 _GRACE_SECONDS = 10
 
+_log = logging.getLogger(__name__)
+
 
 class CommandError(InfrastructureError):
     """A program failed. The message holds a line that can be pasted, and its last output."""
 
-    def __init__(self, command: Sequence[str], problem: str, output: str = "") -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        problem: str,
+        output: str = "",
+        redact: Callable[[str], str] = mask_known_shapes,
+    ) -> None:
         self.problem = problem
         self.output = redact(output.strip())
         tail = "".join(f"\n  {line}" for line in self.output.splitlines()[-20:])
@@ -34,12 +43,14 @@ def run(
     stdin: str = "",
     env: Mapping[str, str | None] | None = None,
     cwd: Path | None = None,
+    redact: Callable[[str], str] = mask_known_shapes,
 ) -> str:
     """Return a program's output. `env` is added to this process's; None there unsets a variable.
 
     Pass credentials through `stdin`: any user of the machine can read a command line.
     """
     words = [str(word) for word in command]
+    _log.debug("run %s", redact(shlex.join(words)))
     merged = {**os.environ, **(env or {})}
     try:
         process = subprocess.Popen(
@@ -54,16 +65,18 @@ def run(
             start_new_session=True,  # so that its children can be ended with it
         )
     except OSError as error:
-        raise CommandError(words, f"could not start ({error.strerror})") from None
+        raise CommandError(words, f"could not start ({error.strerror})", "", redact) from None
     try:
         output, errors = process.communicate(stdin, timeout)
     except subprocess.TimeoutExpired:
-        raise CommandError(words, f"did not finish in {timeout:g} s", _end(process)) from None
+        raise CommandError(
+            words, f"did not finish in {timeout:g} s", _end(process), redact
+        ) from None
     except BaseException:
         _end(process)
         raise
     if process.returncode:
-        raise CommandError(words, f"exited with {process.returncode}", errors or output)
+        raise CommandError(words, f"exited with {process.returncode}", errors or output, redact)
     return output
 
 

@@ -39,7 +39,7 @@ class Document:
     line: int
 
 
-class _Refused(Exception):
+class _Unreadable(Exception):
     pass
 
 
@@ -50,7 +50,7 @@ def parse(content: str, name: str) -> list[Document]:
     builder = _Builder()
     try:
         return [each for each in builder.documents(content) if each.data is not None]
-    except _Refused as error:
+    except _Unreadable as error:
         raise UsageError(f"{name}, line {builder.line}: {error}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else builder.line
@@ -112,7 +112,7 @@ def _is_deeper_than(data: Any, limit: int) -> bool:
 
 
 @dataclass(slots=True)
-class _Node:
+class _Value:
     """A value, and how large it is with every alias in it written out."""
 
     data: Any
@@ -126,8 +126,8 @@ class _Node:
 @dataclass
 class _Builder:
     line: int = 1
-    open: list[_Node] = field(default_factory=list)
-    anchors: dict[str | None, _Node] = field(default_factory=dict)
+    open: list[_Value] = field(default_factory=list)
+    anchors: dict[str | None, _Value] = field(default_factory=dict)
     aliased_values: int = 0
     aliased_characters: int = 0
 
@@ -146,9 +146,9 @@ class _Builder:
             else:
                 yield Document(None if node.data is _MERGE else node.data, start)
 
-    def _finished_by(self, event: yaml.Event) -> _Node | None:
+    def _finished_by(self, event: yaml.Event) -> _Value | None:
         if isinstance(event, yaml.ScalarEvent):
-            return _Node(_scalar(event), event.anchor, len(event.value))
+            return _Value(_scalar(event), event.anchor, len(event.value))
         if isinstance(event, yaml.CollectionEndEvent):
             return self.open.pop()
         if isinstance(event, yaml.AliasEvent):
@@ -156,16 +156,16 @@ class _Builder:
         if isinstance(event, yaml.CollectionStartEvent):
             self._allow_depth(1)
             empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
-            self.open.append(_Node(empty, event.anchor, depth=1))
+            self.open.append(_Value(empty, event.anchor, depth=1))
         return None
 
     def _allow_depth(self, more: int) -> None:
         if len(self.open) + more > MAX_DEPTH:
-            raise _Refused(f"this is nested deeper than the limit of {MAX_DEPTH} levels.")
+            raise _Unreadable(f"this is nested deeper than the limit of {MAX_DEPTH} levels.")
 
-    def _expand(self, anchor: str | None) -> _Node:
+    def _expand(self, anchor: str | None) -> _Value:
         if (node := self.anchors.get(anchor)) is None:
-            raise _Refused("this alias names no anchor that is complete before it.")
+            raise _Unreadable("this alias names no anchor that is complete before it.")
         self._allow_depth(node.depth)
         self.aliased_values += node.values
         self.aliased_characters += node.characters
@@ -173,13 +173,13 @@ class _Builder:
             self.aliased_values > MAX_ALIASED_VALUES
             or self.aliased_characters > MAX_ALIASED_CHARACTERS
         ):
-            raise _Refused(
+            raise _Unreadable(
                 f"aliases expand to more than the limit of {MAX_ALIASED_VALUES:,} values "
                 f"or {MAX_ALIASED_CHARACTERS // 2**20} MiB."
             )
-        return _Node(node.data, None, node.characters, node.values, node.depth)
+        return _Value(node.data, None, node.characters, node.values, node.depth)
 
-    def _add(self, node: _Node, parent: _Node) -> None:
+    def _add(self, node: _Value, parent: _Value) -> None:
         parent.values += node.values
         parent.characters += node.characters
         parent.depth = max(parent.depth, node.depth + 1)
@@ -188,7 +188,7 @@ class _Builder:
             parent.data.append(value)
         elif parent.key is _NO_KEY:
             if isinstance(value, dict | list):
-                raise _Refused(
+                raise _Unreadable(
                     "a key is itself a mapping or a list. "
                     "If this is a Helm template, name the chart's folder instead."
                 )
@@ -209,7 +209,7 @@ def _merge(sources: Any, into: dict[str, Any]) -> None:
     """As in kubectl and Helm, `<<` overrides the keys above it and yields to those below."""
     for source in reversed(sources) if isinstance(sources, list) else [sources]:
         if not isinstance(source, dict):
-            raise _Refused("`<<` needs a mapping, or a list of them.")
+            raise _Unreadable("`<<` needs a mapping, or a list of them.")
         into.update(source)
 
 

@@ -11,7 +11,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from kindpull._host.redaction import redact
+from kindpull._host.redaction import mask_known_shapes
 
 
 def console_for(stream: TextIO | None = None, *, stderr: bool = False) -> Console:
@@ -33,7 +33,7 @@ def console() -> Console:
 
 
 def say(message: str, style: str = "") -> None:
-    console().print(Text(redact(message), style=style))
+    console().print(Text(mask_known_shapes(message), style=style))
 
 
 def silence_closed_output() -> None:

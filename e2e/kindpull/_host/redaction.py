@@ -3,6 +3,7 @@
 import base64
 import re
 import secrets
+from collections.abc import Iterable
 
 MASK = "[redacted]"
 SHORTEST = 4
@@ -13,8 +14,9 @@ _OWN_WORDS = frozenset(
 )
 """Placeholders that kindpull's messages use too. Masking one there would only give it away."""
 
+_OWN_PASSWORD = r"kp0[0-9a-f]{32}"
 _SHAPES = re.compile(
-    r"kp0[0-9a-f]{32}"  # a password from new_password(), in this process or another
+    rf"{_OWN_PASSWORD}"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
     r"|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"  # a JSON web token
     r"|eyJhdXRocyI[\w+/=]+"  # a Docker config in base64
@@ -22,35 +24,55 @@ _SHAPES = re.compile(
     r"|(?<=Basic )[\w+/=]{12,}|(?<=Bearer )[\w.+/=-]{12,}",
     re.DOTALL,
 )
-_concealed: set[str] = set()
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{47,}={0,2}")
 
 
 def new_password() -> str:
-    password = f"kp0{secrets.token_hex(16)}"
-    conceal(password)
-    return password
+    """Its shape gives it away, so it is masked in any process without being remembered."""
+    return f"kp0{secrets.token_hex(16)}"
 
 
-def conceal(secret: str) -> None:
-    """Have redact() mask this value from now on, as it is and inside any base64 text."""
-    if len(secret) < SHORTEST:
-        return
-    raw = secret.encode(errors="replace")
-    forms = {base64.b64encode(raw).decode()}
-    if secret not in _OWN_WORDS:
-        forms.add(secret)
+def mask_known_shapes(text: str) -> str:
+    """Mask what is a credential by its look alone."""
+    masked = _SHAPES.sub(MASK, text)
+    return _BASE64.sub(lambda run: MASK if _encodes_own_password(run[0]) else run[0], masked)
+
+
+def _encodes_own_password(run: str) -> bool:
+    """The run may begin with a few characters of the text before it."""
+    aligned = (run[offset:].rstrip("=") + "AAA" for offset in range(4))
+    decoded = (base64.b64decode(each[: len(each) // 4 * 4]) for each in aligned)
+    return any(re.search(_OWN_PASSWORD.encode(), each) for each in decoded)
+
+
+class Redactor:
+    """Masks the known shapes, and the values that it was given, as they are and inside base64."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._spellings: set[str] = set()
+        self.add(*values)
+
+    def add(self, *values: str) -> None:
+        for value in values:
+            if len(value) >= SHORTEST:
+                self._spellings |= _spellings(value)
+
+    def redact(self, text: str) -> str:
+        text = mask_known_shapes(text)
+        present = (each for each in tuple(self._spellings) if each in text)
+        for spelling in sorted(present, key=len, reverse=True):
+            text = text.replace(spelling, MASK)
+        return text
+
+
+def _spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    found = {base64.b64encode(raw).decode()} | ({value} - _OWN_WORDS)
     for offset in range(3):
         # Within longer base64 a value starts at one of three offsets. Only the characters that
         # its neighbours do not share are certain.
         encoded = base64.b64encode(bytes(offset) + raw).decode()
         certain = encoded[(offset * 4 + 2) // 3 : (offset + len(raw)) * 4 // 3]
         if len(certain) >= 2 * SHORTEST:
-            forms.add(certain)
-    _concealed.update(forms)
-
-
-def redact(text: str) -> str:
-    text = _SHAPES.sub(MASK, text)
-    for secret in sorted((s for s in tuple(_concealed) if s in text), key=len, reverse=True):
-        text = text.replace(secret, MASK)
-    return text
+            found.add(certain)
+    return found

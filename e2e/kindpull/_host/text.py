@@ -1,6 +1,6 @@
 """Bytes to text, however an editor or a Windows shell saved them."""
 
-import codecs
+import json
 import sys
 from pathlib import Path
 from typing import BinaryIO
@@ -9,13 +9,6 @@ from kindpull._host.errors import UsageError
 
 MAX_BYTES = 256 * 2**20
 STANDARD_INPUT = Path("-")
-
-_MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def label(path: Path) -> str:
@@ -53,25 +46,14 @@ def check_size(size: int, name: str) -> None:
 
 
 def decode(content: bytes, name: str) -> str:
-    encoding = _encoding(content)
+    encoding = json.detect_encoding(content)
     try:
         decoded = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
         raise UsageError(
-            f"{name}, line {line}: this is not {encoding.upper()} text.", "Save it as UTF-8."
+            f"{name}, line {line}: this is not {error.encoding.upper()} text.", "Save it as UTF-8."
         ) from None
     unix = decoded.replace("\r\n", "\n").replace("\r", "\n")
     # Joining files with `cat` leaves the mark of each at the start of a line.
     return unix.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero half of its first character, which is ASCII.
-    first, second = content[:1], content[1:2]
-    if second and (first == b"\0") != (second == b"\0"):
-        return "utf-16-be" if first == b"\0" else "utf-16-le"
-    return "utf-8"

@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import urllib3
 from kubernetes.client import ApiClient, Configuration
@@ -21,6 +22,8 @@ Object = dict[str, Any]
 Validation = Literal["Strict", "Warn"]
 
 _CONNECT_SECONDS = 5
+
+_log = logging.getLogger(__name__)
 
 
 class Refused(InfrastructureError):
@@ -184,8 +187,9 @@ class Api:
         content_type: str,
         seconds: int,
     ) -> Iterator[Any]:
+        target = f"{path}?{urlencode(query or {})}".rstrip("?")
         try:
-            yield self._client.request(
+            response = self._client.request(
                 method,
                 path,
                 body=body,
@@ -194,7 +198,10 @@ class Api:
                 serialize=False,
                 _request_timeout=(_CONNECT_SECONDS, seconds),
             )
+            _log.debug("api %s %s: %d", method, target, response.status)
+            yield response
         except ApiException as error:
+            _log.debug("api %s %s: %d", method, target, error.status)
             raise Refused(error.status, _message(error)) from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise InfrastructureError(

@@ -46,11 +46,6 @@ def named(names: Iterable[str]) -> list[Object]:
     return [{"name": name} for name in names]
 
 
-def stub(api_version: str, kind: str, name: str, namespace: str = "", **fields: object) -> Object:
-    metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
-
-
 def merge_patch(old: Object, new: Object) -> Object:
     """The patch from one manifest to the next. It also removes what is no longer written."""
     patch: Object = dict.fromkeys(old) | new

@@ -1,1 +1,1 @@
-"""Image pulls: observing one, predicting one and explaining one."""
+"""One pull on a real cluster: observing it, and gathering the evidence."""

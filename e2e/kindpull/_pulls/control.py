@@ -1,11 +1,11 @@
 """The control experiment: no verdict is worth anything unless this one comes out right."""
 
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.cluster import Cluster
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import Policy
 from kindpull._host.progress import step
 from kindpull._kube import templates
-from kindpull._pulls.outcome import Outcome
 from kindpull._pulls.workspace import Workspace
 
 
@@ -15,11 +15,13 @@ def prove(cluster: Cluster) -> None:
     The caller holds the cluster.
     """
     policy = cluster.running_policy()
-    without = Outcome.CACHED if policy in (Policy.OFF, Policy.NEVER_VERIFY) else Outcome.DENIED
+    without = (
+        PullOutcome.CACHED if policy in (Policy.OFF, Policy.NEVER_VERIFY) else PullOutcome.DENIED
+    )
     with step(f"Proving that the kubelet follows {policy}"), Workspace(cluster, "control") as space:
         image = cluster.registry.publish(space.image_name(), cluster.blueprint()).name
         space.secret("control", space.user())
-        trials = [("with", ["control"], Outcome.PULLED), ("without", [], without)]
+        trials = [("with", ["control"], PullOutcome.PULLED), ("without", [], without)]
         for having, secrets, expected in trials:
             pod = space.probe(having, [templates.container("main", image, pull_only=True)], secrets)
             seen = space.observer.wait(pod["metadata"]["uid"], "main", f"the pod {having} a secret")

@@ -2,16 +2,17 @@
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from kindpull._cluster.cluster import Cluster
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.node import Node
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
-from kindpull._kube.watch import Event
-from kindpull._pulls.outcome import Outcome
+from kindpull._kube.watch import Event, Watch
 from kindpull._registry.access_log import Request
+from kindpull._registry.registry import Registry
 
 _PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
 _NO_PULL_POSSIBLE = ("InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed")
@@ -22,6 +23,8 @@ _PAST_THE_PULL = (
     "RunContainerError",
 )
 _REFUSAL = re.compile(r"401 Unauthorized|pull access denied|authorization failed")
+_UNPARSABLE = re.compile(r"json: cannot unmarshal|unable to parse auth field|illegal base64 data")
+"""For a secret that it cannot parse, the kubelet gives Go's error in place of a reason."""
 _UNRESOLVED = re.compile(r"failed to resolve.*: not found")
 _EVENT_SECONDS = 10
 """The kubelet drops a busy pod's events. After this long the registry's log must do alone."""
@@ -32,7 +35,7 @@ class Observation:
     pod: str
     container: str
     image: str
-    outcome: Outcome
+    outcome: PullOutcome
     detail: str = ""
     """The kubelet's own words."""
     requests: tuple[Request, ...] = field(default=(), repr=False)
@@ -58,9 +61,10 @@ def container_status(pod: Object, name: str) -> Object:
 class Observer:
     """The log does not say which pod a request was for, so this keeps track of whose they were."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._watch, self._registry = cluster.watch, cluster.registry  # both follow from now on
+    def __init__(
+        self, watch: Watch, registry: Registry, nodes: Mapping[str, Node], timeout: float
+    ) -> None:
+        self._watch, self._registry, self._nodes, self._timeout = watch, registry, nodes, timeout
         self._accounted_for: set[Request] = set()
         self._observed: set[str] = set()
         self._silent_since: dict[tuple[str, str], float] = {}
@@ -72,14 +76,14 @@ class Observer:
             return self.observe(pod, container)
 
         what = f"the kubelet to decide on the image of {what or container}"
-        return self._watch.wait(what, attempt, timeout=self._cluster.settings.timeout)
+        return self._watch.wait(what, attempt, timeout=self._timeout)
 
     def observe(self, pod: Object, container: str) -> Observation:
         """Raises NotYet until the kubelet has decided, and InfrastructureError if it cannot."""
         image = next(each["image"] for each in containers(pod) if each["name"] == container)
         state = container_status(pod, container).get("state", {})
         reason, message = (state.get("waiting", {}).get(key, "") for key in ("reason", "message"))
-        seen = Observation(pod["metadata"]["name"], container, image, Outcome.ERROR, message)
+        seen = Observation(pod["metadata"]["name"], container, image, PullOutcome.ERROR, message)
         ran = "running" in state or state.get("terminated", {}).get("startedAt")
         if ran or reason in _PAST_THE_PULL:
             return self._usable(pod, seen)
@@ -87,7 +91,9 @@ class Observer:
             return self._failed(pod, seen)
         if reason == "ErrImageNeverPull":
             present = self.node(pod).has_image(image)
-            return replace(seen, outcome=Outcome.DENIED if present else Outcome.ABSENT)
+            return replace(seen, outcome=PullOutcome.DENIED if present else PullOutcome.ABSENT)
+        if _UNPARSABLE.match(reason):
+            return replace(seen, outcome=PullOutcome.DENIED)
         if reason in _NO_PULL_POSSIBLE:
             return seen
         if pod.get("status", {}).get("phase") == "Failed":
@@ -96,7 +102,7 @@ class Observer:
 
     def node(self, pod: Object) -> Node:
         name = pod["spec"]["nodeName"]
-        return self._cluster.nodes.get(name) or Node(name)
+        return self._nodes.get(name) or Node(name)
 
     def _usable(self, pod: Object, seen: Observation) -> Observation:
         said = [event.message for event in self._events(pod, seen) if event.reason == "Pulled"]
@@ -110,11 +116,13 @@ class Observer:
         if pulled or (served and not said):
             self._accounted_for.update(requests)
             self._observed.add(pod["metadata"]["uid"])
-            return replace(seen, outcome=Outcome.PULLED, detail=pulled or "", requests=requests)
+            return replace(seen, outcome=PullOutcome.PULLED, detail=pulled or "", requests=requests)
         unexplained = tuple(each for each in requests if each not in self._accounted_for)
         if unexplained and self._others_could_have_asked(pod, seen, unexplained):
             unexplained = ()
-        return replace(seen, outcome=Outcome.CACHED, detail="".join(said[:1]), requests=unexplained)
+        return replace(
+            seen, outcome=PullOutcome.CACHED, detail="".join(said[:1]), requests=unexplained
+        )
 
     def _failed(self, pod: Object, seen: Observation) -> Observation:
         requests = self._requests(pod, seen.image)
@@ -136,7 +144,7 @@ class Observer:
         if not _REFUSAL.search(seen.detail):
             return seen
         self._accounted_for.update(requests)
-        return replace(seen, outcome=Outcome.DENIED)
+        return replace(seen, outcome=PullOutcome.DENIED)
 
     def _requests(self, pod: Object, image: str) -> tuple[Request, ...]:
         """This node's requests for the image, from the second in which the pod was created."""

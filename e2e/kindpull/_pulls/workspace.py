@@ -10,13 +10,16 @@ from typing import Self
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER, discard
 from kindpull._host.errors import InfrastructureError
+from kindpull._host.redaction import Redactor
 from kindpull._kube import templates
 from kindpull._kube.api import Object, Refused, Reply, Validation
 from kindpull._kube.applying import create_or_update
-from kindpull._pulls.keyring import DOCKER_CONFIG_JSON, secret_data
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, secret_data
+from kindpull._objects.resources import stub
+from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.observe import Observer
 from kindpull._registry.routes import PRIVATE_HOST, PUBLIC_HOST
-from kindpull._registry.users import Credentials
 
 
 class Workspace:
@@ -25,16 +28,21 @@ class Workspace:
         self.cluster = cluster
         self.lasting = lasting
         self.namespace = f"{purpose}-{secrets.token_hex(4)}"
-        self.observer = Observer(cluster)
+        self.observer = Observer(
+            cluster.watch, cluster.registry, cluster.nodes, cluster.settings.timeout
+        )
+        self.evidence = evidence_collector(cluster)
         self.undo = contextlib.ExitStack()
+        self.redactor = Redactor()
+        """It knows the passwords that a test has chosen itself."""
         self._applied: dict[tuple[object, ...], Object] = {}
         self._numbers = itertools.count(1)
 
     def __enter__(self) -> Self:
         self.cluster.expect_litter()
-        self.create(templates.stub("v1", "Namespace", self.namespace))
+        self.create(stub("v1", "Namespace", self.namespace))
         try:  # sooner than the controller manager would
-            self.create(templates.stub("v1", "ServiceAccount", "default"))
+            self.create(stub("v1", "ServiceAccount", "default"))
         except Refused as error:
             if error.status != 409:
                 raise
@@ -65,8 +73,9 @@ class Workspace:
         hosts: Iterable[str] = (PRIVATE_HOST,),
         secret_type: str = DOCKER_CONFIG_JSON,
     ) -> Object:
+        self.redactor.add(credentials.password)
         data = secret_data(credentials, hosts, secret_type)
-        return self.create(templates.stub("v1", "Secret", name, type=secret_type, data=data)).body
+        return self.create(stub("v1", "Secret", name, type=secret_type, data=data)).body
 
     def probe(self, name: str, containers: Iterable[Object], secret_names: Iterable[str]) -> Object:
         """A pod that goes straight to the control plane's kubelet and needs no network set-up."""

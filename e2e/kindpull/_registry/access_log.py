@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from kindpull._host.engine import docker_errors, engine
+from kindpull._docker.engine import docker_errors, engine
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.waiting import NotYet, wait_for
 

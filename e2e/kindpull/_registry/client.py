@@ -1,13 +1,14 @@
 """The registry's HTTP API, on its loopback port."""
 
+import logging
 import threading
 from typing import IO
 
 import urllib3
 
 from kindpull._host.errors import InfrastructureError
+from kindpull._objects.credentials import Credentials, basic_auth
 from kindpull._registry.oci import MANIFEST_TYPE, Blueprint, Layer
-from kindpull._registry.users import Credentials, basic_auth
 
 _LAYER_STORE = "kindpull/layers"
 _ANY_MANIFEST = (
@@ -15,6 +16,8 @@ _ANY_MANIFEST = (
     "application/vnd.docker.distribution.manifest.v2+json, "
     "application/vnd.docker.distribution.manifest.list.v2+json"
 )
+
+_log = logging.getLogger(__name__)
 
 
 class RegistryClient:
@@ -89,6 +92,7 @@ class RegistryClient:
                 f"The registry {self._container} does not answer ({type(error).__name__}).",
                 f"`docker logs {self._container}` may say why. The next run starts a new one.",
             ) from None
+        _log.debug("registry %s %s: %d", method, path.partition("?")[0], response.status)
         if response.status not in expected:
             raise InfrastructureError(
                 f"The registry {self._container} answered {method} {path.partition('?')[0]} with "

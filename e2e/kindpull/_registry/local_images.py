@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import docker.errors
 
-from kindpull._host.engine import architecture, docker_errors, engine
+from kindpull._docker.engine import architecture, docker_errors, engine
 from kindpull._host.errors import UsageError
 from kindpull._registry.oci import Blueprint, Layer
 

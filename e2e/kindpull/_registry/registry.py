@@ -9,17 +9,18 @@ from pathlib import Path
 
 from docker.types import LogConfig
 
-from kindpull._host.engine import docker_errors, engine
+from kindpull._docker.engine import docker_errors, engine
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import data_path, write_atomically
 from kindpull._host.redaction import new_password
 from kindpull._host.waiting import NotYet, wait_for
+from kindpull._objects.credentials import Credentials, basic_auth
+from kindpull._objects.images import Reference
 from kindpull._registry.access_log import AccessLog, Request
 from kindpull._registry.client import RegistryClient
 from kindpull._registry.oci import Blueprint
-from kindpull._registry.reference import Reference
 from kindpull._registry.routes import OWN_HOSTS, PORT, PRIVATE_HOST, PUBLIC_HOST, Routes, stored_as
-from kindpull._registry.users import Credentials, basic_auth, set_password
+from kindpull._registry.users import set_password
 
 ADMIN = "kindpull"
 _PASSWORDS_ON = {

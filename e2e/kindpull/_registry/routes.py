@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from kindpull._host.folders import data_path, write_atomically
-from kindpull._registry.reference import Reference
+from kindpull._objects.images import Reference
 
 PORT = 5000
 PRIVATE_HOST = f"registry.kindpull.test:{PORT}"

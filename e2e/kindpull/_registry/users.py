@@ -1,10 +1,7 @@
 """The private registry's users. It rereads their file when it changes."""
 
-import base64
 import os
-import secrets
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import bcrypt
@@ -12,25 +9,9 @@ import bcrypt
 from kindpull._host.errors import UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.locks import FileLock
-from kindpull._host.redaction import conceal, new_password
 
 _BCRYPT_COST = 4  # the registry pays it on every request, and the passwords are throwaway
 _BCRYPT_BYTES = 72
-
-
-@dataclass(frozen=True)
-class Credentials:
-    """A user name and a password. The default is a new pair that no registry knows."""
-
-    username: str = field(default_factory=lambda: f"user-{secrets.token_hex(4)}")
-    password: str = field(default_factory=new_password, repr=False)
-
-    def __post_init__(self) -> None:
-        conceal(self.password)
-
-
-def basic_auth(credentials: Credentials) -> str:
-    return base64.b64encode(f"{credentials.username}:{credentials.password}".encode()).decode()
 
 
 def set_password(htpasswd: Path, username: str, password: str | None) -> None:

@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from kindpull._host.redaction import redact
+from kindpull._host.redaction import Redactor
 from kindpull._report.model import Report
 
 # What moves a terminal's cursor, reorders a line, or has no form in XML or UTF-8.
@@ -17,14 +17,14 @@ _UNPRINTABLE = re.compile(
 
 def cleaned(report: Report) -> Report:
     """A copy with every string cleaned. Writers see only this: an escaped secret can't be found."""
-    copy: Report = _clean(report)
+    copy: Report = _clean(report, report.redactor)
     return copy
 
 
-def clean_text(text: str) -> str:
+def clean_text(text: str, redactor: Redactor) -> str:
     # This spelling is valid inside JSON and YAML strings, so evidence files still parse.
     return _UNPRINTABLE.sub(
-        lambda found: f"\\u{ord(found[0]):04x}", redact(text).replace("\r\n", "\n")
+        lambda found: f"\\u{ord(found[0]):04x}", redactor.redact(text).replace("\r\n", "\n")
     )
 
 
@@ -36,18 +36,18 @@ def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
 
 
-def _clean(value: Any) -> Any:
+def _clean(value: Any, redactor: Redactor) -> Any:
     if isinstance(value, Enum):
         return value
     if isinstance(value, str):
-        return clean_text(value)
+        return clean_text(value, redactor)
     if isinstance(value, Path):
-        return Path(clean_text(str(value)))
+        return Path(clean_text(str(value), redactor))
     if isinstance(value, list | tuple):
-        return type(value)(map(_clean, value))
+        return type(value)(_clean(item, redactor) for item in value)
     if isinstance(value, dict):
-        return {_clean(key): _clean(item) for key, item in value.items()}
+        return {_clean(key, redactor): _clean(item, redactor) for key, item in value.items()}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {f.name: _clean(getattr(value, f.name)) for f in dataclasses.fields(value)}
-        return dataclasses.replace(value, **fields)
+        names = (each.name for each in dataclasses.fields(value))
+        return dataclasses.replace(value, **{n: _clean(getattr(value, n), redactor) for n in names})
     return value

@@ -7,15 +7,15 @@ from datetime import UTC
 
 from kindpull._report.cleaning import one_line
 from kindpull._report.model import (
-    ClusterFacts,
+    Basis,
     Evidence,
     Finding,
-    Moment,
     Report,
     ScenarioOutcome,
     ScenarioResult,
     Severity,
     Status,
+    TimelineEntry,
     WorkloadResult,
 )
 
@@ -46,7 +46,7 @@ class Entry:
     tone: str
     """`bad`, `warn` or `quiet`."""
     title: str
-    asides: tuple[str, ...]
+    details: tuple[str, ...]
     message: str
     reproduce: str
     evidence: Evidence | None
@@ -60,7 +60,7 @@ class Entry:
 
     @property
     def heading(self) -> str:
-        return "  ".join(one_line(part) for part in (self.label, self.title, *self.asides))
+        return "  ".join(one_line(part) for part in (self.label, self.title, *self.details))
 
     @property
     def body(self) -> str:
@@ -68,7 +68,7 @@ class Entry:
         return "\n".join(filter(None, (self.message.rstrip(), fix)))
 
     @property
-    def timeline(self) -> list[Moment]:
+    def timeline(self) -> list[TimelineEntry]:
         moments = self.evidence.timeline if self.evidence else ()
         return sorted(moments, key=lambda moment: moment.time.timestamp())
 
@@ -108,7 +108,7 @@ def scenario_entry(scenario: ScenarioResult, report: Report) -> Entry:
         label=scenario.outcome.upper(),
         tone="bad",
         title=scenario.id,
-        asides=(),
+        details=(),
         message=scenario.message,
         reproduce=scenario.reproduce or report.reproduce,
         evidence=scenario.evidence,
@@ -129,7 +129,7 @@ def _finding_entry(finding: Finding, workload: WorkloadResult | None, report: Re
         label=label,
         tone=tone,
         title=object_name(finding),
-        asides=tuple(filter(None, (source, aside, f"[{finding.code}]"))),
+        details=tuple(filter(None, (source, aside, f"[{finding.code}]"))),
         message=finding.message,
         reproduce=report.reproduce,
         evidence=finding.evidence,
@@ -165,7 +165,15 @@ def _many(count: int, word: str) -> str:
     return f"{count} {word}{'s' if is_noun and count != 1 else ''}"
 
 
-def describe_cluster(cluster: ClusterFacts) -> str:
+def verdict(report: Report) -> str:
+    return f"{report.verdict} (predicted)" if report.basis is Basis.PREDICTED else report.verdict
+
+
+def describe_basis(report: Report) -> str:
+    """Who gave the verdicts."""
+    cluster = report.cluster
+    if report.basis is Basis.PREDICTED:
+        return "Predicted from the kubelet's rules: no cluster was asked."
     if not cluster.kubelet_version:
         return ""
     policy = cluster.policy and f"policy {cluster.policy}"
@@ -173,7 +181,7 @@ def describe_cluster(cluster: ClusterFacts) -> str:
     return one_line(f"Cluster {cluster.name}: {', '.join(facts)}")
 
 
-def clock(moment: Moment) -> str:
+def clock(moment: TimelineEntry) -> str:
     return f"{moment.time.astimezone(UTC):%H:%M:%S}"
 
 

@@ -90,10 +90,10 @@ def append_job_summary(report: Report) -> None:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield f"\n## kindpull {report.command}: {report.verdict}"
+    yield f"\n## kindpull {report.command}: {digest.verdict(report)}"
     yield f"{digest.tally(report).capitalize()}."
-    if cluster := digest.describe_cluster(report.cluster):
-        yield _code(cluster)
+    if basis := digest.describe_basis(report):
+        yield _code(basis)
     if report.error:
         yield _fenced(report.error)
     if report.scenarios:
@@ -105,7 +105,7 @@ def _blocks(report: Report) -> Iterator[str]:
             ),
         )
     for entry in digest.entries(report):
-        yield f"### {entry.label} {' '.join(map(_code, (entry.title, *entry.asides)))}"
+        yield f"### {entry.label} {' '.join(map(_code, (entry.title, *entry.details)))}"
         yield _fenced(entry.body)
         if entry.is_failure and entry.reproduce:
             yield f"Reproduce:\n\n{_fenced(entry.reproduce)}"

@@ -11,6 +11,7 @@ def render_json(report: Report) -> str:
         "schema": 1,
         "command": report.command,
         "verdict": report.verdict,
+        "basis": report.basis,
         "error": report.error,
         "seconds": round(report.seconds, 3),
         "reproduce": report.reproduce,

@@ -24,6 +24,7 @@ def render_junit(report: Report) -> str:
         properties = SubElement(suite, "properties")
         for fact in ("kubelet_version", "runtime", "policy"):
             SubElement(properties, "property", name=fact, value=getattr(report.cluster, fact))
+        SubElement(properties, "property", name="basis", value=report.basis)
         suite.extend(cases)
         _add_totals(suite, sum(float(case.attrib["time"]) for case in cases))
     _add_totals(root, report.seconds)

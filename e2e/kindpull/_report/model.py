@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from kindpull._host.errors import Exit
+from kindpull._host.redaction import Redactor
 
 
 class Verdict(StrEnum):
@@ -13,6 +14,12 @@ class Verdict(StrEnum):
     FAIL = "fail"
     INCOMPLETE = "incomplete"
     ERROR = "error"
+
+
+class Basis(StrEnum):
+    OBSERVED = "observed"
+    """A real kubelet gave each verdict."""
+    PREDICTED = "predicted"
 
 
 class ScenarioOutcome(StrEnum):
@@ -43,7 +50,7 @@ class ClusterFacts:
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineEntry:
     """One line of a failure's timeline: a pod's event, or a request that the registry answered."""
 
     time: datetime
@@ -57,7 +64,7 @@ class Moment:
 class Evidence:
     """What a failure leaves for someone who reads it after the cluster has gone."""
 
-    timeline: tuple[Moment, ...] = ()
+    timeline: tuple[TimelineEntry, ...] = ()
     files: dict[str, str] = field(default_factory=dict)
     """File name to content, for `--artifacts`."""
 
@@ -105,7 +112,7 @@ class WorkloadResult:
     masked_by_cache: bool = False
     containers: tuple[ContainerResult, ...] = ()
     remarks: tuple[str, ...] = ()
-    """Short asides, such as `pre-delete hook`, or why it was not tested."""
+    """Short notes, such as `pre-delete hook`, or why it was not tested."""
 
 
 @dataclass(frozen=True)
@@ -146,6 +153,9 @@ class Report:
     error: str = ""
     """Why the command could not finish."""
     seconds: float = 0
+    basis: Basis = Basis.OBSERVED
+    redactor: Redactor = field(default_factory=Redactor)
+    """It knows the credentials that this command has met, which no form of the report shows."""
 
     @property
     def verdict(self) -> Verdict:

@@ -99,7 +99,7 @@ def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text
         if entry.reproduce and not entry.finding:
             lines.append(f"Reproduce: {entry.reproduce}")
         if entry.key in evidence:
-            lines.append(f"Evidence: {clean_text(str(evidence[entry.key]))}")
+            lines.append(f"Evidence: {clean_text(str(evidence[entry.key]), report.redactor)}")
         yield [heading, *(Text(textwrap.indent(line, "  ")) for line in lines if line)]
 
 
@@ -116,11 +116,11 @@ def _skipped(report: Report) -> Iterator[Text]:
 def _verdict(report: Report) -> Iterator[Text]:
     verdict = report.verdict
     yield Text.assemble(
-        (verdict.upper(), f"bold {_STYLES[verdict]}"),
+        (digest.verdict(report).replace(verdict, verdict.upper()), f"bold {_STYLES[verdict]}"),
         f"  {digest.tally(report)}",
         (f"  ({report.seconds:.1f} s)", "dim"),
     )
     if verdict is Verdict.ERROR and report.error:
         yield Text(f"It did not finish: {first_line(report.error)}")
-    if cluster := digest.describe_cluster(report.cluster):
-        yield Text(cluster, "dim")
+    if basis := digest.describe_basis(report):
+        yield Text(basis, "dim")

@@ -55,7 +55,7 @@ def write_reports(report: Report, settings: Settings) -> None:
             silence_closed_output()
         except Exception as error:
             reason = getattr(error, "strerror", None) or repr(error)
-            problems.append(clean_text(f"Could not write {what}: {reason}"))
+            problems.append(clean_text(f"Could not write {what}: {reason}", report.redactor))
 
     for name, path in files.items():
         with writing(f"{_origin(settings, name)} to {path}"):

@@ -7,14 +7,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from kindpull._analysis.kubelet_rules import (
+    RULES,
+    CachedImage,
+    PodCredential,
+    Prediction,
+    Rule,
+    Situation,
+    predict,
+)
 from kindpull._host.policy import DEFAULT_POLICY, Policy
-from kindpull._pulls.model import RULES, Key, NodeImage, Prediction, Rule, Situation, predict
 
 SAMPLE_SIZE = 216
-PULL_POLICIES = ("IfNotPresent", "Never", "Always")
+MATRIX_PULL_POLICIES = ("IfNotPresent", "Never", "Always")
 
 
-class Origin(StrEnum):
+class ImageOrigin(StrEnum):
     ABSENT = "absent"
     SIDE_LOADED = "side-loaded"
     ANONYMOUS = "anonymous"
@@ -38,11 +46,11 @@ class Holding(StrEnum):
 
 
 _ORIGINS = {
-    Origin.ABSENT: "an image that is not on the node",
-    Origin.SIDE_LOADED: "a side-loaded image",
-    Origin.ANONYMOUS: "an image pulled anonymously",
-    Origin.PULLED: "an image pulled with a secret",
-    Origin.OTHER_NAME: "an image pulled with a secret under another name",
+    ImageOrigin.ABSENT: "an image that is not on the node",
+    ImageOrigin.SIDE_LOADED: "a side-loaded image",
+    ImageOrigin.ANONYMOUS: "an image pulled anonymously",
+    ImageOrigin.PULLED: "an image pulled with a secret",
+    ImageOrigin.OTHER_NAME: "an image pulled with a secret under another name",
 }
 _LOGINS = {
     Holding.SAME_SECRET: "first",
@@ -60,7 +68,7 @@ class Cell:
     policy: Policy
     listed: bool
     """Whether the image's name is on the allowlist, under the policy that has one."""
-    origin: Origin
+    origin: ImageOrigin
     holding: Holding
     pull_policy: str
 
@@ -90,15 +98,17 @@ class Cell:
         )
 
     def expected(self, rules: Sequence[Rule] = RULES) -> Prediction:
-        public = self.origin is Origin.ANONYMOUS
-        image = NodeImage(present=self.origin is Origin.SIDE_LOADED, allowlisted=self.listed)
-        if self.origin not in (Origin.ABSENT, Origin.SIDE_LOADED):
-            first = [] if public else [Key(self.first_secret, "first")]
+        public = self.origin is ImageOrigin.ANONYMOUS
+        image = CachedImage(present=self.origin is ImageOrigin.SIDE_LOADED, allowlisted=self.listed)
+        if self.origin not in (ImageOrigin.ABSENT, ImageOrigin.SIDE_LOADED):
+            first = [] if public else [PodCredential(self.first_secret, "first")]
             warm_up = Situation(self.policy, "IfNotPresent", image, first)
             image = predict(warm_up, public=public, accepted=_ACCEPTED).image
-        if self.origin is Origin.OTHER_NAME:
+        if self.origin is ImageOrigin.OTHER_NAME:
             image = replace(image, record=None)
-        keys = [Key(self.holding, _LOGINS[self.holding])] if self.holding in _LOGINS else []
+        keys = (
+            [PodCredential(self.holding, _LOGINS[self.holding])] if self.holding in _LOGINS else []
+        )
         situation = Situation(self.policy, self.pull_policy, image, keys)
         return predict(situation, public=public, accepted=_ACCEPTED, rules=rules)
 
@@ -110,7 +120,7 @@ def all_cells() -> list[Cell]:
         Cell(policy, listed, *rest)
         for policy in policies
         for listed in ((False, True) if policy is allowlisting else (False,))
-        for rest in itertools.product(Origin, Holding, PULL_POLICIES)
+        for rest in itertools.product(ImageOrigin, Holding, MATRIX_PULL_POLICIES)
     ]
 
 
@@ -119,7 +129,7 @@ def _sample() -> frozenset[Cell]:
     """What most clusters meet, in full; then every pair of values and rules; then any others."""
     cells = sorted(all_cells(), key=lambda cell: hashlib.sha256(cell.id.encode()).digest())
     cells.sort(key=lambda cell: (cell.policy, cell.pull_policy) != (DEFAULT_POLICY, "IfNotPresent"))
-    chosen = cells[: len(Origin) * len(Holding)]
+    chosen = cells[: len(ImageOrigin) * len(Holding)]
     covered: set[tuple[str, str]] = set()
     for cell in cells:
         rule = f"rule {cell.expected().rule.name}"

@@ -5,36 +5,35 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.kubelet import ALLOWLISTED_FOLDER
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.waiting import NotYet
 from kindpull._kube import templates
 from kindpull._kube.api import Object
-from kindpull._pulls.evidence import collect
-from kindpull._pulls.keyring import LEGACY_DOCKERCFG, secret_data
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.pull_secrets import LEGACY_DOCKERCFG, secret_data
 from kindpull._pulls.observe import Observation, container_status
-from kindpull._pulls.outcome import Outcome
 from kindpull._pulls.workspace import Workspace
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.routes import OWN_HOSTS
-from kindpull._registry.users import Credentials
 from kindpull._report.model import Evidence
-from kindpull._scenarios.cells import Cell, Holding, Origin
+from kindpull._scenarios.cells import Cell, Holding, ImageOrigin
 
 _CONTAINERS_PER_POD = 6  # each has up to four events, and the kubelet drops a pod's after 25
-_SIDE_LOADED = (Origin.SIDE_LOADED, Origin.OTHER_NAME)
-_PULLED_BEFORE = (Origin.ANONYMOUS, Origin.PULLED, Origin.OTHER_NAME)
+_SIDE_LOADED = (ImageOrigin.SIDE_LOADED, ImageOrigin.OTHER_NAME)
+_PULLED_BEFORE = (ImageOrigin.ANONYMOUS, ImageOrigin.PULLED, ImageOrigin.OTHER_NAME)
 _EVENTS = {
-    (Outcome.CACHED, False): "already present on machine",
-    (Outcome.PULLED, True): "Successfully pulled",
-    (Outcome.DENIED, True): "Failed to pull image",
-    (Outcome.DENIED, False): "is not present with pull policy of Never",
-    (Outcome.ABSENT, False): "is not present with pull policy of Never",
+    (PullOutcome.CACHED, False): "already present on machine",
+    (PullOutcome.PULLED, True): "Successfully pulled",
+    (PullOutcome.DENIED, True): "Failed to pull image",
+    (PullOutcome.DENIED, False): "is not present with pull policy of Never",
+    (PullOutcome.ABSENT, False): "is not present with pull policy of Never",
 }
 
 
 @dataclass(frozen=True)
-class Result:
+class CellResult:
     seen: Observation
     evidence: Evidence | None
 
@@ -48,10 +47,10 @@ class _Trial:
     container: str
 
 
-def run_cells(space: Workspace, cells: Sequence[Cell]) -> dict[Cell, Result]:
+def run_cells(space: Workspace, cells: Sequence[Cell]) -> dict[Cell, CellResult]:
     images = {cell: _name(space, cell) for cell in cells}
     first_names = {
-        c: _name(space, c) if c.origin is Origin.OTHER_NAME else images[c] for c in cells
+        c: _name(space, c) if c.origin is ImageOrigin.OTHER_NAME else images[c] for c in cells
     }
     blueprints = {cell: space.cluster.blueprint().renewed() for cell in cells}
     served = {names[cell]: blueprints[cell] for names in (images, first_names) for cell in cells}
@@ -73,7 +72,7 @@ def run_cells(space: Workspace, cells: Sequence[Cell]) -> dict[Cell, Result]:
 
 def _name(space: Workspace, cell: Cell) -> str:
     folder = ALLOWLISTED_FOLDER if cell.listed else "images"
-    return space.image_name(public=cell.origin is Origin.ANONYMOUS, folder=folder)
+    return space.image_name(public=cell.origin is ImageOrigin.ANONYMOUS, folder=folder)
 
 
 def _place(
@@ -106,12 +105,14 @@ def _warm_up(space: Workspace, images: Mapping[Cell, str]) -> None:
         space,
         "warm-up",
         list(images),
-        secret=lambda cell: Holding.NONE if cell.origin is Origin.ANONYMOUS else cell.first_secret,
+        secret=lambda cell: (
+            Holding.NONE if cell.origin is ImageOrigin.ANONYMOUS else cell.first_secret
+        ),
         container=lambda name, cell: templates.container(name, images[cell], pull_only=True),
     )
     for trial in trials:
         seen = space.observer.wait(trial.pod["metadata"]["uid"], trial.container, trial.cell.id)
-        if seen.outcome is not Outcome.PULLED:
+        if seen.outcome is not PullOutcome.PULLED:
             raise InfrastructureError(
                 f"The first pull for the cell {trial.cell.id} gave '{seen.outcome}': {seen.detail}"
             )
@@ -144,7 +145,7 @@ def _start(
             space.cluster.api.delete(pod)
 
 
-def _result(space: Workspace, trial: _Trial) -> Result:
+def _result(space: Workspace, trial: _Trial) -> CellResult:
     """A cell's outcome counts only with the container's readiness and the kubelet's event."""
     uid, watch = trial.pod["metadata"]["uid"], space.cluster.watch
     seen = space.observer.wait(uid, trial.container, trial.cell.id)
@@ -163,4 +164,4 @@ def _result(space: Workspace, trial: _Trial) -> Result:
     watch.wait(f"the cell {trial.cell.id}", confirmed, timeout=space.cluster.settings.timeout)
     expected = trial.cell.expected()
     agrees = (seen.outcome, seen.asked_registry) == (expected.outcome, expected.asks_registry)
-    return Result(seen, None if agrees else collect(space.cluster, [watch.pod(uid) or trial.pod]))
+    return CellResult(seen, None if agrees else space.evidence.collect([trial.pod]))

@@ -1,5 +1,6 @@
 """Runs the scenarios through pytest, in this process, untouched by any pytest configuration."""
 
+import logging
 import os
 import shlex
 from collections.abc import Callable, Generator
@@ -10,7 +11,6 @@ from unittest import mock
 import pytest
 
 from kindpull._host.errors import InfrastructureError, KindpullError
-from kindpull._host.redaction import redact
 from kindpull._report.model import Evidence, MatrixCell, ScenarioOutcome, ScenarioResult
 from kindpull._scenarios.selection import Scenario, Selection
 from kindpull._testing.assertions import FaultReached
@@ -23,6 +23,8 @@ EVIDENCE = pytest.StashKey[Evidence | None]()
 
 _HERE = Path(__file__).parent
 _ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
+
+_log = logging.getLogger(__name__)
 
 
 class Runner:
@@ -98,9 +100,7 @@ class Runner:
             self._result = replace(
                 self._result,
                 outcome=ScenarioOutcome.FAILED if failed else ScenarioOutcome.ERROR,
-                message=redact(
-                    str(error) if failed or isinstance(error, KindpullError) else repr(error)
-                ),
+                message=(str(error) if failed or isinstance(error, KindpullError) else repr(error)),
                 evidence=item.stash.get(EVIDENCE, None) or run.evidence(),
             )
         return (yield)
@@ -110,6 +110,7 @@ class Runner:
         for item, following in zip(session.items, [*session.items[1:], None], strict=True):
             scenario = self._scenarios[item]
             self._result = replace(pending(scenario), outcome=ScenarioOutcome.PASSED, message="")
+            _log.debug("scenario %s", scenario.id)
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             result = self._result
             if result.outcome is ScenarioOutcome.PASSED:

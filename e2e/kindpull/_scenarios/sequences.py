@@ -3,16 +3,16 @@
 import random
 from dataclasses import dataclass, field, replace
 
+from kindpull._analysis.kubelet_rules import CachedImage, PodCredential, Situation, predict
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._host.waiting import NotYet
 from kindpull._kube import templates
 from kindpull._kube.api import Object
-from kindpull._pulls.keyring import Entry, secret_data
-from kindpull._pulls.model import Key, NodeImage, Situation, predict
-from kindpull._pulls.outcome import Outcome
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.pull_secrets import DockerAuth, secret_data
 from kindpull._pulls.workspace import Workspace
 from kindpull._registry.routes import PRIVATE_HOST
-from kindpull._registry.users import Credentials
 
 _PODS = 6
 _IMAGES = 4
@@ -34,7 +34,7 @@ def policy_for(seed: int) -> Policy:
 
 
 @dataclass
-class Sequence:
+class RandomHistory:
     space: Workspace
     seed: int
     history: list[str] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Sequence:
         self._secrets: dict[str, tuple[Object, Credentials]] = {}
         registry, blueprint = self.space.cluster.registry, self.space.cluster.blueprint()
         names = (registry.publish(self.space.image_name(), blueprint).name for _ in range(_IMAGES))
-        self._images = dict.fromkeys(names, NodeImage())
+        self._images = dict.fromkeys(names, CachedImage())
 
     def first_disagreement(self) -> str | None:
         for name in _SECRETS:
@@ -69,7 +69,7 @@ class Sequence:
         ]
         pod = self.space.probe(name, containers, secrets)
         held = [self._secrets[secret] for secret in secrets if secret in self._secrets]
-        keys = [Key(secret["metadata"]["uid"], _hash(login)) for secret, login in held]
+        keys = [PodCredential(secret["metadata"]["uid"], _hash(login)) for secret, login in held]
         self.history.append(f"{name} has the secrets {secrets}")
         for container, (image, policy) in zip(containers, policies.items(), strict=True):
             situation = Situation(policy_for(self.seed), policy, self._images[image], keys)
@@ -79,7 +79,7 @@ class Sequence:
             if (seen.outcome, seen.asked_registry) != (expected.outcome, expected.asks_registry):
                 return f"The model expected '{expected.outcome}'. {expected.rule.says}"
             self._images[image] = expected.image
-            if seen.outcome is Outcome.DENIED:
+            if seen.outcome is PullOutcome.DENIED:
                 self._denied[pod["metadata"]["uid"]] = secrets
         self.space.cluster.api.delete(pod, grace=1)
         return None
@@ -137,4 +137,4 @@ class Sequence:
 
 
 def _hash(login: Credentials) -> str:
-    return Entry(PRIVATE_HOST, login).hash
+    return DockerAuth(PRIVATE_HOST, login).hash

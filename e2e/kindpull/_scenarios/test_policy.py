@@ -6,10 +6,10 @@ import pytest
 
 from kindpull._report.model import MatrixCell
 from kindpull._scenarios.cells import Cell, all_cells, sample_cells
-from kindpull._scenarios.matrix import Result, run_cells
+from kindpull._scenarios.matrix import CellResult, run_cells
 from kindpull._scenarios.runner import CELL, EVIDENCE
 from kindpull._scenarios.selection import cell_of
-from kindpull._scenarios.sequences import Sequence, policy_for
+from kindpull._scenarios.sequences import RandomHistory, policy_for
 from kindpull._testing.run import Run
 
 
@@ -24,12 +24,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture(scope="session")
-def result_of(_kindpull_run: Run, request: pytest.FixtureRequest) -> Callable[[Cell], Result]:
+def result_of(_kindpull_run: Run, request: pytest.FixtureRequest) -> Callable[[Cell], CellResult]:
     """The first cell of a policy to be asked for runs all the selected cells of that policy."""
     selected = list(filter(None, map(cell_of, request.session.items)))
-    results: dict[Cell, Result] = {}
+    results: dict[Cell, CellResult] = {}
 
-    def result(cell: Cell) -> Result:
+    def result(cell: Cell) -> CellResult:
         if cell not in results:
             with _kindpull_run.workspace("matrix", cell.policy) as space:
                 results.update(run_cells(space, [c for c in selected if c.policy is cell.policy]))
@@ -39,7 +39,7 @@ def result_of(_kindpull_run: Run, request: pytest.FixtureRequest) -> Callable[[C
 
 
 def test_cell(
-    cell: Cell, result_of: Callable[[Cell], Result], request: pytest.FixtureRequest
+    cell: Cell, result_of: Callable[[Cell], CellResult], request: pytest.FixtureRequest
 ) -> None:
     expected, result = cell.expected(), result_of(cell)
     seen = result.seen
@@ -53,7 +53,7 @@ def test_cell(
 def test_sequence(seed: int, _kindpull_run: Run) -> None:
     """The model and the kubelet agree through a random history of pulls, edits and revocations."""
     with _kindpull_run.workspace("sequence", policy_for(seed)) as space:
-        sequence = Sequence(space, seed)
+        sequence = RandomHistory(space, seed)
         if disagreement := sequence.first_disagreement():
             lines = [f"Sequence {seed} under {policy_for(seed)}:", *sequence.history, disagreement]
             pytest.fail("\n".join(lines), pytrace=False)

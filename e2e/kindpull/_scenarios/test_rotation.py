@@ -9,7 +9,7 @@ from kindpull._scenarios.driver import Driver
 
 
 @dataclass
-class Node:
+class WarmNode:
     """A node on which `daemon` runs `image`, pulled with `secret`."""
 
     sandbox: Sandbox
@@ -28,11 +28,11 @@ class Node:
 
 
 @pytest.fixture
-def node(sandbox: Sandbox) -> Node:
+def node(sandbox: Sandbox) -> WarmNode:
     image, secret = sandbox.private_image(), sandbox.pull_secret("regcred")
     daemon = sandbox.daemonset("daemon", image, secrets=[secret])
     expect(daemon).to_be_ready(cached=False)
-    return Node(sandbox, image, secret, daemon)
+    return WarmNode(sandbox, image, secret, daemon)
 
 
 def expect_no_failed_pull(warm: Workload, cold: Workload, *, warm_is_cached: bool) -> None:
@@ -56,7 +56,7 @@ def expect_both_miss(secret: str, warm: Workload, cold: Workload) -> None:
     expect(cold).to_miss_secret(secret, harmless=False)
 
 
-def test_delete_and_recreate(sandbox: Sandbox, node: Node) -> None:
+def test_delete_and_recreate(sandbox: Sandbox, node: WarmNode) -> None:
     """The old password fails on an uncached image; a recreated secret is verified by a pull."""
     sandbox.rotate()
 
@@ -71,7 +71,7 @@ def test_delete_and_recreate(sandbox: Sandbox, node: Node) -> None:
     expect_no_failed_pull(*node.try_pods("new", "regcred"), warm_is_cached=True)
 
 
-def test_edit_in_place(sandbox: Sandbox, node: Node) -> None:
+def test_edit_in_place(sandbox: Sandbox, node: WarmNode) -> None:
     """A secret edited to the new password works, and a warm node never checks it."""
     new = sandbox.rotate()
 
@@ -82,7 +82,7 @@ def test_edit_in_place(sandbox: Sandbox, node: Node) -> None:
     expect_no_failed_pull(*node.try_pods("new", "regcred"), warm_is_cached=True)
 
 
-def test_rename(sandbox: Sandbox, node: Node) -> None:
+def test_rename(sandbox: Sandbox, node: WarmNode) -> None:
     """After a rename the old name fails even on a warm node, and the new one uses the cache."""
     renamed = sandbox.pull_secret("renamed")
     node.secret.delete()
@@ -92,7 +92,7 @@ def test_rename(sandbox: Sandbox, node: Node) -> None:
     expect_no_failed_pull(*node.try_pods("new", renamed), warm_is_cached=True)
 
 
-def test_revoked_credentials_still_work(sandbox: Sandbox, node: Node) -> None:
+def test_revoked_credentials_still_work(sandbox: Sandbox, node: WarmNode) -> None:
     """A warm node accepts credentials that the registry has revoked, unless the pod says Always."""
     sandbox.revoke()
 
@@ -105,7 +105,7 @@ def test_revoked_credentials_still_work(sandbox: Sandbox, node: Node) -> None:
     expect_no_failed_pull(*node.try_pods("valid", valid), warm_is_cached=False)
 
 
-def test_garbage_still_works(sandbox: Sandbox, node: Node) -> None:
+def test_garbage_still_works(sandbox: Sandbox, node: WarmNode) -> None:
     """A warm node accepts a secret edited to garbage, and from then on that garbage anywhere."""
     garbage = Credentials()
     node.secret.update(garbage)
@@ -118,7 +118,7 @@ def test_garbage_still_works(sandbox: Sandbox, node: Node) -> None:
     expect(other).to_be_denied(cached=True)
 
 
-def test_overlap(sandbox: Sandbox, node: Node) -> None:
+def test_overlap(sandbox: Sandbox, node: WarmNode) -> None:
     """With old and new secrets listed together, no pull fails at any stage of a rotation."""
     new = sandbox.pull_secret("new", sandbox.add_user())
     expect_no_failed_pull(*node.try_pods("both", "regcred", new), warm_is_cached=True)
@@ -130,7 +130,7 @@ def test_overlap(sandbox: Sandbox, node: Node) -> None:
     expect_no_failed_pull(*node.try_pods("only-new", new), warm_is_cached=False)
 
 
-def test_deleted_under_a_running_pod(sandbox: Sandbox, node: Node) -> None:
+def test_deleted_under_a_running_pod(sandbox: Sandbox, node: WarmNode) -> None:
     """A running pod outlives its secret; the pod that replaces it is denied."""
     node.secret.delete()
 
@@ -145,7 +145,7 @@ def test_deleted_under_a_running_pod(sandbox: Sandbox, node: Node) -> None:
     expect(node.daemon).to_be_ready(cached=True)
 
 
-def test_stuck_pod_recovers(sandbox: Sandbox, node: Node) -> None:
+def test_stuck_pod_recovers(sandbox: Sandbox, node: WarmNode) -> None:
     """A denied pod starts by itself once its secret appears, when its back-off has run out."""
     warm, cold = node.try_pods("stuck", "late")
     expect_both_miss("late", warm, cold)
@@ -158,7 +158,7 @@ def test_stuck_pod_recovers(sandbox: Sandbox, node: Node) -> None:
 
 
 @pytest.mark.kubelet_policy("NeverVerifyPreloadedImages", exclusive=True)
-def test_records_survive_a_restart(sandbox: Sandbox, node: Node) -> None:
+def test_records_survive_a_restart(sandbox: Sandbox, node: WarmNode) -> None:
     """A restarted kubelet still knows who pulled the image, and who did not."""
     sandbox.revoke()  # so that only the record can admit the secret
 

@@ -5,12 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from kindpull._analysis.kubelet_rules import always_warns_of_missing_secrets
 from kindpull._host.errors import UsageError
-from kindpull._host.redaction import redact
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Object
-from kindpull._pulls.evidence import timeline
-from kindpull._pulls.model import always_warns_of_missing_secrets
 from kindpull._testing import conditions
 from kindpull._testing.conditions import Never
 from kindpull._testing.handles import Workload
@@ -176,7 +174,7 @@ class Expectation:
             raise AssertionError(self._report(what, seen, "")) from None
 
     def _report(self, what: str, seen: str, cause: str) -> str:
-        moments = timeline(self._cluster, self._workload.pods)
+        moments = self._space.evidence.timeline(self._workload.pods)
         events = [f"{m.source}: {m.text}" for m in moments if m.source != "registry"]
         answers = [m.text for m in moments if m.source == "registry"]
         sections = {
@@ -190,7 +188,7 @@ class Expectation:
             for title, section in sections.items()
             for number, line in enumerate(section)
         ]
-        return redact("\n".join([f"Expected {what}", *lines]))
+        return self._space.redactor.redact("\n".join([f"Expected {what}", *lines]))
 
     def _fault(self, state: str) -> None:
         if self._space.lasting:

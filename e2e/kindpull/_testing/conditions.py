@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from kindpull._analysis.denial import Cause, describe_secrets, explain_denial
+from kindpull._analysis.diagnosis import Diagnosis
+from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
 from kindpull._kube.watch import Event
-from kindpull._pulls.diagnosis import diagnose
+from kindpull._pulls.live_diagnosis import diagnose_live
 from kindpull._pulls.observe import Observation, container_status, containers
-from kindpull._pulls.outcome import Outcome
 from kindpull._pulls.workspace import Workspace
+from kindpull._report.cleaning import one_line
 
 
 class Never(Exception):
@@ -44,7 +47,7 @@ def denied(space: Workspace, pod: Object, cached: bool | None, container: str | 
         raise UsageError(f"The pod has no container {container!r}, only {', '.join(names)}.")
     for name in [container] if container else names:
         seen = _observe(space, pod, name)
-        if seen.outcome is Outcome.DENIED:
+        if seen.outcome is PullOutcome.DENIED:
             break
     else:
         raise Never(_said(seen, _DID[seen.outcome]), _why_not_denied(space, pod, seen))
@@ -81,16 +84,16 @@ def restarts(pod: Object) -> int:
 
 
 _DID = {
-    Outcome.CACHED: "used the node's cache",
-    Outcome.PULLED: "pulled its image",
-    Outcome.DENIED: "was denied its image",
-    Outcome.ABSENT: "may not pull, and the node lacks its image",
+    PullOutcome.CACHED: "used the node's cache",
+    PullOutcome.PULLED: "pulled its image",
+    PullOutcome.DENIED: "was denied its image",
+    PullOutcome.ABSENT: "may not pull, and the node lacks its image",
 }
 
 
 def _observe(space: Workspace, pod: Object, container: str) -> Observation:
     seen = space.observer.observe(pod, container)
-    if seen.outcome is Outcome.ERROR:
+    if seen.outcome is PullOutcome.ERROR:
         space.cluster.check_health()
         raise InfrastructureError(
             _said(seen, "has no image, for a reason other than credentials"),
@@ -103,12 +106,16 @@ def _require_usable(space: Workspace, pod: Object, seen: Observation) -> None:
     if seen.outcome.usable:
         return
     said = _said(seen, _DID[seen.outcome])
-    if not seen.asked_registry:
-        raise Never(said, "Its pull policy is Never, so it cannot fetch the image or prove access.")
-    diagnosis = diagnose(space.cluster, pod, seen.image)
-    if diagnosis.would_pull:  # its secret has been put right, and the kubelet will try again
+    if seen.outcome is PullOutcome.ABSENT:
+        raise Never(said, "Its pull policy is Never, so it cannot fetch the image.")
+    explanation = explain_denial(_diagnose(space, pod, seen))
+    if explanation.cause is Cause.MENDED_SINCE:  # the kubelet will try again
         raise NotYet(said)
-    raise Never(said, f"{diagnosis.cause} {diagnosis.fix}")
+    raise Never(said, one_line(f"{explanation.message} {explanation.fix}"))
+
+
+def _diagnose(space: Workspace, pod: Object, seen: Observation) -> Diagnosis:
+    return diagnose_live(space.cluster.api, space.cluster.registry, pod, seen.container)
 
 
 def _require_alive(pod: Object, seen: Observation) -> None:
@@ -124,11 +131,11 @@ def _require_alive(pod: Object, seen: Observation) -> None:
 
 
 def _why_not_denied(space: Workspace, pod: Object, seen: Observation) -> str:
-    if seen.outcome is Outcome.CACHED:
+    if seen.outcome is PullOutcome.CACHED:
         return f"The kubelet {_policy(space)} saw no need to verify this pod."
     if space.cluster.registry.serves(seen.image, anonymously=True):
         return "The image is public."
-    return diagnose(space.cluster, pod, seen.image).cause if seen.outcome.usable else ""
+    return describe_secrets(_diagnose(space, pod, seen)) if seen.outcome.usable else ""
 
 
 def _policy(space: Workspace) -> str:

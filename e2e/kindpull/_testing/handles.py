@@ -6,13 +6,13 @@ from typing import Any
 
 from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet
-from kindpull._kube import templates
 from kindpull._kube.api import Object
 from kindpull._kube.rollout import API_VERSIONS, Rollout, rollout
 from kindpull._kube.watch import Event
-from kindpull._pulls.keyring import secret_data
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.pull_secrets import secret_data
+from kindpull._objects.resources import stub
 from kindpull._pulls.workspace import Workspace
-from kindpull._registry.users import Credentials
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class PullSecret:
     def __init__(self, space: Workspace, secret: Object, hosts: tuple[str, ...]) -> None:
         self.name: str = secret["metadata"]["name"]
         self._api = space.cluster.api
+        self._redactor = space.redactor
         self._secret = secret
         self._hosts = hosts
 
@@ -38,6 +39,7 @@ class PullSecret:
 
     def update(self, credentials: Credentials) -> None:
         """Edit it in place, which keeps its UID."""
+        self._redactor.add(credentials.password)
         data = secret_data(credentials, self._hosts, self._secret["type"])
         self._api.patch(self._secret, {"data": data})
 
@@ -92,9 +94,7 @@ class Workload:
             self._api.delete(pod)
 
     def delete(self) -> None:
-        self._api.delete(
-            templates.stub(API_VERSIONS[self.kind], self.kind, self.name, self.namespace)
-        )
+        self._api.delete(stub(API_VERSIONS[self.kind], self.kind, self.name, self.namespace))
 
     def _rollout(self) -> Rollout:
         found = self._api.get(API_VERSIONS[self.kind], self.kind, self.name, self.namespace)

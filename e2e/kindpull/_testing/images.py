@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kindpull._cluster.cluster import Cluster
-from kindpull._host.engine import architecture
+from kindpull._docker.engine import architecture
 from kindpull._host.errors import UsageError
 from kindpull._registry.oci import Blueprint, write_layer
 

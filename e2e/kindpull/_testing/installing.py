@@ -63,6 +63,7 @@ def _helm(
             stdin=json.dumps(values, default=str),
             env=space.cluster.tool_environment,
             timeout=settings.timeout + 30,
+            redact=space.redactor.redact,
         )
     except CommandError as error:
         space.cluster.check_health()

@@ -14,7 +14,7 @@ from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
 from kindpull._host.settings import Settings, resolve_settings
 from kindpull._host.tools import KIND
 from kindpull._pulls.control import prove
-from kindpull._pulls.evidence import collect
+from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.workspace import Workspace
 from kindpull._report.model import Evidence
 
@@ -47,7 +47,7 @@ class Run:
         """About the latest workspace."""
         if self._evidence or not self.namespace:
             return self._evidence
-        return collect(self.cluster, self.cluster.watch.pods(self.namespace))
+        return evidence_collector(self.cluster).collect(self.cluster.watch.pods(self.namespace))
 
     def prove(self) -> None:
         """Under the policy that is in force, so that a kubelet changed by hand is noticed."""

@@ -12,14 +12,15 @@ from kindpull._host.policy import Policy, parse_policy
 from kindpull._host.tools import KUBECTL
 from kindpull._kube import templates
 from kindpull._kube.api import Object
-from kindpull._pulls.keyring import DOCKER_CONFIG_JSON
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.images import Reference
+from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
+from kindpull._objects.resources import stub
 from kindpull._pulls.workspace import Workspace
 from kindpull._registry.local_images import local_image
 from kindpull._registry.oci import Blueprint
-from kindpull._registry.reference import Reference
 from kindpull._registry.registry import Image
 from kindpull._registry.routes import PRIVATE_HOST
-from kindpull._registry.users import Credentials
 from kindpull._testing import installing, nodes
 from kindpull._testing.handles import PullSecret, Workload
 from kindpull._testing.images import scripted
@@ -106,7 +107,7 @@ class Sandbox:
 
     def service_account(self, name: str, *, secrets: Iterable[PullSecret | str] = ()) -> str:
         listed = templates.named(_names(secrets))
-        self.apply(templates.stub("v1", "ServiceAccount", name, imagePullSecrets=listed))
+        self.apply(stub("v1", "ServiceAccount", name, imagePullSecrets=listed))
         return name
 
     # Workloads
@@ -163,7 +164,12 @@ class Sandbox:
     def kubectl(self, *arguments: str) -> str:
         settings = self._cluster.settings
         command = [str(KUBECTL.path(settings)), f"--namespace={self.namespace}", *arguments]
-        return run(command, env=self._cluster.tool_environment, timeout=settings.timeout)
+        return run(
+            command,
+            env=self._cluster.tool_environment,
+            timeout=settings.timeout,
+            redact=self._space.redactor.redact,
+        )
 
     # Nodes
 

@@ -1,43 +1,12 @@
-import json
-from pathlib import Path
-
 import pytest
 
-CHARTS = Path(__file__).parents[2] / "charts"
-
-
-class Checked:
-    """The outcome of one `kindpull check`, read from its JSON report."""
-
-    def __init__(self, process):
-        self.code, self.output = process.returncode, str(process.stdout + process.stderr)
-        assert self.code in (0, 1, 4), self.output
-        self.report = json.loads(process.stdout)
-        self.workloads = {_label(each): each for each in self.report["workloads"]}
-        self.findings = self.report["findings"]
-        self.notes = "\n".join(self.report["notes"])
-
-    def codes(self, source=""):
-        """Each finding's object and code, for all sources that begin like this."""
-        return {(_label(f), f["code"]) for f in self.findings if f["source"].startswith(source)}
-
-    def finding(self, label, code):
-        return next(f for f in self.findings if (_label(f), f["code"]) == (label, code))
-
-    def statuses(self, source=""):
-        return {w["status"] for w in self.workloads.values() if w["source"].startswith(source)}
-
-
-def _label(entry):
-    return f"{entry['kind']}/{entry['name']}"
+from support.checking import run_check
 
 
 @pytest.fixture(scope="session")
-def check(cluster, kindpull):
-    def run(*arguments, **options):
-        return Checked(kindpull("check", *arguments, "--json", "-", cwd=CHARTS, **options))
-
-    return run
+def observe(cluster):
+    """For what a prediction cannot do: run an image, or leave something on a cluster."""
+    return run_check
 
 
 @pytest.fixture(scope="session")

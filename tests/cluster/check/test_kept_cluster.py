@@ -1,4 +1,4 @@
-"""The user's own values and flags, on a cluster that holds things of theirs."""
+"""Checks on a cluster that holds things of the user's."""
 
 import signal
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from kindpull._host.waiting import NotYet, wait_for
-from kindpull._kube.templates import stub
+from kindpull._objects.resources import stub
 
 CHARTS = Path(__file__).parents[2] / "charts"
 ACCOUNT = """\
@@ -34,7 +34,7 @@ def own_secret(cluster):
 
 
 def test_a_killed_check_does_not_change_the_next_one(
-    check, cluster, contents, own_secret, tmp_path
+    observe, cluster, contents, own_secret, tmp_path
 ):
     before = contents()
     (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}")
@@ -52,50 +52,8 @@ def test_a_killed_check_does_not_change_the_next_one(
         finally:
             killed.send_signal(signal.SIGKILL)
 
-    checked = check("-", stdin=POD.encode("utf-16"))
+    checked = observe("-", stdin=POD.encode("utf-16"))
 
     assert checked.codes() == {("Pod/plain", "no-pull-secret")}
     assert contents() - before == set()
     assert cluster.api.get("v1", "Secret", "regcred", "default")["data"] == own_secret["data"]
-
-
-def test_the_users_values_are_left_alone_and_known_findings_are_accepted(check):
-    checked = check(
-        "subchart",
-        "operator",
-        "--set=imagePullSecrets[0].name=regcred,cache.fixed=true",
-        "--ignore=no-pull-secret:*/parent-api",
-        "--ignore=no-pull-secret:StatefulSet/child-cache",
-    )
-
-    unset = checked.finding("Deployment/parent-api", "no-pull-secret")
-    assert "You did not set global.imagePullSecrets" in unset["message"]
-    assert "--set 'global.imagePullSecrets[0].name=regcred'" in unset["fix"]
-    assert unset["ignored"]
-    assert "--image" in checked.finding("Deployment/first", "operator-not-run")["fix"]
-    assert (checked.code, checked.report["verdict"]) == (4, "incomplete")
-
-
-def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check, tmp_path):
-    checked = check(Path(__file__).with_name("awkward.yaml"), "--artifacts", tmp_path)
-
-    assert {label: each["status"] for label, each in checked.workloads.items()} == {
-        "Pod/good": "ok",
-        "Pod/never-shared": "denied",
-        "Pod/never-alone": "not-tested",
-        "Pod/bad-image": "not-tested",
-        "Deployment/": "not-tested",
-        "Deployment/strings": "not-tested",
-        "ReplicationController/own-logins": "ok",
-    }
-    assert {label for label, code in checked.codes() if code == "rejected"} == {
-        "Deployment/",
-        "Deployment/strings",
-        "Secret/not-base64",
-        "Secret/bad/name",
-        "CustomResourceDefinition/empty",
-        "PodSecurityPolicy/gone",
-    }
-    kept = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
-    assert "never-shared-probe" in kept
-    assert "not-a-real-password" not in kept + checked.output

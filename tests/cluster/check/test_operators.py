@@ -20,19 +20,19 @@ def archived(cluster, script, path):
 
 
 @pytest.fixture(scope="module")
-def driver(check, cluster, tmp_path_factory):
+def driver(observe, cluster, tmp_path_factory):
     script = data_path("registry/images/controller.sh")
     archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "driver.tar")
     image = f"--image=registry.example.com/gpu/driver:1.0={archive}"
-    return lambda *flags: check(DRIVER, "-n", "gpu", image, *flags)
+    return lambda *flags: observe(DRIVER, "-n", "gpu", image, *flags)
 
 
 @pytest.fixture(scope="module")
-def operator(check, cluster, tmp_path_factory):
+def operator(observe, cluster, tmp_path_factory):
     script = Path(__file__).parents[2] / "charts/operator/operator.sh"
     archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "operator.tar")
     image = f"--image=registry.example.com/operator={archive}"
-    return lambda *flags: check("operator", image, *flags)
+    return lambda *flags: observe("operator", image, *flags)
 
 
 def test_the_drivers_controller_leaves_the_secret_and_settings_off_its_daemon(driver):

@@ -1,10 +1,13 @@
 import pytest
 
+from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.values import load_values
+from kindpull._check.configuring import configure
 from kindpull._check.flags import read_flags
-from kindpull._check.release import Release
+from kindpull._check.sources import read_sources
 from kindpull._cli.arguments import build_parser
-from kindpull._host import redaction
 from kindpull._host.settings import Settings
+from support.objects import write_chart
 
 POD = """\
 apiVersion: v1
@@ -19,11 +22,6 @@ spec:
 """
 
 
-@pytest.fixture(autouse=True)
-def _nothing_concealed(monkeypatch):
-    monkeypatch.setattr(redaction, "_concealed", set())
-
-
 @pytest.fixture
 def options():
     return lambda *words: read_flags(build_parser().parse_args(["check", *map(str, words)]))
@@ -31,8 +29,14 @@ def options():
 
 @pytest.fixture
 def release(options):
-    """All that `check` does before it starts a cluster."""
-    return lambda *words, **settings: Release(options(*words), Settings(**settings), [].append)
+    """The input as `check` reads and configures it, with no cluster."""
+
+    def configured(*words, **settings):
+        given, offline = options(*words), OfflineCluster()
+        values = load_values(given.values_files, given.assignments)
+        return configure(read_sources(given, values, Settings(**settings), offline), given, offline)
+
+    return configured
 
 
 @pytest.fixture
@@ -42,12 +46,4 @@ def pod():
 
 @pytest.fixture
 def chart(tmp_path):
-    def write(files, values="", name="app"):
-        described = f"apiVersion: v2\nname: {name}\nversion: 1.0.0\n"
-        folder = tmp_path / "my charts" / name
-        for path, content in {"Chart.yaml": described, "values.yaml": values, **files}.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(content)
-        return folder
-
-    return write
+    return lambda files, values="": write_chart(tmp_path / "my charts" / "app", files, values)

@@ -1,24 +1,58 @@
-"""The findings that rest on pod specs. Those that rest on a pull are tested on a cluster."""
+"""The findings about operators, from outcomes that only a real run gives, and a finding's line."""
 
 import pytest
 
-from kindpull._check.findings import (
-    not_propagated,
-    operator_not_run,
-    priority_outlier,
-    unknown_field,
+from kindpull._analysis.diagnosis import AdmittedPod, diagnose
+from kindpull._analysis.findings import not_propagated, operator_not_run, priority_outlier
+from kindpull._analysis.findings.advice import Advisor
+from kindpull._analysis.findings.collect import collect_findings
+from kindpull._analysis.outcomes import (
+    Failure,
+    Outcomes,
+    Phase,
+    PodResult,
+    PullResult,
+    RealRun,
+    Rendered,
+    Rotation,
+    UnknownField,
 )
-from kindpull._check.inputs.manifests import read_objects
-from kindpull._check.resources import Origin, Resource
-from kindpull._check.trial.record import Record
+from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._analysis.workload_results import workload_results
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.manifests import read_objects
+from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, SecretName
+from kindpull._objects.resources import Origin, Resource
+from support.objects import deployment, hook
 
 TOLERATION = {"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}
 
 
-def daemon_set(name, **spec):
-    spec = {"containers": [{"image": "app:1"}], **spec}
-    body = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name}}
-    return Resource(body | {"spec": {"template": {"spec": spec}}}, Origin("file"), "default")
+def daemon_set(name, *, by_operator=False, **spec):
+    origin = Origin("file", by_operator=by_operator)
+    return PodTemplate.of(Resource(deployment(name, kind="DaemonSet", **spec), origin, "default"))
+
+
+def written(*templates):
+    return Rendered([each.owner for each in templates], templates)
+
+
+def probed(template, *, listed=(), exists=True, rotated=False, may_create=()):
+    """Its pod lists these secrets, and pulls if there are any and they exist."""
+    good = ParsedSecret("id", True, (DockerAuth("r.example", Credentials()),))
+    (container,) = template.containers
+    pod = AdmittedPod("default", (), listed, from_account=False)
+    diagnosis = diagnose(pod, container.image, "Always", lambda _: good if exists else None, bool)
+    outcome = PullOutcome.PULLED if diagnosis.would_pull else PullOutcome.DENIED
+    pulls = {container: PullResult.of(outcome, diagnosis)}
+    return PodResult(template, Phase(rotated=rotated), pulls, may_create)
+
+
+def findings(*sequence, charts=()):
+    outcomes = Outcomes(sequence)
+    advisor = Advisor(outcomes, [SecretName("default", "regcred")], charts)
+    return collect_findings(outcomes, advisor, ())
 
 
 @pytest.mark.parametrize(
@@ -28,9 +62,9 @@ def daemon_set(name, **spec):
 def test_a_daemon_set_is_an_outlier_only_among_siblings_with_a_class(classes, outliers):
     sets = [daemon_set(str(n), priorityClassName=name) for n, name in enumerate(classes)]
 
-    found = priority_outlier.find(Record(workloads={each.ref: each for each in sets}))
+    found = priority_outlier.find(Outcomes([written(*sets)]))
 
-    assert [each.name for each in found] == outliers
+    assert [each.subject.name for each in found] == outliers
 
 
 @pytest.mark.parametrize(
@@ -47,23 +81,73 @@ def test_a_daemon_set_is_an_outlier_only_among_siblings_with_a_class(classes, ou
     ],
 )
 def test_an_operators_pod_should_have_what_the_release_was_given(values, spec, lacks):
-    operand, operator = daemon_set("operand", **spec), daemon_set("own", tolerations=[TOLERATION])
-    record = Record([operator], {operand.ref: operand}, created={operand.ref})
+    operand = daemon_set("operand", by_operator=True, **spec)
+    outcomes = Outcomes([written(daemon_set("own", tolerations=[TOLERATION])), probed(operand)])
 
-    messages = [each.message for each in not_propagated.find(record, values)]
+    messages = [each.message for each in not_propagated.find(outcomes, values)]
 
     assert messages == ([f"It lacks the {lacks} set for the release."] if lacks else [])
 
 
 def test_a_hook_that_borrows_the_operators_account_is_no_second_operator():
-    operator, borrower = (daemon_set(name, serviceAccountName="operator") for name in "ab")
-    other = daemon_set("c", serviceAccountName="its-own")
-    for hook in (borrower, other):
-        hook.body["metadata"]["annotations"] = {"helm.sh/hook": "pre-delete"}
-    workloads = {each.ref: each for each in (operator, borrower, other)}
-    record = Record(workloads=workloads, operators=dict.fromkeys(workloads, ("Pod",)))
+    operator = daemon_set("a", account="operator")
+    borrower = daemon_set("b", account="operator", annotations=hook("pre-delete"))
+    other = daemon_set("c", account="its-own", annotations=hook("pre-delete"))
 
-    assert [each.name for each in operator_not_run.find(record)] == ["a", "c"]
+    outcomes = Outcomes([probed(each, may_create=("Pod",)) for each in (operator, borrower, other)])
+
+    assert [each.subject.name for each in operator_not_run.find(outcomes)] == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "said", "fix"),
+    [
+        (Failure.CRASHED, "crashed: main exited with 7.\nIts log ends:\n  no GPU", "no network"),
+        (Failure.CREATED_NOTHING, "created no workload", "--apply"),
+        (None, None, None),
+    ],
+)
+def test_an_operator_that_ran_is_incomplete_only_if_it_fell_short(failure, said, fix):
+    operator = daemon_set("a")
+    pod = probed(operator, listed=("regcred",), may_create=("Job",))
+    runs = RealRun(operator), RealRun(operator, failure, "main exited with 7", "no GPU")
+
+    found = findings(pod, *runs, RealRun(operator))
+
+    assert [(said in f.message, fix in f.fix, f.incomplete) for f in found] == [(True,) * 3] * bool(
+        failure
+    )
+    (result,) = workload_results(Outcomes([pod, *runs]))
+    assert (result.remarks == ("really run",)) is (failure is None)
+
+
+def test_an_operand_with_no_secret_is_laid_to_a_key_that_the_operator_may_read(chart, pod, release):
+    passed_on = pod("serviceAccountName: a") + "      args: [{{ quote .Values.operandPullSecret }}]"
+    folder = chart({"templates/pod.yaml": passed_on}, "operandPullSecret: ''")
+    operand = probed(daemon_set("operand", by_operator=True))
+
+    (plain,) = findings(operand)
+    (unset,) = findings(operand, charts=release(folder, "--set=other=regcred").charts)
+
+    assert plain.fix == "Have the operator pass its pull secrets on to the pods that it creates."
+    assert "You did not set operandPullSecret" in unset.message
+
+
+def test_an_operand_that_keeps_the_old_name_is_laid_to_its_operator():
+    operand = daemon_set("operand", by_operator=True)
+    after = probed(operand, listed=("regcred",), exists=False, rotated=True)
+
+    (found,) = findings(
+        probed(operand, listed=("regcred",)), Rotation(frozenset(["regcred"])), after
+    )
+
+    assert (found.code, found.fix[:24]) == ("stale-after-rotation", "Have the operator update")
+
+
+def test_a_workload_that_the_check_never_reached_is_not_tested():
+    (result,) = workload_results(Outcomes([written(daemon_set("a"))]))
+
+    assert (result.status, result.remarks) == ("not-tested", ("the check ended first",))
 
 
 def test_an_unknown_field_is_pointed_at_and_judged_by_what_lies_beneath_it(tmp_path):
@@ -72,6 +156,6 @@ def test_an_unknown_field_is_pointed_at_and_judged_by_what_lies_beneath_it(tmp_p
     file.write_text(f"{one}---\n{one}")
     _, second = read_objects(file.read_text(), Origin("two.yaml", file), "default")
 
-    (found,) = unknown_field.find(Record(unknown_fields=[(second, "spec.global")]), [])
+    (found,) = findings(UnknownField(second, "spec.global"))
 
     assert (found.severity, found.file, found.line) == ("error", file, 10)

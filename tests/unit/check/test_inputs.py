@@ -3,10 +3,11 @@ import json
 import pytest
 import yaml
 
-from kindpull._check.inputs.paths import read_manifests
+from kindpull._charts.kustomize import kustomize
 from kindpull._host import documents, text
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
+from kindpull._objects.files import kustomization_at, read_manifests
 
 CLEAN = """\
 apiVersion: apps/v1
@@ -39,6 +40,7 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows redirect": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-32": CLEAN.encode("utf-32"),
     "utf-16 with no mark": CLEAN.encode("utf-16-be"),
     "joined files with marks": "# nothing\n\ufeff---\n".encode("utf-8-sig") + CLEAN.encode(),
     "json with tabs": json.dumps(BODY, indent="\t").encode(),
@@ -60,8 +62,10 @@ SAVED = {
 }
 
 
-def read(path, notes=None):
-    return read_manifests(path, "default", Settings(), (notes if notes is not None else []).append)
+def read(path):
+    if file := kustomization_at(path):
+        return kustomize(file, "default", Settings())
+    return read_manifests(path, "default").resources
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -146,12 +150,12 @@ def test_a_folder_passes_over_other_files_and_says_so(tmp_path):
     (tmp_path / "deep").mkdir()
     (tmp_path / "deep/api.yaml").write_text(f"# first\n---\n{CLEAN}")
     (tmp_path / "mkdocs.yml").write_text("site_name: docs\n")
-    notes = []
 
-    (found,) = read(tmp_path, notes)
+    files = read_manifests(tmp_path, "default")
 
+    (found,) = files.resources
     assert (found.origin.file, found.origin.line) == (tmp_path / "deep/api.yaml", 3)
-    assert "mkdocs.yml" in notes[0]
+    assert files.passed_over == [tmp_path / "mkdocs.yml"]
 
 
 def test_a_folder_that_holds_a_chart_is_not_read_as_manifests(tmp_path, chart):

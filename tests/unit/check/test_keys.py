@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from kindpull._check.workloads import pod_spec, secret_names
 from kindpull._host.errors import UsageError
+from kindpull._objects.pods import pod_spec, secret_names
 
 OBJECTS = [{"name": "regcred"}]
 AS_IT_IS = "imagePullSecrets: {{ toJson %s }}"
@@ -116,9 +116,9 @@ def test_a_secret_key_that_does_nothing_is_refused(two_keys, release):
 def test_a_rotation_renames_the_secret_in_the_values_and_the_defaults(two_keys, release):
     loaded = release(two_keys, "--set=a.pullSecrets[0].name=regcred")
 
-    loaded.rename({"regcred": "next"})
+    rotated = loaded.rotated().upgrade(loaded.install()).resources
 
-    assert [secret_names(pod_spec(each)) for each in loaded.render_upgrade()] == [("next",)] * 2
+    assert [secret_names(pod_spec(each)) for each in rotated] == [("regcred-rotated",)] * 2
 
 
 def test_no_key_displaces_a_secret_that_the_chart_defines(chart, pod, release):

@@ -2,14 +2,15 @@
 
 import pytest
 
-from kindpull._check import hooks
+from kindpull._analysis.diagnosis import AdmittedPod, diagnose
+from kindpull._charts import hooks
+from kindpull._check.kind.images import served_name
+from kindpull._check.kind.probe_pods import probe_pods
+from kindpull._check.kind.runnable import runnable
 from kindpull._check.options import OwnImage
-from kindpull._check.resources import Origin, Resource
-from kindpull._check.trial.images import served_name
-from kindpull._check.trial.probe_pods import plan
-from kindpull._check.trial.runnable import runnable
-from kindpull._check.workloads import containers, is_made_by_a_workload, is_workload
-from kindpull._registry.reference import Reference
+from kindpull._check.prober import Pull
+from kindpull._objects.pods import PodIdentity, containers, is_made_by_a_workload, is_workload
+from kindpull._objects.resources import Origin, Resource
 
 DIGEST = "@sha256:" + "a" * 64
 
@@ -18,11 +19,6 @@ def resource(kind, name, api_version="v1", annotations=None, **fields):
     metadata = {"name": name, "annotations": annotations}
     body = {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
     return Resource(body, Origin("file"), "default")
-
-
-def pod(name, *images, **spec):
-    members = [{"name": "main", "image": image} for image in images]
-    return resource("Pod", name, spec={"containers": members, **spec})
 
 
 @pytest.mark.parametrize(
@@ -75,17 +71,21 @@ def test_only_digests_and_the_nodes_own_images_are_served_under_another_name():
     [("app", True), ("docker.io/library/app:2", True), ("app:1", False), ("other/app", False)],
 )
 def test_an_own_image_with_no_tag_stands_for_every_tag(flag, matches):
-    assert OwnImage(flag, "").matches(Reference.parse("app:2")) is matches
+    assert OwnImage(flag, "").matches("app:2") is matches
 
 
 def test_probes_share_a_pod_only_among_equal_credentials():
-    workloads = [pod(f"w{n}", f"app:{n % 10}") for n in range(30)]
-    workloads.append(pod("other", "app:1", serviceAccountName="other"))
+    def pull(number, account="default", *, public=True):
+        diagnosis = diagnose(AdmittedPod(account, (), (), True), "a", "Always", None, None)
+        identity = PodIdentity("default", account, ())
+        return Pull(identity, f"app:{number}", "Always", public, diagnosis, f"w{number}", "main")
 
-    probes = plan(workloads, shared=True)
+    doubtful = [pull(number, public=False) for number in (20, 21)]
 
-    sizes = [(each.identity.account, len(each.names)) for each in probes]
-    assert sizes == [("default", 8), ("default", 2), ("other", 1)]
+    probes = probe_pods([*map(pull, range(10)), pull(1, "other"), *doubtful])
+
+    sizes = [(each.identity.account, len(each.containers)) for each in probes]
+    assert sizes == [("default", 8), ("default", 2), ("other", 1), ("default", 1), ("default", 1)]
 
 
 def test_a_runnable_workload_needs_no_gpu_volume_or_stand_in():

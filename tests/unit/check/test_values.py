@@ -5,13 +5,17 @@ import tarfile
 import pytest
 import yaml
 
+from kindpull._charts import render
+from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.values import Values
+from kindpull._check.configuring import configure
 from kindpull._check.flags import command_line
-from kindpull._check.helm import render
+from kindpull._check.sources import read_sources
 from kindpull._host import packages
 from kindpull._host.errors import UsageError
-from kindpull._host.redaction import redact
 from kindpull._host.settings import Settings
 from kindpull._host.tools import HELM
+from kindpull._objects.sensitive import credentials_in
 
 ECHO = """\
 apiVersion: v1
@@ -72,18 +76,18 @@ def test_no_set_value_that_could_be_a_credential_is_on_a_command_line(
     assert shown.count("replicas=2") == len(commands) + 1
 
 
-def test_credentials_of_the_values_and_of_secrets_are_concealed(chart, pod, release):
+def test_credentials_of_the_values_and_of_secrets_are_found(chart, pod, release):
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata: {token: czNjcmV0IQ==}\n"
     folder = chart({"templates/pod.yaml": pod(name="postgres"), "templates/secret.yaml": secret})
-
-    release(
+    loaded = release(
         folder,
         "--set=auth.password=postgres,apiKey=key-one,url=db://me:url-two@host,color=blue",
         "--set=env[0].name=DB_PASSWORD,env[0].value=env-three,existingSecret=my-login",
     )
 
-    hidden, shown = "s3cret! key-one url-two env-three", "Pod/postgres blue my-login"
-    assert redact(f"{hidden} {shown}") == "[redacted] " * 4 + shown
+    found = credentials_in([loaded.charts[0].values.tree], loaded.install().resources)
+
+    assert set(found) == {"s3cret!", "key-one", "url-two", "env-three"}
 
 
 def test_a_packed_chart_renders_and_has_no_file_to_point_at(tmp_path, chart, pod, release):
@@ -114,15 +118,17 @@ def test_a_bad_chart_is_refused_with_the_remedy(chart, release, helm, files, sai
         release(chart(files), helm=helm)
 
 
-def test_a_failure_that_a_cluster_may_cure_waits_for_one(chart, release):
+def test_a_failure_that_a_cluster_may_cure_waits_for_one(chart, options):
     helper = '{{ define "has" }}{{ .Capabilities.APIVersions.Has "a.io/v1" }}{{ end }}'
     guard = '{{ if ne (include "has" .) "true" }}{{ fail "needs a.io" }}{{ end }}'
 
     definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"
     files = {"templates/_h.tpl": helper, "templates/guard.yaml": guard}
 
-    waiting = release(chart(files | {f"crds/{n}.yaml": definition for n in "ab"}))
+    given = options(chart(files | {f"crds/{n}.yaml": definition for n in "ab"}))
+
+    waiting = read_sources(given, Values(), Settings(), OfflineCluster())
 
     assert len(waiting.definitions) == 2
     with pytest.raises(UsageError, match=r"needs a\.io"):
-        waiting.render_install()
+        configure(waiting, given, OfflineCluster()).install()

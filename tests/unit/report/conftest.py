@@ -10,8 +10,10 @@ NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)
 CLUSTER = model.ClusterFacts("kindpull", "v1.34.3", "containerd://1.7.24", "AlwaysVerify")
 EVIDENCE = model.Evidence(
     timeline=(
-        model.Moment(NOON + timedelta(seconds=1), "registry", "HEAD manifest 401", warning=True),
-        model.Moment(NOON, "daemon-x", "Pulling"),
+        model.TimelineEntry(
+            NOON + timedelta(seconds=1), "registry", "HEAD manifest 401", warning=True
+        ),
+        model.TimelineEntry(NOON, "daemon-x", "Pulling"),
     ),
     files={"pods.yaml": "kind: Pod\n"},
 )

@@ -81,6 +81,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "schema": 1,
         "command": "check",
         "verdict": "fail",
+        "basis": "observed",
         "error": "",
         "seconds": 4,
         "reproduce": "kindpull check chart",

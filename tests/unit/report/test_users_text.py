@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from kindpull._host import redaction
 from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._report import model
 from kindpull._report.write import write_reports
@@ -19,7 +18,7 @@ from kindpull._report.write import write_reports
 
 def report_of(text):
     """A report with this text in every field that holds any."""
-    evidence = model.Evidence((model.Moment(datetime.now(UTC), text, text),), {text: text})
+    evidence = model.Evidence((model.TimelineEntry(datetime.now(UTC), text, text),), {text: text})
     cell = model.MatrixCell(*[text] * 6)
     container = model.ContainerResult(text, text, model.Status.DENIED)
     return model.Report(
@@ -43,14 +42,15 @@ def all_output(folder, capsys):
 
 
 def test_a_secret_is_masked_before_any_escaping_can_disguise_it(
-    everything, job_summary, tmp_path, capsys, monkeypatch
+    everything, job_summary, tmp_path, capsys
 ):
-    monkeypatch.setattr(redaction, "_concealed", set())
     secret = 'hunter<&"%|é\x01\r\ntwo'
-    redaction.conceal(secret)
     encoded = base64.b64encode(f"user:{secret}".encode()).decode()
 
-    write_reports(report_of(f"{secret} {encoded}"), everything)
+    report = report_of(f"{secret} {encoded}")
+    report.redactor.add(secret)
+
+    write_reports(report, everything)
 
     output = all_output(tmp_path, capsys)
     assert "[redacted]" in output

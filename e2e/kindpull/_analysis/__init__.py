@@ -1,0 +1,1 @@
+"""Judging, from data alone: the kubelet's rules, the inventory, findings and their fixes."""

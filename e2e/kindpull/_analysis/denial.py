@@ -1,0 +1,124 @@
+"""Why a pod was denied an image, and what to do: the one explanation that every command gives."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kindpull._analysis.codes import Code
+from kindpull._analysis.diagnosis import Diagnosis, PodSecret, Standing
+from kindpull._analysis.wording import listing
+from kindpull._objects.images import Reference
+
+
+class Cause(Enum):
+    NO_SECRET = auto()
+    NAMELESS_ENTRY = auto()
+    ACCOUNT_CHANGED_SINCE = auto()
+    ACCOUNT_HIDDEN = auto()
+    SECRET_MISSING = auto()
+    SECRET_UNFIT = auto()
+    """It is there, and has the wrong type, a fault in its content, or a login that is refused."""
+    OTHER_REGISTRY = auto()
+    POLICY_NEVER = auto()
+    MENDED_SINCE = auto()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    code: Code
+    cause: Cause
+    message: str
+    fix: str
+
+
+_STANDINGS = {
+    Standing.MISSING: "does not exist in the pod's namespace",
+    Standing.WRONG_TYPE: "has a type that the kubelet ignores",
+    Standing.UNPARSABLE: "cannot be parsed, which spoils the pod's other secrets too",
+    Standing.NO_ENTRY: "has no entry for the image's registry",
+    Standing.INCOMPLETE_LOGIN: "has an entry for the registry with no user name or no password",
+    Standing.STRAY_LINE_BREAK: "has a password that ends in a line break, which is sent with it",
+    Standing.REFUSED: "matches the registry, which refuses its credentials",
+    Standing.ACCEPTED: "matches the registry, which accepts its credentials",
+}
+_REPAIRS = {
+    Standing.UNPARSABLE: 'Correct the Docker configuration in "{name}".',
+    Standing.STRAY_LINE_BREAK: 'Make "{name}" again without it: use printf or `echo -n`.',
+    Standing.REFUSED: 'Recreate "{name}" with a valid login for {host}.',
+    Standing.INCOMPLETE_LOGIN: 'Give "{name}" a user name and a password for {host}.',
+    Standing.WRONG_TYPE: 'Give "{name}" the type kubernetes.io/dockerconfigjson.',
+}
+
+
+def describe_secret(secret: PodSecret) -> str:
+    return _STANDINGS[secret.standing] + (secret.parse_error and f": {secret.parse_error}")
+
+
+def describe_secrets(diagnosis: Diagnosis) -> str:
+    pod = diagnosis.pod
+    through = f' of the ServiceAccount "{pod.account}"' * pod.from_account
+    return " ".join(
+        f'The secret "{each.name}"{through} {describe_secret(each)}.' for each in diagnosis.secrets
+    )
+
+
+def explain_denial(diagnosis: Diagnosis) -> Explanation:
+    if diagnosis.would_pull:
+        return _despite_a_good_secret(diagnosis)
+    if not diagnosis.secrets:
+        return _with_no_secret(diagnosis)
+    pod, host = diagnosis.pod, Reference.parse(diagnosis.image).host
+    said, missing = describe_secrets(diagnosis), diagnosis.having(Standing.MISSING)
+    spoilt = bool(diagnosis.having(Standing.UNPARSABLE))
+    code = Code.SECRET_NOT_FOUND if missing and not spoilt else Code.SECRET_UNUSABLE
+    hidden = [name for name in pod.account_secrets if name and name not in pod.secrets]
+    if hidden and not (spoilt or pod.from_account):
+        names, account = listing(hidden), f'its ServiceAccount "{pod.account}"'
+        return Explanation(
+            code,
+            Cause.ACCOUNT_HIDDEN,
+            f"{said}\nThe pod's own list hides {names} of {account}.",
+            f"Add {names} to the pod's imagePullSecrets, or leave that list out.",
+        )
+    if code is Code.SECRET_NOT_FOUND:
+        fix = f'Create "{missing[0].name}" as a docker-registry secret with a login for {host}.'
+        return Explanation(code, Cause.SECRET_MISSING, said, fix)
+    for standing, repair in _REPAIRS.items():
+        for secret in diagnosis.having(standing):
+            fix = repair.format(name=secret.name, host=host)
+            return Explanation(code, Cause.SECRET_UNFIT, said, fix)
+    fix = f"Give the secret a login for {host}, or list another that has one."
+    return Explanation(code, Cause.OTHER_REGISTRY, said, fix)
+
+
+def _despite_a_good_secret(diagnosis: Diagnosis) -> Explanation:
+    if diagnosis.pull_policy == "Never":
+        return Explanation(
+            Code.SECRET_UNUSABLE,
+            Cause.POLICY_NEVER,
+            "Its pull policy is Never, and the node's copy was pulled with other credentials.",
+            "Use IfNotPresent, so that the pod can prove its own access.",
+        )
+    return Explanation(
+        Code.SECRET_UNUSABLE,
+        Cause.MENDED_SINCE,
+        f"{describe_secrets(diagnosis)} That was not so when the kubelet last tried.",
+        "Wait out the back-off, or delete the pod so that a new one tries at once.",
+    )
+
+
+def _with_no_secret(diagnosis: Diagnosis) -> Explanation:
+    pod, host = diagnosis.pod, Reference.parse(diagnosis.image).host
+    account = f'its ServiceAccount "{pod.account}"'
+    if not any(pod.account_secrets):
+        cause = Cause.NO_SECRET
+        message = f"The pod names no pull secret, and neither does {account}."
+        fix = f"Name a secret for {host} in imagePullSecrets, on the pod or its ServiceAccount."
+    elif pod.secrets and not pod.from_account:
+        cause = Cause.NAMELESS_ENTRY
+        message = f"Its imagePullSecrets has an entry with no name, which hides those of {account}."
+        fix = "Write imagePullSecrets only when there is a name to put in it."
+    else:
+        cause = Cause.ACCOUNT_CHANGED_SINCE
+        message = f"The pod names no pull secret, and {account} got its own only afterwards."
+        fix = "Delete the pod: a ServiceAccount lends its secrets only when a pod is created."
+    return Explanation(Code.NO_PULL_SECRET, cause, message, fix)

@@ -1,0 +1,132 @@
+"""no-pull-secret, secret-not-found and secret-unusable.
+
+`explain_denial` says why a pod was denied. This adds what only the rest of the input can tell.
+"""
+
+from collections.abc import Hashable, Iterator
+
+from kindpull._analysis.codes import Code
+from kindpull._analysis.denial import Cause, Explanation, explain_denial
+from kindpull._analysis.diagnosis import Diagnosis, Standing
+from kindpull._analysis.findings.advice import Advice, Advisor
+from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
+from kindpull._analysis.findings.masking import CacheMasking
+from kindpull._analysis.findings.stale import is_stale
+from kindpull._analysis.outcomes import Outcomes, Phase, PodResult, Rejection
+from kindpull._analysis.wording import listing, when
+from kindpull._charts import hooks
+from kindpull._objects.images import Reference
+from kindpull._objects.pods import PodTemplate, secret_names
+from kindpull._objects.resources import Ref, Resource
+from kindpull._report.model import Severity
+
+_EARLIER = (
+    "Make the Secret a hook of the same event with a lower helm.sh/hook-weight, or move this pod "
+    "to a point at which the Secret exists."
+)
+
+
+def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
+    masking, context = CacheMasking(outcomes), _Context(outcomes, advisor)
+    reported: set[tuple[Hashable, Code]] = set()
+    for pod in outcomes.pods:
+        if not pod.denied or is_stale(pod, outcomes) or _was_denied_before_rotation(pod, outcomes):
+            continue
+        by_code: dict[Code, list[Diagnosis]] = {}
+        for diagnosis in filter(None, (pull.diagnosis for pull in pod.denied.values())):
+            by_code.setdefault(explain_denial(diagnosis).code, []).append(diagnosis)
+        for code, diagnoses in by_code.items():
+            if (pod.template.id, code) in reported:
+                continue
+            reported.add((pod.template.id, code))
+            explanation = explain_denial(diagnoses[0])
+            advice = context.advise(pod, diagnoses[0], explanation)
+            images = listing(each.image for each in diagnoses)
+            sibling = masking.masked_by(pod)
+            lines = (
+                f"It cannot pull {images}{when(pod.phase)}.",
+                explanation.message,
+                advice.cause,
+                f"{sibling} pulls the same image, so this works on a shared node until "
+                "Kubernetes 1.35." * bool(sibling),
+            )
+            message, owner = "\n".join(filter(None, lines)), pod.template.owner
+            yield Fault(
+                code, Severity.ERROR, owner, message, advice.fix, SECRET_FIELDS, pod.evidence
+            )
+
+
+def _was_denied_before_rotation(pod: PodResult, outcomes: Outcomes) -> bool:
+    earlier = (each for each in outcomes.pods_of(pod.template) if not each.phase.rotated)
+    return pod.phase.rotated and any(each.denied for each in earlier)
+
+
+class _Context:
+    def __init__(self, outcomes: Outcomes, advisor: Advisor) -> None:
+        self._advisor = advisor
+        refused = {each.resource.id for each in outcomes.of_type(Rejection)}
+        self._defined: dict[tuple[str, str], list[Resource]] = {}
+        self._refused: dict[Ref, Resource] = {}
+        for each in outcomes.resources:
+            if each.id in refused:
+                self._refused[each.ref] = each
+            elif each.is_a("Secret", "ServiceAccount"):
+                self._defined.setdefault((each.kind, each.name), []).append(each)
+
+    def advise(self, pod: PodResult, diagnosis: Diagnosis, explanation: Explanation) -> Advice:
+        match explanation.cause:
+            case Cause.NO_SECRET:
+                return self._on_no_secret(pod.template)
+            case Cause.SECRET_MISSING:
+                return self._on_missing(pod, diagnosis.having(Standing.MISSING)[0].name)
+            case Cause.OTHER_REGISTRY:
+                repository = Reference.parse(diagnosis.image).repository
+                public = f"If the image needs none, pass --public '{repository}'."
+                return Advice("", f"{explanation.fix} {public}")
+        return Advice("", explanation.fix)
+
+    def _on_no_secret(self, template: PodTemplate) -> Advice:
+        for account in self._defined.get(("ServiceAccount", template.identity.account), ()):
+            if account.namespace == template.namespace and any(secret_names(account.body)):
+                return Advice(
+                    f"The account has one at another time, from {account.origin.label}, and lends "
+                    "secrets only to the pods that are created meanwhile.",
+                    "Give the account its secrets before this pod is created, or list them on "
+                    "the pod.",
+                )
+        return self._advisor.on_missing_secret(template)
+
+    def _on_missing(self, pod: PodResult, name: str) -> Advice:
+        template, advisor = pod.template, self._advisor
+        if name.startswith(("map[", "[")):
+            return advisor.on_values(template) or Advice(
+                "The template prints a mapping or a list where a name belongs.",
+                "Read the key in one shape throughout the chart: a list of names, or of "
+                "{name: ...}.",
+            )
+        defined = self._defined.get(("Secret", name), [])
+        for secret in (each for each in defined if each.namespace == template.namespace):
+            return Advice(f"{secret.origin.label} {_its_lifetime(secret, pod.phase)}", _EARLIER)
+        if refused := self._refused.get(Ref("Secret", template.namespace, name)):
+            cause = f"{refused.origin.label} defines it, but the API server refuses that."
+            return Advice(cause, "Correct that Secret.")
+        elsewhere = [each.namespace for each in advisor.secrets if each.name == name]
+        elsewhere += [each.namespace for each in defined]
+        if elsewhere := [each for each in elsewhere if each != template.namespace]:
+            return Advice(
+                f'It is in "{elsewhere[0]}", and a pod in "{template.namespace}" cannot use it.',
+                "Create or copy the secret there too. If users are to do that by hand, add "
+                f"--secret {template.namespace}/{name}.",
+            )
+        source = "take the name from the values" if template.owner.origin.chart else "correct it"
+        return advisor.on_values(template) or Advice(
+            "", f"If users create that secret by hand, pass --secret {name}. Else {source}."
+        )
+
+
+def _its_lifetime(secret: Resource, phase: Phase) -> str:
+    if phase.hook == "post-delete" or (
+        hooks.is_deleted_on_success(secret) and phase.hook not in hooks.events(secret)
+    ):
+        return "defines it, but Helm has deleted it by then."
+    return "defines it, but it has not been created by then."

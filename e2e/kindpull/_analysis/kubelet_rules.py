@@ -1,0 +1,182 @@
+"""The kubelet's rules as pure functions. They predict and explain; they never give a verdict."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._host.policy import Policy
+
+
+@dataclass(frozen=True)
+class PodCredential:
+    """One of a pod's credentials that matches the image's registry."""
+
+    secret: str
+    """The secret's identity. It changes when the secret is recreated, not when it is edited."""
+    hash: str
+
+
+@dataclass(frozen=True)
+class PullRecord:
+    """Who has shown that they may use the image, under one repository name."""
+
+    open: bool = False
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    """By secret: each has only its latest."""
+
+
+@dataclass(frozen=True)
+class CachedImage:
+    present: bool = False
+    kubelet_pulled: bool = False
+    """Whether its ID has a record under any name."""
+    record: PullRecord | None = None
+    allowlisted: bool = False
+
+
+@dataclass(frozen=True)
+class Situation:
+    policy: Policy
+    pull_policy: str
+    image: CachedImage
+    keys: Sequence[PodCredential] = ()
+
+    @property
+    def record(self) -> PullRecord:
+        return self.image.record or PullRecord()
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    uses_cache: bool
+    applies: Callable[[Situation], bool]
+    says: str
+
+
+@dataclass(frozen=True)
+class Prediction:
+    outcome: PullOutcome
+    rule: Rule
+    asks_registry: bool
+    image: CachedImage
+    """The node's image afterwards."""
+
+
+RULES = (
+    Rule(
+        "always",
+        False,
+        lambda s: s.pull_policy == "Always",
+        "The pull policy is Always, so only the registry decides.",
+    ),
+    Rule("absent", False, lambda s: not s.image.present, "The image is not on the node."),
+    Rule(
+        "gate-off",
+        True,
+        lambda s: s.policy is Policy.OFF,
+        "Verification is off, so any pod may use a cached image.",
+    ),
+    Rule(
+        "never-verify",
+        True,
+        lambda s: s.policy is Policy.NEVER_VERIFY,
+        "NeverVerify lets any pod use a cached image.",
+    ),
+    Rule(
+        "preloaded",
+        True,
+        lambda s: s.policy is Policy.NEVER_VERIFY_PRELOADED_IMAGES and not s.image.kubelet_pulled,
+        "The kubelet has no record of pulling the image, so it counts as preloaded and is exempt.",
+    ),
+    Rule(
+        "allowlisted",
+        True,
+        lambda s: s.policy is Policy.NEVER_VERIFY_ALLOWLISTED_IMAGES and s.image.allowlisted,
+        "The image's name is on the kubelet's allowlist.",
+    ),
+    Rule(
+        "no-record",
+        False,
+        lambda s: s.image.record is None,
+        "The node has no record of a pull under this name, so the pod must prove its access.",
+    ),
+    Rule(
+        "open",
+        True,
+        lambda s: s.record.open,
+        "The image was once pulled with no credentials, so it is open to every pod.",
+    ),
+    Rule(
+        "same-credentials",
+        True,
+        lambda s: any(key.hash in s.record.hashes.values() for key in s.keys),
+        "The pod has credentials that are in the node's record.",
+    ),
+    Rule(
+        "same-secret",
+        True,
+        lambda s: any(key.secret in s.record.hashes for key in s.keys),
+        "The pod has a secret that is in the node's record, whatever that secret holds now.",
+    ),
+    Rule(
+        "unrecorded",
+        False,
+        lambda _: True,
+        "None of the pod's credentials is in the node's record, so the pod must prove its access.",
+    ),
+)
+
+
+def deciding_rule(situation: Situation, rules: Sequence[Rule] = RULES) -> Rule:
+    return next(rule for rule in rules if rule.applies(situation))
+
+
+def predict(
+    situation: Situation, *, public: bool, accepted: Collection[str], rules: Sequence[Rule] = RULES
+) -> Prediction:
+    """`accepted` holds the hashes of the credentials that the registry takes at this moment."""
+    rule, image = deciding_rule(situation, rules), situation.image
+    if rule.uses_cache:
+        if rule.name in ("same-credentials", "same-secret"):
+            image = _recording(image, _first_recognised(situation))
+        return Prediction(PullOutcome.CACHED, rule, False, image)
+    if situation.pull_policy == "Never":
+        return Prediction(
+            PullOutcome.DENIED if image.present else PullOutcome.ABSENT, rule, False, image
+        )
+
+    # A pull tries each key in turn, and is anonymous only if the pod has none.
+    working = next((key for key in situation.keys if public or key.hash in accepted), None)
+    if not (working or public):
+        return Prediction(PullOutcome.DENIED, rule, True, image)
+    image = replace(image, present=True)
+    after = image if situation.policy is Policy.OFF else _recording(image, working)
+    return Prediction(PullOutcome.PULLED, rule, True, after)
+
+
+def _first_recognised(situation: Situation) -> PodCredential | None:
+    hashes = situation.record.hashes
+    return next(
+        (k for k in situation.keys if k.secret in hashes or k.hash in hashes.values()), None
+    )
+
+
+def _recording(image: CachedImage, key: PodCredential | None) -> CachedImage:
+    record = image.record or PullRecord()
+    if key is None or record.open:
+        record = PullRecord(open=True)
+    else:
+        record = PullRecord(hashes={**record.hashes, key.secret: key.hash})
+    return replace(image, kubelet_pulled=True, record=record)
+
+
+def is_allowlisted(repository: str, allowlist: Sequence[str], minor_version: int) -> bool:
+    """Before 1.36 an entry with no wildcard never matches a tagged image."""
+    prefixes = tuple(entry.removesuffix("*") for entry in allowlist if entry.endswith("/*"))
+    return repository.startswith(prefixes) or (minor_version >= 36 and repository in allowlist)
+
+
+def always_warns_of_missing_secrets(minor_version: int) -> bool:
+    """Later kubelets may give that warning only beside a failed pull."""
+    return minor_version <= 36

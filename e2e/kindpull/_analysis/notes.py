@@ -1,0 +1,42 @@
+"""What kindpull set, assumed, changed or left out. The report says all of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Topic(Enum):
+    """Each value is the sentence that stands above its subjects."""
+
+    PASSED_OVER = "Passed over, because they hold no Kubernetes object"
+    KEYS_SET = "Set in the values of {}"
+    SWITCHED_OFF = "Not checked, because these values switch them off"
+    LOOKUP = (
+        "These charts use `lookup`, which a prediction answers only with the objects that the "
+        "check itself has made"
+    )
+    UNDEFINED_NAMESPACE = "Namespaces that the input uses and does not define, created for it"
+    NO_DEFINITION = "Skipped, because the input has no CustomResourceDefinition for them"
+    NO_SERVER = "Left out, because a stand-in cannot answer the API server for them"
+    NO_CONVERSION = "Installed without its conversion webhook"
+    PINNED_DIGEST = "Probed under a tag, because nothing else can be served under a pinned digest"
+    NODES_OWN_IMAGE = "Probed under another tag, because the node itself needs the real image"
+    IDLE_ROTATION = "The rotation shows little, because no pod uses"
+    IDLE_FLAG = "Matched no image"
+    IDLE_IGNORE = "Matched no finding"
+
+
+@dataclass(frozen=True)
+class Note:
+    topic: Topic
+    subject: str
+    about: str = ""
+    """Fills the gap in the topic's sentence."""
+
+
+def paragraphs(notes: Iterable[Note]) -> list[str]:
+    """One for each sentence, with each of its subjects once."""
+    subjects: dict[str, dict[str, None]] = {}
+    for note in sorted(notes, key=lambda note: list(Topic).index(note.topic)):
+        subjects.setdefault(note.topic.value.format(note.about), {})[note.subject] = None
+    return [f"{sentence}:\n" + "\n".join(listed) for sentence, listed in subjects.items()]

@@ -1,0 +1,234 @@
+"""What happened to a release, as plain facts. They are the same whoever reports them."""
+
+import functools
+import itertools
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Self, TypeVar
+
+from kindpull._analysis.diagnosis import Diagnosis, PodSecret, Standing
+from kindpull._analysis.notes import Note
+from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._charts.chart import Chart
+from kindpull._objects.pods import Container, PodTemplate
+from kindpull._objects.resources import Resource
+from kindpull._report.model import Evidence, Status
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The point in a release's life at which a pod is created."""
+
+    hook: str = ""
+    rotated: bool = False
+    retry: bool = False
+    """The same pod a while later, when the rest of the install or upgrade is in place."""
+
+
+class Obstacle(Enum):
+    """Why a pull has no verdict."""
+
+    INVALID_IMAGE = auto()
+    INVALID_POLICY = auto()
+    INVALID_NAMESPACE = auto()
+    MISSHAPEN_SECRETS = auto()
+    ABSENT_ACCOUNT = auto()
+    UNLISTED_SECRET = auto()
+    """The account enforces mountable secrets, and the pod names another."""
+    POD_REFUSED = auto()
+    NEVER_PULLED = auto()
+    CUT_SHORT = auto()
+
+
+@dataclass(frozen=True)
+class PullResult:
+    status: Status
+    diagnosis: Diagnosis | None = None
+    """Absent if the pod was never admitted."""
+    obstacle: Obstacle | None = None
+    detail: str = ""
+    """The API server's own words on that obstacle."""
+    evidence: Evidence | None = None
+
+    @classmethod
+    def of(
+        cls, outcome: PullOutcome, diagnosis: Diagnosis, evidence: Evidence | None = None
+    ) -> Self:
+        if outcome is PullOutcome.ABSENT:
+            return cls(Status.NOT_TESTED, diagnosis, Obstacle.NEVER_PULLED)
+        if outcome.usable:
+            return cls(Status.OK, diagnosis)
+        return cls(Status.DENIED, diagnosis, evidence=evidence)
+
+
+@dataclass(frozen=True)
+class PodResult:
+    """The verdict on one pod template in one phase."""
+
+    template: PodTemplate
+    phase: Phase
+    pulls: Mapping[Container, PullResult]
+    may_create: tuple[str, ...] = ()
+    """The kinds of workload that its ServiceAccount may create."""
+
+    @functools.cached_property
+    def denied(self) -> dict[Container, PullResult]:
+        return {key: pull for key, pull in self.pulls.items() if pull.status is Status.DENIED}
+
+    @property
+    def pulled(self) -> bool:
+        return all(pull.status is Status.OK for pull in self.pulls.values())
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        """What its pod listed once admitted, its ServiceAccount's included."""
+        return tuple(each.name for each in self._pod_secrets)
+
+    @property
+    def missing_secrets(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self._pod_secrets if each.standing is Standing.MISSING)
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return next((pull.evidence for pull in self.pulls.values() if pull.evidence), None)
+
+    @property
+    def _pod_secrets(self) -> tuple[PodSecret, ...]:
+        return next((pull.diagnosis.secrets for pull in self.pulls.values() if pull.diagnosis), ())
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """One revision of the input, and those of its pod templates that the plan will probe."""
+
+    resources: Sequence[Resource]
+    templates: Sequence[PodTemplate]
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """The API server refuses an object."""
+
+    resource: Resource
+    message: str
+    is_unserved: bool = False
+    """It has no such kind in that version."""
+
+
+@dataclass(frozen=True)
+class UnknownField:
+    resource: Resource
+    path: str
+
+
+class Failure(Enum):
+    """How a workload that was really started fell short."""
+
+    CANNOT_PULL = auto()
+    CANNOT_START = auto()
+    CRASHED = auto()
+    TOO_SLOW_TO_START = auto()
+    TOO_SLOW_TO_FINISH = auto()
+    STILL_BUSY = auto()
+    CREATED_NOTHING = auto()
+
+
+@dataclass(frozen=True)
+class RealRun:
+    """A workload was started with the user's own image."""
+
+    template: PodTemplate
+    failure: Failure | None = None
+    detail: str = ""
+    log: str = ""
+    evidence: Evidence | None = None
+
+
+@dataclass(frozen=True)
+class NeedsCluster:
+    """What a chart writes depends on objects that it looks up, and that were not there."""
+
+    chart: Chart
+    helm_says: str = ""
+    """If it would not render."""
+    on_upgrade: bool = False
+    templates: Sequence[PodTemplate] = ()
+    """Those that appear or change if it finds what it looks for."""
+
+
+@dataclass(frozen=True)
+class Rotation:
+    old_names: frozenset[str]
+
+
+Outcome = PodResult | Rendered | Rejection | UnknownField | RealRun | NeedsCluster | Rotation | Note
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """All the outcomes of a check in the order they came, indexed for the findings."""
+
+    sequence: Sequence[Outcome]
+
+    def of_type(self, kind: type[T]) -> list[T]:
+        return [each for each in self.sequence if isinstance(each, kind)]
+
+    @functools.cached_property
+    def resources(self) -> list[Resource]:
+        """The input's objects, each as it was first rendered."""
+        first: dict[Hashable, Resource] = {}
+        for each in (r for revision in self.of_type(Rendered) for r in revision.resources):
+            first.setdefault(each.id, each)
+        return list(first.values())
+
+    @functools.cached_property
+    def templates(self) -> dict[Hashable, PodTemplate]:
+        """Each in its latest form, the input's first and then those that operators made."""
+        written = (each for revision in self.of_type(Rendered) for each in revision.templates)
+        probed = (each.template for each in self.of_type(PodResult))
+        return {each.id: each for each in itertools.chain(written, probed)}
+
+    @functools.cached_property
+    def pods(self) -> list[PodResult]:
+        """The kubelet keeps trying, so a secret that is only a little late is no fault."""
+        kept: list[PodResult] = []
+        latest: dict[Hashable, int] = {}
+        for pod in self.of_type(PodResult):
+            place = latest.get(pod.template.id)
+            if pod.phase.retry and place is not None and _is_same_pod_waiting(kept[place], pod):
+                kept[place] = pod
+            else:
+                latest[pod.template.id] = len(kept)
+                kept.append(pod)
+        return kept
+
+    def pods_of(self, template: PodTemplate) -> list[PodResult]:
+        return self._pods_by_template.get(template.id, [])
+
+    @functools.cached_property
+    def runs(self) -> dict[Hashable, RealRun]:
+        """For each template that really ran: its first failure, if it had one."""
+        runs: dict[Hashable, RealRun] = {}
+        for each in self.of_type(RealRun):
+            if not runs.setdefault(each.template.id, each).failure:
+                runs[each.template.id] = each
+        return runs
+
+    @functools.cached_property
+    def old_secrets(self) -> frozenset[str]:
+        return frozenset(name for each in self.of_type(Rotation) for name in each.old_names)
+
+    @functools.cached_property
+    def _pods_by_template(self) -> dict[Hashable, list[PodResult]]:
+        found: dict[Hashable, list[PodResult]] = {}
+        for pod in self.pods:
+            found.setdefault(pod.template.id, []).append(pod)
+        return found
+
+
+def _is_same_pod_waiting(earlier: PodResult, later: PodResult) -> bool:
+    """A ServiceAccount that has changed since does nothing for a pod that exists already."""
+    return bool(earlier.missing_secrets) and earlier.secrets == later.secrets

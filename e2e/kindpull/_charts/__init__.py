@@ -1,0 +1,1 @@
+"""Helm and kustomize: rendering, values, pull-secret keys and hooks."""

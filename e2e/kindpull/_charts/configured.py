@@ -1,0 +1,103 @@
+"""One chart with the user's values, and the pull-secret keys that kindpull set in them."""
+
+import functools
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from kindpull._charts.candidates import candidate_keys
+from kindpull._charts.chart import Chart
+from kindpull._charts.keys import SecretKey, find_keys
+from kindpull._charts.render import Renderer
+from kindpull._charts.values import Values
+from kindpull._objects.pods import is_workload, pod_spec, secret_names, service_account
+from kindpull._objects.renaming import mentions, renamed
+from kindpull._objects.resources import Origin, Resource
+from kindpull._objects.trees import KeyPath, Tree, dig, format_key, merged, with_value
+
+
+@dataclass(frozen=True)
+class ConfiguredChart:
+    renderer: Renderer
+    given: Values
+    """The user's own."""
+    values: Values
+    definitions: Sequence[Resource]
+    """The input's CRDs, which know the shape that a custom resource wants a key in."""
+    all_keys: Callable[[], list[SecretKey]]
+    """Every pull-secret key of the chart. The first call takes a rendering or several."""
+    keys_set: Sequence[SecretKey] = ()
+
+    @classmethod
+    def as_given(cls, renderer: Renderer, given: Values, definitions: Sequence[Resource]) -> Self:
+        @functools.cache
+        def all_keys() -> list[SecretKey]:
+            paths = candidate_keys(renderer.chart, merged(renderer.chart.defaults, given.tree))
+            return find_keys(renderer, given, paths, definitions)
+
+        return cls(renderer, given, given, definitions, all_keys)
+
+    @property
+    def chart(self) -> Chart:
+        return self.renderer.chart
+
+    def render(self, *, upgrade: bool = False) -> list[Resource]:
+        return self.renderer.render(self.values, upgrade=upgrade)
+
+    def keys_among(self, paths: Sequence[KeyPath]) -> list[SecretKey]:
+        return find_keys(self.renderer, self.given, paths, self.definitions)
+
+    def harmless_keys(self, name: str, unset: Sequence[Resource]) -> list[SecretKey]:
+        """All but those that would displace a pull secret that the input defines.
+
+        `unset` is the whole input as it renders before any key is set.
+        """
+        defined = {each.name for each in unset if each.is_a("Secret")}
+        effective = self._effective(self.given)
+        keys = [key for key in self.all_keys() if not mentions(dig(effective, *key.path), defined)]
+        if keys and (before := _users_of(defined, unset)):
+            after = _users_of(defined, self.with_secret(name, keys).render())
+            return [key for key in keys if not key.reaches & (before - after)]
+        return keys
+
+    def with_secret(self, name: str, keys: Sequence[SecretKey]) -> Self:
+        values = self.given.setting({key.path: key.shape.holding(name) for key in keys})
+        return replace(self, values=values, keys_set=keys)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """As a user would: in their own values, and by overriding the chart's defaults."""
+        effective = self._effective(self.values)
+        changes = renamed(effective, names) | renamed(self.values.tree, names, anywhere=True)
+        for path, value in changes.items():
+            effective = with_value(effective, path, value)
+        # A list cannot be overridden in part.
+        whole = {_up_to_first_index(path) for path in changes}
+        return replace(self, values=self.values.setting({p: dig(effective, *p) for p in whole}))
+
+    def value_of(self, key: SecretKey) -> object:
+        return dig(self._effective(self.values), *key.path)
+
+    def describe_keys_set(self) -> Iterator[str]:
+        for key in self.keys_set:
+            earlier = dig(self._effective(self.given), *key.path)
+            in_place = f" in place of {json.dumps(earlier)}" if earlier else ""
+            yield f"{format_key(key.path)}: {json.dumps(self.value_of(key))}{in_place}"
+
+    def _effective(self, values: Values) -> Tree:
+        return merged(self.chart.defaults, values.tree)
+
+
+def _users_of(secrets: set[str], resources: Sequence[Resource]) -> set[tuple[str, Origin]]:
+    lent = {each.name: secret_names(each.body) for each in resources if each.is_a("ServiceAccount")}
+    return {
+        (each.kind, each.origin)
+        for each in filter(is_workload, resources)
+        if secrets.intersection(
+            secret_names(pod_spec(each)) or lent.get(service_account(pod_spec(each)), ())
+        )
+    }
+
+
+def _up_to_first_index(path: KeyPath) -> KeyPath:
+    return path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]

@@ -1,0 +1,31 @@
+"""Builds a kustomization with kubectl, which is given no cluster."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from kindpull._host.commands import CommandError, run
+from kindpull._host.errors import UsageError
+from kindpull._host.settings import Settings
+from kindpull._host.text import check_size
+from kindpull._host.tools import KUBECTL
+from kindpull._objects.manifests import as_first_written, read_objects
+from kindpull._objects.resources import Origin, Resource
+
+
+def kustomize(file: Path, namespace: str, settings: Settings) -> list[Resource]:
+    try:
+        built = run(
+            [KUBECTL.path(settings), "kustomize", file.parent.absolute()],
+            timeout=max(settings.timeout, 60),
+            env={"KUBECONFIG": os.devnull},
+        )
+    except CommandError as error:
+        raise UsageError(
+            f"{file} does not build. Kustomize says:\n{error.output or error}",
+            "If it needs flags or plugins, pipe `kustomize build` into `kindpull check -`.",
+        ) from None
+    check_size(len(built), f"What {file} builds")
+    origin = Origin(str(file), file.absolute())
+    found = read_objects(built, origin, namespace)
+    return as_first_written([replace(each, origin=origin) for each in found])

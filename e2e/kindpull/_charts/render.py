@@ -1,0 +1,172 @@
+"""Runs `helm template`, before there is a cluster or against one."""
+
+import json
+import os
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kindpull._charts.chart import Chart
+from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.scratch_copy import Edit, edited_copy
+from kindpull._charts.values import Values
+from kindpull._host.commands import NO_PROXIES, CommandError, run
+from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.settings import Settings
+from kindpull._host.text import decode, read_text
+from kindpull._host.tools import HELM
+from kindpull._objects.manifests import as_first_written, read_objects
+from kindpull._objects.resources import Origin, Resource
+from kindpull._objects.sensitive import is_sensitive
+from kindpull._objects.trees import format_key
+
+_REMEDIES = (
+    ("missing in charts/", "Run `helm dependency build {chart}` first."),
+    ("kubeVersion", "Choose a version that the chart accepts with --kubernetes."),
+    ("schema", "Correct those values with -f or --set."),
+    ("release name", "Choose another name with --release."),
+    ("library charts", "Check a chart that uses this library instead."),
+    ("parse error", "Correct that template. `helm template --debug` shows what it writes."),
+    (r"(?s)execution error.*namespace", "Name another namespace with -n, or set what it asks for."),
+    ("", "Give the values that it needs with -f or --set, as you would to `helm install`."),
+)
+
+
+class RenderError(UsageError):
+    def __init__(self, chart: Chart, helm_says: str) -> None:
+        lines = (line for line in helm_says.splitlines() if line and "--debug flag" not in line)
+        self.helm_says = "\n".join(f"  {line}" for line in lines)
+        remedy = next(remedy for sign, remedy in _REMEDIES if re.search(sign, helm_says))
+        super().__init__(
+            f"The chart {chart.path} does not render. Helm says:\n{self.helm_says}",
+            remedy.format(chart=chart.path),
+        )
+
+
+Target = OfflineCluster | Path
+"""What a chart is rendered against: answers that are given to it, or a cluster's kubeconfig."""
+
+
+@dataclass(frozen=True)
+class Renderer:
+    chart: Chart
+    release: str
+    namespace: str
+    settings: Settings
+    target: Target = field(default_factory=OfflineCluster)
+    prefix: str = ""
+    """Goes before its files' names in the report, to tell several charts apart."""
+    _cache: dict[Hashable, list[Resource]] = field(default_factory=dict, repr=False)
+    """Copies share it: a rendering with no cluster depends on nothing but its arguments."""
+
+    def render(self, values: Values, *, upgrade: bool = False) -> list[Resource]:
+        """The chart's objects, with the definitions of its `crds/` folders first."""
+        flags = ("--include-crds", *["--is-upgrade"] * upgrade, *self._cluster_flags())
+        if isinstance(self.target, Path):
+            return self._render(values, flags)
+        templates = self.chart.templates.values()
+        is_edited = any(self.target.edit(each) != each for each in templates)
+        helper = self.target.lookup_helper() if is_edited else ""
+        key = flags, values.files, json.dumps(values.overlay), values.integer_paths, helper
+        if key not in self._cache:
+            self._cache[key] = self._render(
+                values, flags, self.target.edit if is_edited else None, helper
+            )
+        return self._cache[key]
+
+    def definitions(self) -> list[Resource]:
+        """What is in all the `crds/` folders, which can be had though the chart does not render."""
+        return [each for label in self.chart.definitions for each in self._definitions_in(label)]
+
+    def _definitions_in(self, label: str) -> list[Resource]:
+        if label not in self._cache:
+            origin = Origin(self.prefix + label, self.chart.file(label), 1, self.chart.path, label)
+            content = decode(self.chart.definitions[label], origin.label)
+            self._cache[label] = as_first_written(read_objects(content, origin, self.namespace))
+        return self._cache[label]
+
+    def _cluster_flags(self) -> list[str]:
+        if isinstance(self.target, Path):
+            is_helm_3 = HELM.version(HELM.path(self.settings)) < (4,)
+            return ["--dry-run=server", *["--validate"] * is_helm_3]
+        served = ",".join(sorted(self.target.api_versions))
+        given = {"--kube-version": self.target.version, "--api-versions": served}
+        return [f"{flag}={value}" for flag, value in given.items() if value]
+
+    def _render(
+        self,
+        values: Values,
+        flags: Sequence[str],
+        edit: Edit | None = None,
+        helper: str = "",
+    ) -> list[Resource]:
+        with tempfile.TemporaryDirectory(prefix="kindpull-") as name:
+            scratch, path = Path(name), self.chart.path.absolute()
+            path = edited_copy(path, scratch, edit, helper) if edit else path
+            self._run(path, [*_value_flags(values, scratch), *flags], scratch)
+            return as_first_written(list(self._read(scratch / "out")))
+
+    def _run(self, chart: Path, flags: list[str], scratch: Path) -> None:
+        # With --output-dir Helm has no manifest to validate, so one bad object stops nothing.
+        command: list[str | Path] = [HELM.path(self.settings), "template", *flags]
+        command += [f"--output-dir={scratch / 'out'}", f"--namespace={self.namespace}"]
+        command += ["--", self.release, chart]
+        kubeconfig = self.target if isinstance(self.target, Path) else scratch / "no-cluster"
+        environment: dict[str, str | None] = {
+            **NO_PROXIES,
+            **{name: None for name in os.environ if name.startswith("HELM_")},
+            "KUBECONFIG": str(kubeconfig),
+            "KUBECACHEDIR": str(scratch / "cache"),
+            "HELM_PLUGINS": str(scratch / "no-plugins"),
+        }
+        try:
+            run(command, timeout=max(self.settings.timeout, 60), env=environment)
+        except CommandError as error:
+            if not error.output or "cluster unreachable" in error.output.lower():
+                raise InfrastructureError(str(error)) from None
+            raise RenderError(self.chart, error.output) from None
+
+    def _read(self, output: Path) -> Iterator[Resource]:
+        for file in sorted(path for path in output.rglob("*") if path.is_file()):
+            label = "/".join(file.relative_to(output).parts[1:])
+            if label in self.chart.definitions:  # often large, and copied as it is
+                yield from self._definitions_in(label)
+                continue
+            origin = Origin(self.prefix + label, self.chart.file(label), 1, self.chart.path, label)
+            lines = _kind_lines(self.chart.templates.get(label, ""))
+            seen: Counter[str] = Counter()
+            as_rendered = Origin(f"{label}, as rendered", file)
+            for each in read_objects(read_text(file), as_rendered, self.namespace):
+                ordinal, starts = seen[each.kind], lines.get(each.kind, [1])
+                seen[each.kind] += 1
+                line, occurrence = starts[min(ordinal, len(starts) - 1)], each.origin.occurrence
+                place = replace(origin, line=line, ordinal=ordinal, occurrence=occurrence)
+                yield replace(each, origin=place)
+
+
+def _value_flags(values: Values, scratch: Path) -> Iterator[str]:
+    overlay = json.dumps(values.overlay, ensure_ascii=False)
+    for number, content in enumerate([*values.files, overlay]):
+        file = scratch / f"values-{number}.yaml"
+        file.write_text(content, encoding="utf-8", errors="replace")
+        yield f"--values={file}"
+    for path, integer in values.integers.items():
+        if not is_sensitive(path):
+            yield f"--set={format_key(path)}={integer}"
+
+
+def _kind_lines(template: str) -> dict[str, list[int]]:
+    """The lines at which a template writes each kind."""
+    lines: dict[str, list[int]] = {}
+    for number, line in enumerate(template.split("\n"), 1):
+        if found := re.match(r"kind: *[\"']?(\w+)", line):
+            lines.setdefault(found[1], []).append(number)
+    return lines
+
+
+def is_from_crds_folder(resource: Resource) -> bool:
+    """Helm creates these before it renders, and never upgrades or deletes them."""
+    return bool(re.match(r"(charts/[^/]+/)*crds/", resource.origin.template))

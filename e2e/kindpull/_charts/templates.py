@@ -1,0 +1,64 @@
+"""What the text of a chart's templates tells, beyond what they render."""
+
+import re
+from collections.abc import Iterable
+
+from kindpull._charts.chart import Chart
+from kindpull._objects.pods import TEMPLATE_PATHS
+from kindpull._objects.resources import Resource
+
+_LOOKUP = re.compile(r"\{\{(?!-?\s*/\*)(?:(?!\}\}).)*?(?<![\w.$\"-])lookup\s", re.DOTALL)
+_CAPABILITIES = re.compile(r"\.Capabilities\b")
+_DEFINITION = re.compile(r'\{\{-?\s*define\s+"([^"]+)"(.*?)(?=\{\{-?\s*define\s|\Z)', re.DOTALL)
+_WORKLOAD = re.compile(rf"^kind: *[\"']?({'|'.join(TEMPLATE_PATHS)})\b", re.MULTILINE)
+
+
+def uses_lookup(chart: Chart) -> bool:
+    return any(_has_lookup(content) for content in chart.templates.values())
+
+
+def asks_the_cluster(chart: Chart) -> bool:
+    return uses_lookup(chart) or any(map(_CAPABILITIES.search, chart.templates.values()))
+
+
+def may_fail_for_lookup(chart: Chart, helm_says: str) -> bool:
+    """Whether a failure to render may come from an object that the chart looked for in vain."""
+    return any(map(_has_lookup, _involved(chart, helm_says)))
+
+
+def may_fail_for_capabilities(chart: Chart, helm_says: str) -> bool:
+    involved = _involved(chart, helm_says)
+    return "kubeVersion" in helm_says or any(map(_CAPABILITIES.search, involved))
+
+
+def differs_on_upgrade(chart: Chart) -> bool:
+    signs = (re.search(r"\.Is(Upgrade|Install)\b", each) for each in chart.templates.values())
+    return any(signs) or uses_lookup(chart)
+
+
+def unrendered_workloads(chart: Chart, rendered: Iterable[Resource]) -> list[str]:
+    """The templates of workloads that these values leave switched off."""
+    used = {each.origin.template for each in rendered if each.origin.chart == chart.path}
+    return [
+        name
+        for name, content in chart.templates.items()
+        if name not in used
+        and not name.rpartition("/")[2].startswith("_")
+        and _WORKLOAD.search(content)
+    ]
+
+
+def _has_lookup(content: str) -> bool:
+    return "lookup" in content and bool(_LOOKUP.search(content))
+
+
+def _involved(chart: Chart, helm_says: str) -> list[str]:
+    """The templates that Helm's message names, and the helpers that they call."""
+    if "parse error at" in helm_says:
+        return []
+    templates = chart.templates
+    helpers = dict(pair for each in templates.values() for pair in _DEFINITION.findall(each))
+    involved = [content for name, content in templates.items() if name in helm_says]
+    for content in involved:  # it grows by the helpers that each one calls
+        involved += [helpers.pop(name) for name in list(helpers) if f'"{name}"' in content]
+    return involved

@@ -1,1 +1,0 @@
-"""Charts: their values, their pull-secret keys, and rendering them with Helm."""

@@ -1,1 +1,0 @@
-"""Reads what the user names: files, folders, kustomizations and standard input."""

@@ -1,0 +1,1 @@
+"""The executor that takes each step on a real cluster, and asks the real kubelet."""

@@ -1,0 +1,169 @@
+"""Sends the input's objects to the API server one by one, and notes what it says of each."""
+
+import contextlib
+import re
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import replace
+
+from kindpull._analysis.admission import admit
+from kindpull._analysis.notes import Note, Topic
+from kindpull._analysis.outcomes import Obstacle, Outcome, Rejection, UnknownField
+from kindpull._check.kind.logins import RegistryLogins
+from kindpull._check.kind.runnable import PLACEMENT
+from kindpull._check.kind.writer import ObjectWriter
+from kindpull._check.steps import STORED
+from kindpull._check.unserved import unserved
+from kindpull._kube.api import Api, Endpoint, Refused, Reply
+from kindpull._kube.applying import await_served
+from kindpull._objects.pods import PodTemplate, is_workload, pod_spec
+from kindpull._objects.resources import (
+    Resource,
+    is_dns_label,
+    is_dns_subdomain,
+    stub,
+)
+from kindpull._objects.trees import Tree, mapping, mappings, text, with_value, without
+
+WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
+_NEVER_CREATED = ("ResourceQuota", "LimitRange", "NetworkPolicy", "APIService", *WEBHOOKS)
+_UNKNOWN_FIELD = re.compile(r'unknown field "(.+)"')
+
+
+class Installer:
+    """Only what a pull depends on is stored, unless an operator will run and may need the rest.
+
+    The others go through a server-side dry run, which validates, prunes and defaults alike.
+    """
+
+    def __init__(
+        self, api: Api, writer: ObjectWriter, logins: RegistryLogins, timeout: float, *, live: bool
+    ) -> None:
+        self._api, self._writer, self._logins = api, writer, logins
+        self._timeout, self._live = timeout, live
+        self._namespaces: set[str] = set()
+        self._pending_definitions: list[Tree] = []
+        self._defined_groups: set[str] = set()
+        self._mutated: dict[Hashable, Tree] = {}
+
+    def ensure_namespace(self, name: str) -> None:
+        if name not in self._namespaces:
+            found = self._api.get("v1", "Namespace", name) if is_dns_label(name) else None
+            if found is None or "deletionTimestamp" in found["metadata"]:
+                self._writer.put(stub("v1", "Namespace", name))
+            # Sooner than the controller manager would. It goes with the namespace.
+            with contextlib.suppress(Refused):
+                self._api.create(stub("v1", "ServiceAccount", "default", name))
+            self._namespaces.add(name)
+
+    def install(self, resource: Resource) -> Iterator[Outcome]:
+        self._mutated.pop(resource.id, None)
+        if not resource.is_a("CustomResourceDefinition"):
+            self.await_definitions()
+        try:
+            kind = self._api.endpoint(resource.api_version, resource.kind)
+        except Refused:
+            yield unserved(resource, self._defined_groups)
+            return
+        placed = resource if kind.namespaced else resource.cluster_wide()
+        if resource.is_a("APIService"):
+            yield Note(Topic.NO_SERVER, str(resource.ref))
+        if _has_conversion_webhook(resource):
+            yield Note(Topic.NO_CONVERSION, resource.name)
+        try:
+            reply = self._send(placed, kind)
+        except Refused as error:
+            if error.status >= 500 and not _is_about_the_object(error):
+                raise
+            yield Rejection(placed, error.message)
+            return
+        fields = filter(None, map(_UNKNOWN_FIELD.fullmatch, reply.warnings))
+        yield from (UnknownField(placed, field[1]) for field in fields)
+        # A pod's admission is left to its probe, at the right moment.
+        if self._live and is_workload(resource) and not resource.is_a("Pod"):
+            self._mutated[resource.id] = pod_spec(replace(resource, body=reply.body))
+
+    def as_admitted(self, template: PodTemplate) -> PodTemplate:
+        """With whatever a webhook that really runs has changed in it."""
+        if (spec := self._mutated.get(template.id)) is None:
+            return template
+        volumes = {"volumes": template.spec.get("volumes")}  # this server may lack image volumes
+        return replace(template, body=template.body | {"spec": spec | volumes})
+
+    def install_webhooks(
+        self, resource: Resource, served: Collection[tuple[str, str]]
+    ) -> tuple[bool, bool]:
+        """Keep the hooks whose server really runs. None may block a request if it fails.
+
+        Return whether any was kept, and whether any was left out.
+        """
+        written = mappings(resource.body, "webhooks")
+        kept = [
+            hook | {"failurePolicy": "Ignore", "timeoutSeconds": 3}
+            for hook in written
+            for service in [mapping(hook, "clientConfig", "service")]
+            if (text(service, "namespace"), text(service, "name")) in served
+        ]
+        if kept:
+            with contextlib.suppress(Refused):  # install() has reported it
+                self._writer.put(resource.cluster_wide().body | {"webhooks": kept})
+        return bool(kept), len(kept) < len(written)
+
+    def await_definitions(self) -> None:
+        while self._pending_definitions:
+            await_served(self._api, self._pending_definitions.pop(), self._timeout)
+
+    def _send(self, resource: Resource, kind: Endpoint) -> Reply:
+        body = resource.body | {"metadata": mapping(resource.body, "metadata")}
+        if kind.namespaced:
+            self.ensure_namespace(resource.namespace)
+            body = with_value(body, ("metadata", "namespace"), resource.namespace)
+        if resource.is_a("Secret"):
+            body = self._logins.accept_those_of(body)
+        elif resource.is_a("Pod"):
+            body["spec"] = self._admissible(PodTemplate.of(resource))
+        elif resource.is_a("CustomResourceDefinition"):
+            return self._define(resource, body)
+        is_needed = self._live and not (is_workload(resource) or resource.is_a(*_NEVER_CREATED))
+        if is_needed or resource.is_a(*STORED):
+            return self._writer.put(body)
+        return self._dry_run(body, kind)
+
+    def _admissible(self, pod: PodTemplate) -> Tree:
+        """A refusal for its ServiceAccount would hide other faults, and its probe reports that."""
+        name, account = pod.identity.account, None
+        if is_dns_subdomain(name):
+            account = self._api.get("v1", "ServiceAccount", name, pod.namespace)
+        is_refused = isinstance(admit(pod.identity, account), Obstacle)
+        return without(pod.spec, *PLACEMENT, *("serviceAccountName", "serviceAccount") * is_refused)
+
+    def _define(self, resource: Resource, body: Tree) -> Reply:
+        if _has_conversion_webhook(resource):
+            body = with_value(body, ("spec", "conversion"), {"strategy": "None"})
+        reply = self._writer.put(body)
+        self._pending_definitions.append(reply.body)
+        self._defined_groups.add(reply.body["spec"]["group"])
+        return reply
+
+    def _dry_run(self, body: Tree, kind: Endpoint) -> Reply:
+        query = {"dryRun": "All", "fieldValidation": "Warn"}
+        path = kind.path(body["metadata"].get("namespace"))
+        try:
+            return self._api.request("POST", path, body, query=query)
+        except Refused as error:
+            if error.status != 409:
+                raise
+        if kind.kind == "APIService":  # its name is not free to choose
+            return Reply(body)
+        # A kept cluster has one of that name, and the answer must be about this one.
+        name = f"{body['metadata']['name'][:30].rstrip('-.')}-kindpull-dry-run"
+        renamed = with_value(body, ("metadata", "name"), name)
+        return self._api.request("POST", path, renamed, query=query)
+
+
+def _has_conversion_webhook(resource: Resource) -> bool:
+    strategy = text(resource.body, "spec", "conversion", "strategy")
+    return resource.is_a("CustomResourceDefinition") and strategy == "Webhook"
+
+
+def _is_about_the_object(error: Refused) -> bool:
+    return any(sign in error.message for sign in ("too large", "larger than max", "webhook"))

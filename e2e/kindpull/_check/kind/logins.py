@@ -1,0 +1,54 @@
+"""Has the local registry accept the logins of a check's pull secrets."""
+
+import contextlib
+
+from kindpull._host.errors import UsageError
+from kindpull._objects.credentials import Credentials, could_be_valid
+from kindpull._objects.pull_secrets import docker_config_data, parse_secret
+from kindpull._objects.trees import Tree, mapping, without
+from kindpull._registry.registry import Registry
+
+
+class RegistryLogins:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._revoked: set[Credentials] = set()
+        self._users: dict[str, Credentials] = {}
+        self._substitutes: dict[Credentials, Credentials] = {}
+
+    def accept(self, credentials: Credentials) -> Credentials:
+        """Return them, or others that stand for them.
+
+        The registry has one password for each name, but real ones share a name such as
+        `$oauthtoken` among many. Only in such a clash is a login given other credentials.
+        """
+        if credentials in self._revoked or self._registry.accepts(credentials):
+            return credentials
+        if credentials not in self._substitutes and credentials.username not in self._users:
+            with contextlib.suppress(UsageError):  # a name that this registry cannot have
+                self._users[credentials.username] = self._registry.add_user(credentials)
+                return credentials
+        if credentials not in self._substitutes:
+            self._substitutes[credentials] = self.accept(Credentials())
+        return self._substitutes[credentials]
+
+    def accept_those_of(self, secret: Tree) -> Tree:
+        """Return the Secret to create."""
+        written = {auth.key: auth.credentials for auth in parse_secret(secret).auths}
+        accepted = {k: self.accept(v) if could_be_valid(v) else v for k, v in written.items()}
+        if accepted == written:
+            return secret
+        data = docker_config_data(accepted, secret["type"])
+        return secret | {
+            "data": mapping(secret, "data") | data,
+            "stringData": without(mapping(secret, "stringData"), *data),
+        }
+
+    def revoke(self, credentials: Credentials) -> None:
+        """For good, though an operator may have copied them into a secret of its own."""
+        self._registry.revoke(self._users.pop(credentials.username))
+        self._revoked.add(credentials)
+
+    def revoke_all(self) -> None:
+        for credentials in self._users.values():
+            self._registry.revoke(credentials)

@@ -1,0 +1,60 @@
+"""A check's turn on the cluster: proved sound before it, and left as it was afterwards."""
+
+import contextlib
+from collections.abc import Iterator
+
+from kindpull._check.kind.executor import KindExecutor
+from kindpull._check.kind.undo_log import UndoLog
+from kindpull._check.options import Options
+from kindpull._cluster.lifecycle import using_cluster
+from kindpull._docker.engine import engine
+from kindpull._host.errors import InfrastructureError
+from kindpull._host.policy import DEFAULT_POLICY
+from kindpull._host.progress import step
+from kindpull._host.settings import Settings
+from kindpull._host.signals import uninterrupted
+from kindpull._pulls import control
+from kindpull._registry.local_images import local_image
+from kindpull._report.model import Report
+
+_UNDO_FILE = "check-ledger.jsonl"
+"""A kept cluster may hold one from any release, so the name stays."""
+
+
+@contextlib.contextmanager
+def on_kind(options: Options, settings: Settings, report: Report) -> Iterator[KindExecutor]:
+    with contextlib.ExitStack() as stack:
+        own_images = {own: stack.enter_context(local_image(own.local)) for own in options.images}
+        _require_docker()
+        cluster = stack.enter_context(using_cluster(settings))
+        # Exclusive, because the input chooses its own namespaces and cluster-wide names.
+        stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
+        report.cluster = cluster.facts()
+        # First, since it undoes what a killed check left.
+        undo_log = UndoLog(cluster.api, cluster.home.folder / _UNDO_FILE, settings.timeout)
+        cluster.expect_litter()
+        control.prove(cluster)
+        executor = KindExecutor(cluster, undo_log, options, own_images)
+        try:
+            with step("Installing, and probing every pod template"):
+                yield executor
+        except BaseException:
+            # The cluster may be what failed, and the next check undoes whatever is left.
+            with contextlib.suppress(InfrastructureError):
+                cluster.check_health()
+                _clean_up(executor)
+            raise
+        _clean_up(executor)
+
+
+def _require_docker() -> None:
+    try:
+        engine()
+    except InfrastructureError as error:
+        offer = "With no Docker, `kindpull check --predict` works the verdicts out instead."
+        raise InfrastructureError(error.cause, f"{error.remedy}\n{offer}") from None
+
+
+def _clean_up(executor: KindExecutor) -> None:
+    with uninterrupted(), step("Removing what the check created"):
+        executor.clean_up()

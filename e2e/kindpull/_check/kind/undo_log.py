@@ -1,0 +1,105 @@
+"""Every change that a check makes to the cluster, so that it can be undone.
+
+The changes are also written to a file. After a SIGKILL the next check undoes them first.
+"""
+
+import contextlib
+import json
+from pathlib import Path
+
+from kindpull._check.kind.removal import remove
+from kindpull._host.waiting import NotYet, wait_for
+from kindpull._kube.api import Api, Object, Refused
+from kindpull._objects.resources import Ref, stub
+from kindpull._objects.trees import Tree, mapping
+
+
+def ref_of(item: Object) -> Ref:
+    return Ref(item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"])
+
+
+class UndoLog:
+    def __init__(self, api: Api, file: Path, timeout: float) -> None:
+        self._api, self._file, self._timeout = api, file, timeout
+        self._created: dict[str, Object] = {}
+        self._originals: dict[Ref, Object] = {}
+        if self._file.exists():
+            self._undo_a_killed_check()
+
+    def delete_later(self, item: Object) -> None:
+        ref, uid = ref_of(item), item["metadata"]["uid"]
+        if uid not in self._created:
+            self._created[uid] = stub(item["apiVersion"], ref.kind, ref.name, ref.namespace)
+            self._created[uid]["metadata"]["uid"] = uid
+            self._append({"created": self._created[uid]})
+
+    def restore_later(self, item: Object) -> None:
+        """To what it is now, unless the check itself created it."""
+        if ref_of(item) not in self._originals and item["metadata"]["uid"] not in self._created:
+            self._originals[ref_of(item)] = item
+            self._append({"original": item})
+
+    def original(self, ref: Ref) -> Object | None:
+        return self._originals.get(ref)
+
+    def stop_operators(self) -> None:
+        """Delete everything but the namespaces and definitions, which hold what they made."""
+        holders = ("Namespace", "CustomResourceDefinition")
+        made = [item for item in self._created.values() if item["kind"] not in holders]
+        remove(self._api, made, self._timeout)
+
+    def undo(self, *, complete: bool = True) -> None:
+        """`complete` says that nothing was created which the log does not know of."""
+        remove(self._api, self._created.values(), self._timeout, emptied=complete)
+        for original in self._originals.values():
+            self.restore(original)
+        self._created, self._originals = {}, {}
+        self._file.unlink(missing_ok=True)
+
+    def restore(self, original: Object) -> None:
+        def attempt() -> None:
+            live = self._api.current(original)
+            if live and is_other_secret(live, original):
+                remove(self._api, [live], self._timeout)
+                live = None
+            identity = {
+                key: mapping(live, "metadata").get(key) for key in ("uid", "resourceVersion")
+            }
+            wanted = original | {"metadata": original["metadata"] | identity}
+            ref = ref_of(original)
+            endpoint = self._api.endpoint(original["apiVersion"], ref.kind)
+            try:
+                if live:
+                    self._api.request("PUT", endpoint.path(ref.namespace, ref.name), wanted)
+                else:
+                    self._api.create(wanted, validation="Warn")
+            except Refused as error:
+                if error.status == 409:
+                    raise NotYet(error.message) from None
+                if error.status not in (403, 404):  # it went with its namespace
+                    raise
+
+        wait_for(f"{ref_of(original)} to be restored", attempt, timeout=self._timeout)
+
+    def _append(self, entry: Tree) -> None:
+        self._file.touch(mode=0o600)
+        with self._file.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+
+    def _undo_a_killed_check(self) -> None:
+        for line in self._file.read_text(encoding="utf-8").splitlines():
+            with contextlib.suppress(ValueError):  # the last line may be cut short
+                entry = json.loads(line)
+                if created := entry.get("created"):
+                    self._created[created["metadata"]["uid"]] = created
+                else:
+                    self._originals[ref_of(entry["original"])] = entry["original"]
+        self.undo(complete=False)
+
+
+def is_other_secret(live: Object, wanted: Object) -> bool:
+    """A Secret's type cannot be changed, and nothing can of an immutable one."""
+    return bool(
+        (live["apiVersion"], live["kind"]) == ("v1", "Secret")
+        and (live.get("immutable") or live.get("type") != (wanted.get("type") or "Opaque"))
+    )

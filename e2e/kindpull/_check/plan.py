@@ -1,0 +1,121 @@
+"""A release's life as steps: install, test, upgrade, rollback, rotation and delete.
+
+The plan is lazy, because a chart may render differently once the earlier steps have been taken.
+What is known with no executor, such as what was rendered, comes along as outcomes.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from kindpull._analysis.inventory import pod_templates
+from kindpull._analysis.notes import Note, Topic
+from kindpull._analysis.outcomes import Rendered
+from kindpull._charts import hooks, templates
+from kindpull._charts.offline import OfflineCluster
+from kindpull._check.operations import Operations
+from kindpull._check.options import Options
+from kindpull._check.release import Release, Revision
+from kindpull._check.sources import Sources
+from kindpull._check.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
+from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.renaming import renamed_in
+from kindpull._objects.resources import Resource
+
+_ALWAYS_THERE = ("default", "kube-system")
+
+
+def prepare(sources: Sources, options: Options) -> Plan:
+    """What is in place before Helm renders anything."""
+    yield from sources.notes
+    yield Rendered(sources.definitions, ())
+    yield CreateNamespace(options.namespace)
+    yield Apply(sources.definitions)
+    yield from _create_secrets(_left_to_users(options.secrets, sources.resources))
+
+
+def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
+    operations = Operations(options.really_runs, has_operators=bool(options.images))
+    installed = release.install()
+    by_hand = _left_to_users(release.secrets, installed.everything)
+    yield from _exchange_secrets(_left_to_users(options.secrets, sources.resources), by_hand)
+    yield from _announce(installed, never_run="upgrade")
+    yield from _notes(release, installed, options.namespace)
+    yield from operations.install(installed)
+    yield from operations.run_hooks("test", installed.resources)
+
+    current = installed
+    if release.differs_on_upgrade:
+        current = release.upgrade(installed)
+        yield from _announce(current, never_run="install")
+    yield from operations.change("upgrade", current)
+    yield from operations.run_hooks("test", _hooks_only_in(current, installed))
+    # Either revision may be the one that is rolled back to, or deleted.
+    earlier_hooks = _hooks_only_in(installed, current)
+    yield from operations.change("rollback", current, earlier_hooks)
+
+    if options.rotate:
+        rotated = release.rotated()
+        created = [SecretName(each.namespace, release.new_names[each.name]) for each in by_hand]
+        yield from _create_secrets(created)
+        current = rotated.upgrade(current)
+        yield from _exchange_secrets(created, _left_to_users(rotated.secrets, current.everything))
+        yield from _announce(current, never_run="install")
+        yield from operations.rotate(current, by_hand, frozenset(release.new_names))
+        earlier_hooks = [renamed_in(each, release.new_names) for each in earlier_hooks]
+    yield from operations.delete(current, earlier_hooks)
+
+
+def _left_to_users(names: Iterable[SecretName], resources: Iterable[Resource]) -> list[SecretName]:
+    """A secret that the input defines under the same name is left to the input."""
+    defined = {SecretName(each.namespace, each.name) for each in resources if each.is_a("Secret")}
+    return [name for name in names if name not in defined]
+
+
+def _create_secrets(names: Sequence[SecretName]) -> Plan:
+    if names:
+        yield from (CreateNamespace(each.namespace) for each in names)
+        yield CreateSecrets(names)
+
+
+def _exchange_secrets(created: Sequence[SecretName], wanted: Sequence[SecretName]) -> Plan:
+    """They are created before a rendering, which may look them up, and then may define others."""
+    yield from _create_secrets([each for each in wanted if each not in created])
+    if surplus := [each for each in created if each not in wanted]:
+        yield DeleteSecrets(surplus)
+
+
+def _announce(revision: Revision, *, never_run: str) -> Plan:
+    """An upgrade's rendering may hold install hooks, and the reverse. Helm runs neither."""
+
+    def is_run(template: PodTemplate) -> bool:
+        events = hooks.events(template.owner)
+        return not events or not all(event.endswith(never_run) for event in events)
+
+    yield Rendered(revision.everything, list(filter(is_run, pod_templates(revision.everything))))
+    yield from revision.gaps
+
+
+def _hooks_only_in(revision: Revision, other: Revision) -> list[Resource]:
+    """Those that the other lacks, or has with other pull settings."""
+
+    def essence(hook: Resource) -> Hashable:
+        settings = tuple(each.pull_settings for each in pod_templates([hook]))
+        return hook.id, hooks.events(hook), settings
+
+    shared = {essence(each) for each in other.resources if hooks.events(each)}
+    return [r for r in revision.resources if hooks.events(r) and essence(r) not in shared]
+
+
+def _notes(release: Release, installed: Revision, namespace: str) -> Iterator[Note]:
+    for each in release.charts:
+        path = str(each.chart.path)
+        yield from (Note(Topic.KEYS_SET, line, path) for line in each.describe_keys_set())
+        if not any(gap.helm_says and gap.chart is each.chart for gap in installed.gaps):
+            switched_off = templates.unrendered_workloads(each.chart, installed.resources)
+            yield from (Note(Topic.SWITCHED_OFF, name) for name in switched_off)
+        if isinstance(each.renderer.target, OfflineCluster) and templates.uses_lookup(each.chart):
+            yield Note(Topic.LOOKUP, path)
+    defined = {each.name for each in installed.everything if each.is_a("Namespace")}
+    used = {each.namespace for each in pod_templates(installed.everything)}
+    undefined = sorted(used - defined - {namespace, *_ALWAYS_THERE})
+    yield from (Note(Topic.UNDEFINED_NAMESPACE, name) for name in undefined)

@@ -1,0 +1,110 @@
+"""Reads all that the user named. What is wrong with it is found here, before any cluster starts."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kindpull._analysis.inventory import pod_templates
+from kindpull._analysis.notes import Note, Topic
+from kindpull._charts import templates
+from kindpull._charts.chart import read_chart
+from kindpull._charts.kustomize import kustomize
+from kindpull._charts.offline import OfflineCluster, as_capabilities
+from kindpull._charts.render import Renderer, RenderError, is_from_crds_folder
+from kindpull._charts.values import Values
+from kindpull._check.options import Options
+from kindpull._host.errors import UsageError
+from kindpull._host.settings import Settings
+from kindpull._objects.definitions import custom_kinds
+from kindpull._objects.files import ManifestFiles, chart_at, kustomization_at, read_manifests
+from kindpull._objects.resources import Resource
+
+
+@dataclass(frozen=True)
+class Sources:
+    values: Values
+    renderers: Sequence[Renderer]
+    """One for each chart."""
+    drafts: Mapping[Path, Sequence[Resource]]
+    """How each chart renders with no cluster and no key set, if it does."""
+    manifests: Sequence[Resource]
+    applied: Sequence[Resource]
+    """The objects of `--apply`."""
+    notes: Sequence[Note]
+
+    @property
+    def resources(self) -> list[Resource]:
+        """All the objects that are known so far."""
+        rendered = (each for draft in self.drafts.values() for each in draft)
+        return [*rendered, *self.manifests, *self.applied]
+
+    @property
+    def definitions(self) -> list[Resource]:
+        """The charts' `crds/` folders. A chart that does not render yet may be looking for them."""
+        return [
+            each
+            for renderer in self.renderers
+            for each in self.drafts.get(renderer.chart.path) or renderer.definitions()
+            if is_from_crds_folder(each)
+        ]
+
+
+def read_sources(
+    options: Options, values: Values, settings: Settings, offline: OfflineCluster
+) -> Sources:
+    charts = list(dict.fromkeys(filter(None, map(chart_at, options.paths))))
+    if not charts and (options.values_files or options.assignments or options.secret_keys):
+        raise UsageError("-f, --set and --secret-key are for a chart, and no path names one.")
+    renderers = [
+        Renderer(read_chart(path), options.release, options.namespace, settings, offline, prefix)
+        for path in charts
+        for prefix in [f"{path}/" * (len(charts) > 1)]
+    ]
+    if offline.api_versions:  # Helm installs the definitions before it asks what is served
+        defined = custom_kinds(each for renderer in renderers for each in renderer.definitions())
+        offline = replace(offline, api_versions=offline.api_versions | as_capabilities(defined))
+        renderers = [replace(each, target=offline) for each in renderers]
+    plain = [_read(path, options, settings) for path in options.paths if not chart_at(path)]
+    applied = [_read(path, options, settings) for path in options.apply]
+    sources = Sources(
+        values,
+        renderers,
+        dict(_drafts(renderers, values, options)),
+        [each for files in plain for each in files.resources],
+        [each for files in applied for each in files.resources],
+        [Note(Topic.PASSED_OVER, str(f)) for files in plain + applied for f in files.passed_over],
+    )
+    is_final = len(sources.drafts) == len(charts)
+    if is_final and not any(templates.asks_the_cluster(each.chart) for each in renderers):
+        require_a_workload(sources.resources, has_charts=bool(charts))
+    return sources
+
+
+def require_a_workload(resources: Sequence[Resource], *, has_charts: bool) -> None:
+    if not pod_templates(resources):
+        kinds = sorted({each.kind for each in resources})
+        raise UsageError(
+            "The input has no workload, so there is nothing to check. "
+            + (f"It holds only {', '.join(kinds)}." if kinds else "It holds no object at all."),
+            "Switch a component on with -f or --set." if has_charts else "",
+        )
+
+
+def _read(path: Path, options: Options, settings: Settings) -> ManifestFiles:
+    if file := kustomization_at(path):
+        return ManifestFiles(kustomize(file, options.namespace, settings))
+    return read_manifests(path, options.namespace)
+
+
+def _drafts(
+    renderers: Iterable[Renderer], values: Values, options: Options
+) -> Iterator[tuple[Path, list[Resource]]]:
+    for renderer in renderers:
+        try:
+            yield renderer.chart.path, renderer.render(values)
+        except RenderError as error:
+            failure = renderer.chart, error.helm_says
+            # A prediction has been given the capabilities already.
+            may_be_cured = not options.predict and templates.may_fail_for_capabilities(*failure)
+            if not (may_be_cured or templates.may_fail_for_lookup(*failure)):
+                raise

@@ -1,1 +1,0 @@
-"""Takes a release through its life on the cluster, and records what happened."""

@@ -1,0 +1,1 @@
+"""The Docker engine: reaching it, and whether it can run a cluster."""

@@ -1,0 +1,71 @@
+"""Image names, read as the container runtime reads them."""
+
+import fnmatch
+import functools
+import re
+from dataclasses import dataclass
+
+from kindpull._host.errors import UsageError
+
+DOCKER_HUB = "docker.io"
+
+_WORD = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
+_HOST = re.compile(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?(:\d+)?")
+_REST = re.compile(
+    rf"(?P<path>{_WORD}(?:/{_WORD})*)(?::(?P<tag>\w[\w.-]{{0,127}}))?"
+    r"(?:@(?P<digest>[a-z0-9]+:[0-9a-f]{32,}))?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    host: str
+    path: str
+    tag: str
+    digest: str = ""
+
+    @classmethod
+    @functools.lru_cache(maxsize=2**14)
+    def parse(cls, text: str) -> "Reference":
+        host, _, rest = text.partition("/")
+        if not rest or not (host == "localhost" or host != host.lower() or {".", ":"} & set(host)):
+            host, rest = DOCKER_HUB, text
+        found = _REST.fullmatch(rest)
+        if not found or not _HOST.fullmatch(host):
+            raise UsageError(
+                f"{text!r} is not a valid image name.",
+                "A name is [HOST/]PATH[:TAG][@DIGEST], with a lower-case path.",
+            )
+        path, digest = found["path"], found["digest"] or ""
+        if host == "index.docker.io":
+            host = DOCKER_HUB
+        if host == DOCKER_HUB and "/" not in path:
+            path = f"library/{path}"
+        return cls(host, path, found["tag"] or ("" if digest else "latest"), digest)
+
+    @property
+    def repository(self) -> str:
+        return f"{self.host}/{self.path}"
+
+    def __str__(self) -> str:
+        """The full name, under which containerd stores the image."""
+        return (
+            f"{self.repository}@{self.digest}" if self.digest else f"{self.repository}:{self.tag}"
+        )
+
+
+def parsed(image: str) -> Reference | None:
+    """None for a name that is not valid."""
+    try:
+        return Reference.parse(image)
+    except UsageError:
+        return None
+
+
+def matches_glob(image: str, glob: str) -> bool:
+    """The glob may match the name as written or in full, with or without its tag."""
+    reference = Reference.parse(image)
+    untagged = re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
+    spellings = (image, untagged, str(reference), reference.repository)
+    return any(fnmatch.fnmatchcase(each, glob) for each in spellings)

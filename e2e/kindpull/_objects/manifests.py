@@ -1,0 +1,116 @@
+"""Documents to Kubernetes objects that are fit to be created."""
+
+import bisect
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from kindpull._host.documents import parse
+from kindpull._host.errors import UsageError
+from kindpull._objects.pods import is_made_by_a_workload, is_workload
+from kindpull._objects.resources import Origin, Ref, Resource
+from kindpull._objects.trees import Tree, dig, mapping, mappings, text, with_value, without
+
+_SET_BY_THE_SERVER = {
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+}
+_JOB_LABELS = re.compile(r"(batch\.kubernetes\.io/)?(controller-uid|job-name)")
+
+
+class NotKubernetes(UsageError):
+    """Nothing in the file looks like a Kubernetes object."""
+
+
+def read_objects(content: str, origin: Origin, namespace: str) -> list[Resource]:
+    found = [
+        (body, document.line)
+        for document in parse(content, origin.label)
+        for body in _items(document.data)
+    ]
+    templates = _template_comments(content)
+    resources = []
+    seen: Counter[Ref] = Counter()
+    for body, line in found:
+        if missing := [key for key in ("apiVersion", "kind") if not text(body, key)]:
+            related = any(dig(other, "apiVersion") or dig(other, "kind") for other, _ in found)
+            raise (UsageError if related else NotKubernetes)(
+                f"{origin.label}, line {line}: this is not a Kubernetes object: "
+                f"it has no {' and no '.join(missing)}.",
+                "" if related else "If it is a values file, pass it with -f.",
+            )
+        above = bisect.bisect(templates, line, key=lambda comment: comment[0])
+        label = templates[above - 1][1] if above and origin.file is None else origin.label
+        ref = Resource(body, origin, namespace).ref
+        place = replace(origin, label=label, line=line, occurrence=seen[ref])
+        seen[ref] += 1
+        resources.append(Resource(body, place, namespace))
+    return resources
+
+
+def _template_comments(content: str) -> list[tuple[int, str]]:
+    """The lines at which `helm template` says where its output came from."""
+    if "# Source: " not in content:
+        return []
+    return [
+        (number, line.removeprefix("# Source: "))
+        for number, line in enumerate(content.split("\n"), 1)
+        if line.startswith("# Source: ")
+    ]
+
+
+def _items(data: Any) -> Iterator[Any]:
+    kind = text(data, "kind")
+    if isinstance(data, list):
+        for item in data:
+            yield from _items(item)
+    elif kind.endswith("List") and ("items" in data or kind == "List"):
+        # The items of a typed list, such as a PodList, do not repeat their type.
+        implied = {"apiVersion": data.get("apiVersion"), "kind": kind.removesuffix("List")}
+        for item in mappings(data, "items"):
+            yield from _items({**implied, **item})
+    elif data not in (None, {}):
+        yield data
+
+
+def as_first_written(resources: list[Resource]) -> list[Resource]:
+    """Undo what a cluster added to objects that were read back with `kubectl get`."""
+    present = {each.ref for each in resources}
+
+    def repeats_its_owner(each: Resource) -> bool:
+        return is_made_by_a_workload(each.body) and any(
+            Ref(text(owner, "kind"), each.namespace, text(owner, "name")) in present
+            for owner in mappings(each.body, "metadata", "ownerReferences")
+        )
+
+    return [
+        replace(each, body=_without_server_fields(each))
+        for each in resources
+        if not (is_workload(each) and repeats_its_owner(each))
+    ]
+
+
+def _without_server_fields(resource: Resource) -> Tree:
+    body = without(resource.body, "status")
+    metadata = mapping(body, "metadata")
+    if not metadata:
+        return body
+    body["metadata"] = without(metadata, *_SET_BY_THE_SERVER)
+    spec = mapping(body, "spec")
+    if resource.is_a("Service") and "uid" in metadata and spec.get("clusterIP") != "None":
+        body["spec"] = without(spec, "clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy")
+    labels = mapping(spec, "template", "metadata", "labels")
+    generated = {name for name in labels if _JOB_LABELS.fullmatch(name)}
+    if resource.is_a("Job") and any(name.endswith("uid") for name in generated):
+        where = ("template", "metadata", "labels")
+        body["spec"] = with_value(without(spec, "selector"), where, without(labels, *generated))
+    return body

@@ -1,0 +1,166 @@
+"""Which objects make pods, and the parts of their pod specs that decide a pull."""
+
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Self
+
+from kindpull._objects.resources import Resource
+from kindpull._objects.trees import KeyPath, Tree, dig, mapping, mappings, text, walk
+
+_TEMPLATE: KeyPath = ("spec", "template")
+TEMPLATE_PATHS: dict[str, KeyPath] = {
+    "Pod": (),
+    "ReplicationController": _TEMPLATE,
+    "Deployment": _TEMPLATE,
+    "DaemonSet": _TEMPLATE,
+    "StatefulSet": _TEMPLATE,
+    "ReplicaSet": _TEMPLATE,
+    "Job": _TEMPLATE,
+    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
+}
+WORKLOAD_API_VERSIONS = {
+    **dict.fromkeys(TEMPLATE_PATHS, "apps/v1"),
+    **dict.fromkeys(("Pod", "ReplicationController"), "v1"),
+    **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
+}
+PULL_POLICIES = ("Always", "IfNotPresent", "Never")
+_MAKES = {
+    **dict.fromkeys(TEMPLATE_PATHS.keys() - {"Pod"}, "Pod"),
+    "Deployment": "ReplicaSet",
+    "CronJob": "Job",
+}
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    image: str
+    pull_policy: str
+
+
+@dataclass(frozen=True, eq=False)
+class PodTemplate:
+    """What a workload's pods will be made from."""
+
+    owner: Resource
+    body: Tree
+
+    @classmethod
+    def of(cls, workload: Resource) -> Self:
+        return cls(workload, mapping(workload.body, *TEMPLATE_PATHS[workload.kind]))
+
+    @property
+    def id(self) -> Hashable:
+        return self.owner.id
+
+    @property
+    def namespace(self) -> str:
+        return self.owner.namespace
+
+    @property
+    def spec(self) -> Tree:
+        return mapping(self.body, "spec")
+
+    @functools.cached_property
+    def containers(self) -> tuple[Container, ...]:
+        return containers(self.spec)
+
+    @functools.cached_property
+    def identity(self) -> "PodIdentity":
+        return PodIdentity(self.namespace, service_account(self.spec), secret_names(self.spec))
+
+    @property
+    def pull_settings(self) -> Hashable:
+        """All that a pull depends on, of what is in the template."""
+        return self.identity, self.containers
+
+
+@dataclass(frozen=True)
+class PodIdentity:
+    """Who a pod is, to the kubelet that pulls for it."""
+
+    namespace: str
+    account: str
+    secrets: tuple[str, ...]
+
+
+def is_workload(resource: Resource) -> bool:
+    return resource.is_a(*TEMPLATE_PATHS)
+
+
+def pod_spec(workload: Resource) -> Tree:
+    return PodTemplate.of(workload).spec
+
+
+def container_specs(spec: Tree) -> list[Tree]:
+    return [*mappings(spec, "initContainers"), *mappings(spec, "containers")]
+
+
+def containers(spec: Tree) -> tuple[Container, ...]:
+    """All that the kubelet pulls for a pod: its containers of both sorts and its image volumes."""
+    written = [
+        (text(each, "name"), text(each, "image"), text(each, "imagePullPolicy"))
+        for each in container_specs(spec)
+    ] + [
+        (text(each, "name"), text(each, "image", "reference"), text(each, "image", "pullPolicy"))
+        for each in mappings(spec, "volumes")
+    ]
+    return tuple(
+        Container(name, image, policy or _default_pull_policy(image))
+        for name, image, policy in written
+        if image
+    )
+
+
+def _default_pull_policy(image: str) -> str:
+    name, _, digest = image.partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2]
+    return "Always" if tag == "latest" or not (tag or digest) else "IfNotPresent"
+
+
+def service_account(spec: Tree) -> str:
+    return text(spec, "serviceAccountName") or text(spec, "serviceAccount") or "default"
+
+
+def user_and_groups(namespace: str, account: str) -> tuple[str, list[str]]:
+    """Who a ServiceAccount is to RBAC."""
+    groups = ["system:serviceaccounts", f"system:serviceaccounts:{namespace}"]
+    return f"system:serviceaccount:{namespace}:{account}", [*groups, "system:authenticated"]
+
+
+def mounts_a_token(spec: Tree) -> bool:
+    """Whether it may call the API server as its ServiceAccount."""
+    return spec.get("automountServiceAccountToken") is not False or any(
+        path[-1:] == ("serviceAccountToken",) for path, _ in walk(spec.get("volumes"))
+    )
+
+
+def secret_names(holder: Tree) -> tuple[str, ...]:
+    """The pull secrets that a pod spec or a ServiceAccount lists. An entry may have no name."""
+    listed = holder.get("imagePullSecrets")
+    return tuple(text(entry, "name") for entry in listed) if isinstance(listed, list) else ()
+
+
+def lists_secrets_properly(holder: Tree) -> bool:
+    listed = dig(holder, "imagePullSecrets")
+    return listed is None or (
+        isinstance(listed, list)
+        and all(
+            entry is None or (isinstance(entry, dict) and isinstance(entry.get("name"), str | None))
+            for entry in listed
+        )
+    )
+
+
+def is_made_by_a_workload(body: Tree) -> bool:
+    """True of a Deployment's ReplicaSet and the like, which only repeat their owner's template.
+
+    An operator may name its own Deployment as the owner of anything that it creates.
+    """
+    return any(
+        owner.get("controller")
+        and text(body, "kind") == _MAKES.get(text(owner, "kind"))
+        and WORKLOAD_API_VERSIONS.get(text(owner, "kind")) == owner.get("apiVersion")
+        for owner in mappings(body, "metadata", "ownerReferences")
+    )

@@ -1,0 +1,90 @@
+"""Finds the credentials in the user's values and Secrets, so that no output shows them."""
+
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from kindpull._objects.pods import containers, is_workload, pod_spec, secret_names
+from kindpull._objects.pull_secrets import secret_content
+from kindpull._objects.resources import Resource
+from kindpull._objects.trees import KeyPath, Tree, last_key, mapping, text, walk
+
+_SENSITIVE = re.compile(
+    r"pass(word|wd|phrase)?$|password|pwd|token|secret|credential|creds|auth$|key$|dsn$|salt$|pin$"
+    r"|dockerconfig|dockercfg|cookie$|connectionstring",
+    re.IGNORECASE,
+)
+_MERELY_NAMES = re.compile(
+    r"(pull|existing|registry)[-_]?secret|secret[-_]?(key)?(name|ref)|(topology|label)key|^key$"
+    r"|(path|file|policy|type|mode|namespace)$",
+    re.IGNORECASE,
+)
+_IN_TEXT = re.compile(
+    r"://[^/\s:@]*:([^/\s@]+)@|(?:password|passwd|token|api[-_]?key)\s*[=:]\s*[\"']?([^$\s\"',;&]+)",
+    re.IGNORECASE,
+)
+_LONG_ENOUGH_TO_BE_ONE = 12
+
+
+@functools.lru_cache(maxsize=2**12)
+def is_sensitive(path: KeyPath) -> bool:
+    key = last_key(path)
+    if _MERELY_NAMES.search(key) and path[-2:] != ("auth", "key") and path != ("key",):
+        return False
+    keys = [step for step in path if isinstance(step, str)]
+    is_content = key in ("value", "data") or any(
+        parent.lower() in ("secret", "secrets", "credentials", "stringdata") for parent in keys[:-1]
+    )
+    return any(
+        _SENSITIVE.search(each) for each in (keys if is_content and key != "name" else [key])
+    )
+
+
+def credentials_in(values: Iterable[Tree], resources: Sequence[Resource]) -> Iterator[str]:
+    """A password that is also an object's name, such as `postgres`, stays: it names the object."""
+    names = " ".join(name for each in resources for name in _public_names(each))
+    found = {each for tree in values for each in _in_tree(tree)}
+    for resource in resources:
+        if resource.is_a("Secret"):
+            found.update(_in_secret(resource.body))
+        elif not resource.is_a("CustomResourceDefinition"):
+            found.update(_in_tree({**resource.body, "metadata": None}))
+    for credential in found:
+        if credential not in names and credential.lower() not in ("true", "false", "null", "none"):
+            yield credential
+            yield json.dumps(credential)[1:-1]  # as an error message would quote it
+
+
+def _public_names(resource: Resource) -> Iterator[str]:
+    yield from (resource.kind, resource.namespace, resource.name, resource.origin.label)
+    if is_workload(resource):
+        yield from secret_names(pod_spec(resource))
+        for container in containers(pod_spec(resource)):
+            yield from (container.name, container.image)
+
+
+def _in_tree(tree: Tree) -> Iterator[str]:
+    for path, value in walk(tree):
+        if isinstance(value, dict) and is_sensitive((text(value, "name"),)):
+            yield text(value, "value")  # an environment variable
+        elif isinstance(value, str) and is_sensitive(path):
+            yield value.strip()
+        elif isinstance(value, str):
+            yield from _in_text(value)
+        elif type(value) is int and value > 99999 and is_sensitive(path):
+            yield str(value)
+
+
+def _in_text(content: str) -> Iterator[str]:
+    return ("".join(groups) for groups in _IN_TEXT.findall(content))
+
+
+def _in_secret(body: Tree) -> Iterator[str]:
+    for key, content in secret_content(body).items():
+        yield from _in_text(content)
+        if len(content) >= _LONG_ENOUGH_TO_BE_ONE or is_sensitive((key,)):
+            yield content.strip()
+        with contextlib.suppress(ValueError, RecursionError):
+            yield from _in_tree(mapping(json.loads(content)))

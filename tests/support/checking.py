@@ -1,0 +1,102 @@
+"""Runs `kindpull check` in this process, with either executor or with both."""
+
+import contextlib
+import difflib
+import io
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from kindpull._analysis.notes import Topic
+from kindpull._cli.main import main
+
+CHARTS = Path(__file__).parents[1] / "charts"
+
+# The executors must agree on the whole report, apart from what is listed here.
+NOTES_OF_ONE_EXECUTOR = (
+    Topic.LOOKUP,  # a cluster answers it for real
+    # A prediction runs nothing, so it has nothing to leave out or rename.
+    Topic.NO_SERVER,
+    Topic.NO_CONVERSION,
+    Topic.PINNED_DIGEST,
+    Topic.NODES_OWN_IMAGE,
+)
+SERVERS_OWN_WORDS = "The API server refuses it: "
+RANDOM_NAME = re.compile(r"(?<=tested-)[a-z]{5}\b")  # of charts/test-pod, in each rendering
+
+
+class Checked:
+    """The outcome of one check, read from its JSON report."""
+
+    def __init__(self, code, output, report):
+        self.code, self.output, self.report = code, output + json.dumps(report), report
+        self.workloads = {label(each): each for each in report["workloads"]}
+        self.findings = report["findings"]
+        self.notes = "\n".join(report["notes"])
+
+    def codes(self, source=""):
+        """Each finding's object and code, for all sources that begin like this."""
+        return {(label(f), f["code"]) for f in self.findings if f["source"].startswith(source)}
+
+    def finding(self, name, code):
+        return next(f for f in self.findings if (label(f), f["code"]) == (name, code))
+
+    def statuses(self, source=""):
+        return {w["status"] for w in self.report["workloads"] if w["source"].startswith(source)}
+
+    def comparable(self):
+        report = json.loads(RANDOM_NAME.sub("", json.dumps(self.report)))
+        for finding in report["findings"]:
+            if finding["message"].startswith(SERVERS_OWN_WORDS):
+                finding["message"] = SERVERS_OWN_WORDS
+        own = tuple(topic.value for topic in NOTES_OF_ONE_EXECUTOR)
+        notes = [note for note in report["notes"] if not note.startswith(own)]
+        shared = {key: report[key] for key in ("verdict", "error", "workloads", "findings")}
+        return shared | {"code": self.code, "notes": notes}
+
+
+def disagreement(observed, predicted):
+    lines = (json.dumps(each.comparable(), indent=1).splitlines() for each in (observed, predicted))
+    return "\n".join(difflib.unified_diff(*lines, "observed", "predicted", n=6, lineterm=""))
+
+
+def label(entry):
+    return f"{entry['kind']}/{entry['name']}"
+
+
+def run_check(*arguments, stdin="", env=None, cwd=CHARTS, may_stop=False):
+    output = io.StringIO()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        pytest.MonkeyPatch.context() as patch,
+        contextlib.redirect_stdout(output),
+        contextlib.redirect_stderr(output),
+    ):
+        patch.chdir(cwd)
+        piped = stdin.encode() if isinstance(stdin, str) else stdin
+        patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+        for name, value in (env or {}).items():
+            patch.setenv(name, value)
+        file = Path(folder, "report.json")
+        code = main(["check", *map(str, arguments), f"--json={file}"])
+        checked = Checked(code, output.getvalue(), json.loads(file.read_text()))
+    assert code in (0, 1, 4) or (may_stop and code == 2), output.getvalue()
+    return checked
+
+
+def predict(*arguments, env=None, **options):
+    no_docker = {"DOCKER_HOST": "unix:///nowhere"}
+    return run_check("--predict", *arguments, env=no_docker | (env or {}), **options)
+
+
+def observe_and_predict(cluster, *arguments, **options):
+    """Return what the kubelet did, having held the prediction to it."""
+    observed = run_check(*arguments, **options)
+    predicted = predict(*arguments, f"--kubernetes={cluster.kubernetes}", **options)
+    assert (observed.report["basis"], predicted.report["basis"]) == ("observed", "predicted")
+    assert not (difference := disagreement(observed, predicted)), difference
+    return observed
