@@ -1,17 +1,26 @@
-{{- /* Stands in for `lookup` in a prediction. Its arguments are apiVersion, kind, namespace, name. */ -}}
+{{/* Stands in for `lookup`. It gets whether it must find, and then lookup's four arguments. */ -}}
 {{- define "kindpull.lookup" -}}
-  {{- $answers := fromJson ANSWERS -}}
-  {{- $name := index . 3 | default "" -}}
-  {{- $namespace := index . 2 | default "" -}}
-  {{- $here := get $answers.objects (join "|" (list (index . 0) (index . 1) $namespace $name)) -}}
-  {{- $clusterWide := get $answers.objects (join "|" (list (index . 0) (index . 1) "*" $name)) -}}
+  {{- $facts := fromJson FACTS -}}
+  {{- $version := index . 1 -}}
+  {{- $kind := index . 2 -}}
+  {{- $namespace := index . 3 | default "" -}}
+  {{- $name := index . 4 | default "" -}}
+  {{- $real := lookup $version $kind $namespace $name -}}
+  {{- $found := or
+    (and (or $name $real.items) $real)
+    (get $facts.objects (join "|" (list $version $kind $namespace $name)))
+    (get $facts.objects (join "|" (list $version $kind "*" $name))) -}}
   {{- $metadata := dict "name" (default "found" $name) "namespace" (default "found" $namespace) "labels" dict "annotations" dict -}}
-  {{- $any := dict "apiVersion" (index . 0) "kind" (index . 1) "metadata" $metadata "data" dict "spec" dict "status" dict -}}
-  {{- if or $here $clusterWide -}}
-    {{- or $here $clusterWide | toJson -}}
+  {{- $any := dict "apiVersion" $version "kind" $kind "metadata" $metadata "data" dict "spec" dict "status" dict -}}
+  {{- if $facts.nothing -}}
+    {}
+  {{- else if $found -}}
+    {{- toJson $found -}}
+  {{- else if first . -}}
+    {{- fail "kindpull.lookup found nothing" -}}
   {{- else if $name -}}
-    {{- ternary $any dict $answers.anything | toJson -}}
+    {{- ternary $any dict $facts.anything | toJson -}}
   {{- else -}}
-    {{- dict "items" (ternary (list $any) list $answers.anything) | toJson -}}
+    {{- dict "items" (ternary (list $any) list $facts.anything) | toJson -}}
   {{- end -}}
 {{- end -}}

@@ -50,6 +50,12 @@ BOX = definition(
             "additionalProperties": {"type": "object", "properties": {"image": STRING}},
         },
         "pullSecrets": {"type": "array", "items": STRING},
+        "anyKey": {"type": "object", "additionalProperties": True},
+        "freeItems": {
+            "type": "array",
+            "x-kubernetes-preserve-unknown-fields": True,
+            "items": {"type": "object"},
+        },
     },
     required=["size", "colour"],
 )
@@ -85,6 +91,9 @@ REJECTED = [
         subjects=[{"kind": "ServiceAccount", "name": "default"}],
     ),
     box("objects-for-names", pullSecrets=named("regcred")),
+    box("null-item", pullSecrets=[None]),
+    account("label-key") | {"metadata": {"name": "label-key", "labels": {"a b": "c"}}},
+    secret("dots") | {"type": "Opaque", "stringData": {"..": ""}},
     box("no-size", size=None),
     box("blue", colour="blue"),
 ]
@@ -94,6 +103,8 @@ PRUNED = [
     changed("letter-case", "spec.Replicas", 1),
     changed("in-metadata", "metadata.owner", "me"),
     box("closed", closed={"a": 1}),
+    box("any-key", anyKey={"a": {"b": 1}}),
+    box("in-a-list", workers=[{"imagePullSecrets": ["regcred"]}]),
     box("by-name", byName={"a": {"imagePullSecrets": []}}),
 ]
 SOUND = [
@@ -106,7 +117,9 @@ SOUND = [
         {"matchExpressions": [{"key": "app", "operator": "In", "values": ["x"]}]},
     ),
     account("enforcing", "other", annotations=ENFORCING),
-    box("free", free={"a": {"b": [1]}}, port="http"),
+    box("free", free={"a": {"b": [1]}}, port="http", anyKey={"a": 1}, freeItems=[{"a": 1}]),
+    account("lax", "other", annotations=dict.fromkeys(ENFORCING, "tRue")),
+    pod("lax", account="lax", **GOOD),
     BOX,
 ]
 
@@ -137,4 +150,4 @@ def test_only_a_dropped_pull_secret_is_an_error(checked):
 
     errors = {each["name"] for each in pruned if each["severity"] == "error"}
 
-    assert errors == {"misspelt", "too-high", "by-name"}
+    assert errors == {"misspelt", "too-high", "by-name", "in-a-list"}

@@ -30,7 +30,10 @@ def test_names_are_completed_as_containerd_does(name, stored):
     assert str(Reference.parse(name)) == stored
 
 
-@pytest.mark.parametrize("name", ["", "a/B", "a.example/../b", "a:", "../a", "a b"])
+TOO_ODD = ["a..example/b", "a.example/" + "b" * 260, f"a@sha256:{'0' * 40}"]
+
+
+@pytest.mark.parametrize("name", ["", "a/B", "a.example/../b", "a:", "../a", "a b", *TOO_ODD])
 def test_invalid_names_are_refused(name):
     with pytest.raises(UsageError, match="not a valid image name"):
         Reference.parse(name)

@@ -6,6 +6,7 @@ from kindpull._objects.pods import PodIdentity, secret_names
 from kindpull._objects.trees import Tree, text
 
 _ENFORCES = "kubernetes.io/enforce-mountable-secrets"
+_TRUE_TO_GO = ("1", "t", "T", "true", "True", "TRUE")
 
 
 def admit(identity: PodIdentity, account: Tree | None) -> AdmittedPod | Obstacle:
@@ -13,7 +14,7 @@ def admit(identity: PodIdentity, account: Tree | None) -> AdmittedPod | Obstacle
     if account is None:
         return Obstacle.ABSENT_ACCOUNT
     lent = secret_names(account)
-    enforces = text(account, "metadata", "annotations", _ENFORCES).lower() in ("1", "t", "true")
+    enforces = text(account, "metadata", "annotations", _ENFORCES) in _TRUE_TO_GO
     if enforces and set(identity.secrets) - set(lent):
         return Obstacle.UNLISTED_SECRET
     return AdmittedPod(identity.account, lent, identity.secrets or lent, not identity.secrets)

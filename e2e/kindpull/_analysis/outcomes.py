@@ -153,7 +153,7 @@ class NeedsCluster:
     helm_says: str = ""
     """If it would not render."""
     on_upgrade: bool = False
-    templates: Sequence[PodTemplate] = ()
+    workloads: Sequence[str] = ()
     """Those that appear or change if it finds what it looks for."""
 
 

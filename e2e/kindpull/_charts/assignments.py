@@ -31,6 +31,7 @@ _WORDS = {"true": True, "false": False, "null": None}
 class Assignment:
     flag: str
     path: KeyPath
+    """With none, the value is a mapping that is merged in."""
     value: Any
 
 
@@ -48,11 +49,7 @@ def parse_key(key: str, flag: str) -> KeyPath:
 def parse_assignments(flag: str, argument: str) -> Iterator[Assignment]:
     """No error quotes the argument: what looks like a key may be the tail of a password."""
     if flag == "--set-json" and argument.lstrip().startswith("{"):
-        whole, _ = _json_value(argument, 0)
-        for path, value in walk(whole):
-            in_list = any(isinstance(step, int) for step in path)
-            if path and not in_list and not (isinstance(value, dict) and value):
-                yield Assignment(flag, path, value)
+        yield Assignment(flag, (), _json_value(argument, 0)[0])
         return
     position = 0
     while position < len(argument):

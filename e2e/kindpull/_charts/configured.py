@@ -10,6 +10,7 @@ from kindpull._charts.candidates import candidate_keys
 from kindpull._charts.chart import Chart
 from kindpull._charts.keys import SecretKey, find_keys
 from kindpull._charts.render import Renderer
+from kindpull._charts.template_edits import Lookups
 from kindpull._charts.values import Values
 from kindpull._objects.pods import is_workload, pod_spec, secret_names, service_account
 from kindpull._objects.renaming import mentions, renamed
@@ -42,8 +43,8 @@ class ConfiguredChart:
     def chart(self) -> Chart:
         return self.renderer.chart
 
-    def render(self, *, upgrade: bool = False) -> list[Resource]:
-        return self.renderer.render(self.values, upgrade=upgrade)
+    def render(self, *, upgrade: bool = False, lookups: Lookups | None = None) -> list[Resource]:
+        return self.renderer.render(self.values, upgrade=upgrade, lookups=lookups)
 
     def keys_among(self, paths: Sequence[KeyPath]) -> list[SecretKey]:
         return find_keys(self.renderer, self.given, paths, self.definitions)

@@ -100,7 +100,7 @@ class _Survey:
 
     def _render(self, values: Values) -> list[Resource]:
         rendered = self._renderer.render(values)
-        if differs_on_upgrade(self._renderer.chart):
+        if differs_on_upgrade(self._renderer.chart, values):
             # Nothing is installed yet, so a chart may well refuse an upgrade, whatever the keys.
             with contextlib.suppress(RenderError):
                 return [*rendered, *self._renderer.render(values, upgrade=True)]

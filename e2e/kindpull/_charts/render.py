@@ -1,6 +1,5 @@
 """Runs `helm template`, before there is a cluster or against one."""
 
-import json
 import os
 import re
 import tempfile
@@ -12,6 +11,8 @@ from pathlib import Path
 from kindpull._charts.chart import Chart
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.scratch_copy import Edit, edited_copy
+from kindpull._charts.template_edits import Lookups, TemplateEdits
+from kindpull._charts.templates import may_read
 from kindpull._charts.values import Values
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
@@ -20,8 +21,6 @@ from kindpull._host.text import decode, read_text
 from kindpull._host.tools import HELM
 from kindpull._objects.manifests import as_first_written, read_objects
 from kindpull._objects.resources import Origin, Resource
-from kindpull._objects.sensitive import is_sensitive
-from kindpull._objects.trees import format_key
 
 _REMEDIES = (
     ("missing in charts/", "Run `helm dependency build {chart}` first."),
@@ -62,19 +61,17 @@ class Renderer:
     _cache: dict[Hashable, list[Resource]] = field(default_factory=dict, repr=False)
     """Copies share it: a rendering with no cluster depends on nothing but its arguments."""
 
-    def render(self, values: Values, *, upgrade: bool = False) -> list[Resource]:
+    def render(
+        self, values: Values, *, upgrade: bool = False, lookups: Lookups | None = None
+    ) -> list[Resource]:
         """The chart's objects, with the definitions of its `crds/` folders first."""
         flags = ("--include-crds", *["--is-upgrade"] * upgrade, *self._cluster_flags())
-        if isinstance(self.target, Path):
-            return self._render(values, flags)
-        templates = self.chart.templates.values()
-        is_edited = any(self.target.edit(each) != each for each in templates)
-        helper = self.target.lookup_helper() if is_edited else ""
-        key = flags, values.files, json.dumps(values.overlay), values.integer_paths, helper
-        if key not in self._cache:
-            self._cache[key] = self._render(
-                values, flags, self.target.edit if is_edited else None, helper
-            )
+        edits = self._edits(values, lookups or Lookups(), upgrade=upgrade)
+        written = tuple(self.chart.templates.values())
+        edited = tuple(map(edits, written))
+        key = flags, tuple(values.as_files()), tuple(values.as_flags()), edited
+        if isinstance(self.target, Path) or key not in self._cache:
+            self._cache[key] = self._render(values, flags, edits if edited != written else None)
         return self._cache[key]
 
     def definitions(self) -> list[Resource]:
@@ -88,24 +85,26 @@ class Renderer:
             self._cache[label] = as_first_written(read_objects(content, origin, self.namespace))
         return self._cache[label]
 
+    def _edits(self, values: Values, lookups: Lookups, *, upgrade: bool) -> TemplateEdits:
+        served = 0
+        if isinstance(self.target, OfflineCluster):
+            served = len(self.target.api_versions())
+            lookups = replace(lookups, objects=(*lookups.objects, *self.target.objects()))
+        is_later = upgrade and may_read(self.chart, values, "Revision")
+        return TemplateEdits(lookups, served, 1 + is_later, values.private_integers)
+
     def _cluster_flags(self) -> list[str]:
         if isinstance(self.target, Path):
             is_helm_3 = HELM.version(HELM.path(self.settings)) < (4,)
             return ["--dry-run=server", *["--validate"] * is_helm_3]
-        served = ",".join(sorted(self.target.api_versions))
+        served = ",".join(sorted(self.target.api_versions()))
         given = {"--kube-version": self.target.version, "--api-versions": served}
         return [f"{flag}={value}" for flag, value in given.items() if value]
 
-    def _render(
-        self,
-        values: Values,
-        flags: Sequence[str],
-        edit: Edit | None = None,
-        helper: str = "",
-    ) -> list[Resource]:
+    def _render(self, values: Values, flags: Sequence[str], edit: Edit | None) -> list[Resource]:
         with tempfile.TemporaryDirectory(prefix="kindpull-") as name:
             scratch, path = Path(name), self.chart.path.absolute()
-            path = edited_copy(path, scratch, edit, helper) if edit else path
+            path = edited_copy(path, scratch, edit) if edit else path
             self._run(path, [*_value_flags(values, scratch), *flags], scratch)
             return as_first_written(list(self._read(scratch / "out")))
 
@@ -139,7 +138,7 @@ class Renderer:
             lines = _kind_lines(self.chart.templates.get(label, ""))
             seen: Counter[str] = Counter()
             as_rendered = Origin(f"{label}, as rendered", file)
-            for each in read_objects(read_text(file), as_rendered, self.namespace):
+            for each in read_objects(read_text(file), as_rendered, self.namespace, by_helm=True):
                 ordinal, starts = seen[each.kind], lines.get(each.kind, [1])
                 seen[each.kind] += 1
                 line, occurrence = starts[min(ordinal, len(starts) - 1)], each.origin.occurrence
@@ -148,14 +147,11 @@ class Renderer:
 
 
 def _value_flags(values: Values, scratch: Path) -> Iterator[str]:
-    overlay = json.dumps(values.overlay, ensure_ascii=False)
-    for number, content in enumerate([*values.files, overlay]):
+    for number, content in enumerate(values.as_files()):
         file = scratch / f"values-{number}.yaml"
         file.write_text(content, encoding="utf-8", errors="replace")
         yield f"--values={file}"
-    for path, integer in values.integers.items():
-        if not is_sensitive(path):
-            yield f"--set={format_key(path)}={integer}"
+    yield from values.as_flags()
 
 
 def _kind_lines(template: str) -> dict[str, list[int]]:
@@ -169,4 +165,5 @@ def _kind_lines(template: str) -> dict[str, list[int]]:
 
 def is_from_crds_folder(resource: Resource) -> bool:
     """Helm creates these before it renders, and never upgrades or deletes them."""
-    return bool(re.match(r"(charts/[^/]+/)*crds/", resource.origin.template))
+    in_folder = re.match(r"(charts/[^/]+/)*crds/", resource.origin.template)
+    return bool(in_folder) and resource.is_a("CustomResourceDefinition")

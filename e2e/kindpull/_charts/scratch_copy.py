@@ -11,18 +11,17 @@ from kindpull._host.errors import UsageError
 
 _TEMPLATE = re.compile(r"(charts/[^/]+/)*templates/.+")
 _PACKED_SUBCHART = re.compile(r"(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz")
-_HELPER = "templates/_kindpull.tpl"
 
 Edit = Callable[[str], str]
 
 
-def edited_copy(chart: Path, folder: Path, edit: Edit, helper: str) -> Path:
-    """Its subcharts' templates are edited too, and `helper` is added as one more."""
+def edited_copy(chart: Path, folder: Path, edit: Edit) -> Path:
+    """Its subcharts' templates are edited too."""
     copy = folder / "chart"
     try:
         if not chart.is_dir():
             archive = copy.with_suffix(".tgz")
-            archive.write_bytes(_edited_archive(chart.read_bytes(), edit, helper))
+            archive.write_bytes(_edited_archive(chart.read_bytes(), edit))
             return archive
         for parent, folders, files in os.walk(chart, followlinks=True):
             folders[:] = [name for name in folders if name != ".git"]
@@ -31,7 +30,6 @@ def edited_copy(chart: Path, folder: Path, edit: Edit, helper: str) -> Path:
                 _write(copy / name, _edited(name, file.read_bytes(), edit))
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    _write(copy / _HELPER, helper.encode())
     return copy
 
 
@@ -42,13 +40,13 @@ def _write(file: Path, content: bytes) -> None:
 
 def _edited(name: str, content: bytes, edit: Edit) -> bytes:
     if _PACKED_SUBCHART.fullmatch(name):
-        return _edited_archive(content, edit, "")
+        return _edited_archive(content, edit)
     if _TEMPLATE.fullmatch(name):
         return edit(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     return content
 
 
-def _edited_archive(content: bytes, edit: Edit, helper: str) -> bytes:
+def _edited_archive(content: bytes, edit: Edit) -> bytes:
     """It stays packed, so that a parent's .helmignore has no say in it."""
     with tarfile.open(fileobj=io.BytesIO(content), mode="r:gz") as archive:
         files = {
@@ -59,7 +57,7 @@ def _edited_archive(content: bytes, edit: Edit, helper: str) -> bytes:
     edited = {name: _edited(name, each, edit) for name, each in files.items()}
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
-        for name, each in (edited | ({_HELPER: helper.encode()} if helper else {})).items():
+        for name, each in edited.items():
             member = tarfile.TarInfo(f"chart/{name}")
             member.size = len(each)
             archive.addfile(member, io.BytesIO(each))

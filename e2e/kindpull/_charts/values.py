@@ -1,6 +1,7 @@
 """The user's values: the files as they were written, and what was set on top of them."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +10,17 @@ from kindpull._charts.assignments import FLAGS, Assignment
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import label, read_text
-from kindpull._objects.trees import KeyPath, Tree, difference, dig, merged, walk, with_value
+from kindpull._objects.sensitive import could_be_a_credential, is_sensitive
+from kindpull._objects.trees import (
+    KeyPath,
+    Tree,
+    difference,
+    dig,
+    format_key,
+    merged,
+    walk,
+    with_value,
+)
 
 
 @dataclass(frozen=True)
@@ -20,13 +31,38 @@ class Values:
     tree: Tree = field(default_factory=dict)
     integer_paths: tuple[KeyPath, ...] = ()
 
-    @property
-    def overlay(self) -> Tree:
-        return difference(self.from_files, self.tree)
+    def as_files(self) -> Iterator[str]:
+        """Helm merges its files, so a mapping that was replaced is first set to null."""
+        yield from self.files
+        cleared: Tree = {}
+        for path, earlier in walk(self.from_files):
+            now = dig(self.tree, *path)
+            is_mergeable = isinstance(earlier, dict) and all(isinstance(s, str) for s in path)
+            if is_mergeable and isinstance(now, dict) and earlier.keys() - now.keys():
+                cleared = with_value(cleared, path, None)
+        if cleared:
+            yield json.dumps(cleared, ensure_ascii=False)
+        yield json.dumps(
+            difference(merged(self.from_files, cleared), self.tree), ensure_ascii=False
+        )
+
+    def as_flags(self) -> Iterator[str]:
+        """From a file Helm would read the integer 1000000 as the float 1e+06."""
+        for path, integer in self._integers.items():
+            if path not in self.private_integers and not is_sensitive(path):
+                yield f"--set={format_key(path)}={integer}"
 
     @property
-    def integers(self) -> dict[KeyPath, int]:
-        """What `--set` made an integer. From a file Helm would read 1000000 as 1e+06."""
+    def private_integers(self) -> dict[KeyPath, int]:
+        """Those that could be a PIN or a password, and so stay off Helm's command line."""
+        return {
+            path: value
+            for path, value in self._integers.items()
+            if could_be_a_credential(path, value) and isinstance(path[-1], str)
+        }
+
+    @property
+    def _integers(self) -> dict[KeyPath, int]:
         found = {path: dig(self.tree, *path) for path in self.integer_paths}
         return {path: value for path, value in found.items() if type(value) is int}
 
@@ -51,6 +87,6 @@ def load_values(files: Iterable[Path], assignments: Iterable[Assignment]) -> Val
     tree = from_files
     integers: list[KeyPath] = []
     for each in sorted(assignments, key=lambda each: FLAGS.index(each.flag)):
-        tree = with_value(tree, each.path, each.value)
+        tree = with_value(tree, each.path, each.value) if each.path else merged(tree, each.value)
         integers += [path for path, value in walk(each.value, each.path) if type(value) is int]
     return Values(tuple(texts), from_files, tree, tuple(integers))

@@ -17,7 +17,7 @@ from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.images import Reference
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import DNS_LABEL, DNS_SUBDOMAIN
-from kindpull._objects.sensitive import is_sensitive
+from kindpull._objects.sensitive import could_be_a_credential
 from kindpull._objects.trees import format_key, walk
 
 _HARMLESS_WORDS = ("", "Always", "IfNotPresent", "Never")
@@ -118,7 +118,7 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from (("-f", str(file)) for file in options.values_files)
     harmless = {*_HARMLESS_WORDS, *(secret.name for secret in options.secrets)}
     for each in options.assignments:
-        yield each.flag, f"{format_key(each.path)}={_shown(each, harmless)}"
+        yield each.flag, f"{format_key(each.path)}={_shown(each, harmless)}".removeprefix("=")
     if options.namespace != "default":
         yield "-n", options.namespace
     if options.release != "release":
@@ -141,10 +141,10 @@ def _shown(assignment: Assignment, harmless: set[str]) -> str:
     for path, value in walk(assignment.value, assignment.path):
         if isinstance(value, str) and value not in harmless:
             return "..."
-        if type(value) in (int, float) and (is_sensitive(path) or abs(value) > 65535):
+        if type(value) in (int, float) and could_be_a_credential(path, value):
             return "..."
     if assignment.flag == "--set-json":
-        return json.dumps(assignment.value)
+        return re.sub(r"(?<=\d)\.0\b", "", json.dumps(assignment.value))
     items = assignment.value if isinstance(assignment.value, list) else [assignment.value]
     words = ",".join(each if isinstance(each, str) else json.dumps(each) for each in items)
     return f"{{{words}}}" if items is assignment.value else words

@@ -18,7 +18,7 @@ from kindpull._check.steps import (
     RunHook,
 )
 from kindpull._objects.pods import PodTemplate
-from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.pull_secrets import SecretName, parse_secret
 from kindpull._objects.resources import Ref, Resource
 
 
@@ -30,6 +30,9 @@ class Operations:
         self._present: dict[Ref, dict[Hashable, Resource]] = {}
         self._lasting: list[Resource] = []
         """The objects of the latest revision that are not hooks."""
+        self._installed: set[Ref] = set()
+        """What the install left on the cluster."""
+        self._logins: dict[Ref, Hashable] = {}
         self._rotated = False
 
     def install(self, revision: Revision) -> Plan:
@@ -41,6 +44,7 @@ class Operations:
         yield from self._apply(applied)
         yield self._probe(applied)
         self._lasting += applied
+        self._installed = set(self._present)
         if self._has_operators:
             yield AwaitOperators()
         if applied or self._has_operators or hooks.hooks_for("post-install", revision.resources):
@@ -61,24 +65,37 @@ class Operations:
     def rotate(
         self, revision: Revision, by_hand: Sequence[SecretName], old_names: frozenset[str]
     ) -> Plan:
-        """Nothing is probed until the old secrets, and the images that they pulled, are gone."""
-        self._rotated = True
+        """The old secrets go once the upgrade is done, and so do the images that they pulled."""
+        self._rotated, resources = True, revision.resources
         yield Rotation(old_names)
+        if hooks.hooks_for("pre-upgrade", resources):
+            yield EvictImages()
+            yield from self.run_hooks("pre-upgrade", resources)
         yield from self._update_to(_lasting(revision))
         yield DeleteSecrets(by_hand)
         yield EvictImages()
-        for name in ("upgrade", "rollback", "install"):
-            # The install hooks are for whoever next installs with these values.
-            yield from self.run_hooks(f"pre-{name}", revision.resources, run=name != "install")
+        yield from self.run_hooks("post-upgrade", resources)
+        yield from self.test(resources)
+        for name in ("upgrade", "rollback"):  # the next ones, which lack the old secrets
+            yield from self.run_hooks(f"pre-{name}", resources, run=name != "upgrade")
             yield from self._update_to(_lasting(revision))
-            yield from self.run_hooks(f"post-{name}", revision.resources, run=name != "install")
-            yield from self.run_hooks("test", revision.resources if name == "upgrade" else ())
+        yield from self.run_hooks("post-rollback", resources)
         if self._has_operators:
             yield AwaitOperators(old_names)
         yield self._probe(self._lasting)
+        # These are for whoever next installs with these values, and must mend nothing before.
+        yield from self.run_hooks("pre-install", resources, run=False)
+        yield from self._update_to(_lasting(revision))
+        yield from self.run_hooks("post-install", resources, run=False)
+
+    def test(self, resources: Sequence[Resource]) -> Plan:
+        yield from self.run_hooks("test", resources)
+        yield from self._remove_leftovers(lambda event: event == "test")
 
     def delete(self, revision: Revision, more_hooks: Sequence[Resource] = ()) -> Plan:
         candidates = [*revision.resources, *more_hooks]
+        if any(hooks.hooks_for(event, candidates) for event in ("pre-delete", "post-delete")):
+            yield from self._remove_leftovers(lambda event: not event.endswith("install"))
         yield from self.run_hooks("pre-delete", candidates)
         if hooks.hooks_for("post-delete", candidates):
             deleted = hooks.in_install_order(revision.resources)
@@ -94,7 +111,7 @@ class Operations:
             if hooks.is_deleted_before_creation(hook):
                 yield from self._delete([hook])
             self._present[hook.ref] = {hook.id: hook}
-            yield Apply([hook], start=False)
+            yield from self._write([hook], start=False)
             yield self._probe([hook], hook=event)
             runnable = filter(self._really_runs, pod_templates([hook]) if run else ())
             yield from (RunHook(each, self._rotated) for each in runnable)
@@ -115,7 +132,27 @@ class Operations:
                 changed.append(each)
             namesakes[each.id] = each
         if changed:
-            yield Apply(changed)
+            yield from self._write(changed)
+
+    def _write(self, resources: Sequence[Resource], *, start: bool = True) -> Plan:
+        """The kubelet trusts a secret that has pulled before, whatever it holds by now."""
+        yield Apply(resources, start)
+        logins = {r.ref: parse_secret(r.body).auths for r in resources if r.is_a("Secret")}
+        if any(self._logins.get(ref) not in (None, (), now) for ref, now in logins.items()):
+            yield EvictImages()
+        self._logins |= logins
+
+    def _remove_leftovers(self, may_not_happen: Callable[[str], bool]) -> Plan:
+        """A release may never be tested or upgraded, so nothing may rely on what those leave."""
+        kept = self._installed | {each.ref for each in self._lasting}
+        yield from self._delete(
+            hook
+            for ref, namesakes in list(self._present.items())
+            if ref not in kept
+            for hook in namesakes.values()
+            if hook.is_a(*DECIDE_A_PULL) and (events := hooks.events(hook))
+            if all(map(may_not_happen, events))
+        )
 
     def _delete(self, resources: Iterable[Resource]) -> Plan:
         if present := [each for each in resources if self._present.pop(each.ref, None)]:

@@ -41,14 +41,15 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     yield from _announce(installed, never_run="upgrade")
     yield from _notes(release, installed, options.namespace)
     yield from operations.install(installed)
-    yield from operations.run_hooks("test", installed.resources)
+    yield from operations.test(installed.resources)
 
     current = installed
     if release.differs_on_upgrade:
         current = release.upgrade(installed)
         yield from _announce(current, never_run="install")
+    yield from release.unknown_workloads(installed, current)
     yield from operations.change("upgrade", current)
-    yield from operations.run_hooks("test", _hooks_only_in(current, installed))
+    yield from operations.test(_hooks_only_in(current, installed))
     # Either revision may be the one that is rolled back to, or deleted.
     earlier_hooks = _hooks_only_in(installed, current)
     yield from operations.change("rollback", current, earlier_hooks)

@@ -1,6 +1,6 @@
 """A release: the input with its values settled. It never changes; a rotation makes another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,12 +10,14 @@ from kindpull._charts import hooks, templates
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import RenderError, is_from_crds_folder
+from kindpull._charts.template_edits import Lookups
 from kindpull._check.sources import require_a_workload
+from kindpull._check.steps import STORED
 from kindpull._objects.pods import is_workload
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import renamed_in
 from kindpull._objects.resources import Resource
-from kindpull._objects.trees import with_value
+from kindpull._objects.trees import text, with_value
 
 
 @dataclass(frozen=True)
@@ -42,24 +44,24 @@ class Release:
 
     @property
     def differs_on_upgrade(self) -> bool:
-        return any(templates.differs_on_upgrade(each.chart) for each in self.charts)
+        return any(templates.differs_on_upgrade(each.chart, each.values) for each in self.charts)
 
     @property
     def new_names(self) -> dict[str, str]:
         """What a rotation renames each secret to."""
-        return {secret.name: f"{secret.name}-rotated" for secret in self.secrets}
+        names, suffix = {secret.name for secret in self.secrets}, "-rotated"
+        while any(name + suffix in names for name in names):
+            suffix += "-rotated"
+        return {secret.name: secret.name + suffix for secret in self.secrets}
 
     def install(self) -> Revision:
         rendered: list[Resource] = []
         gaps: list[NeedsCluster] = []
         for chart in self.charts:
             try:
-                own = _without_definitions(chart.render())
+                rendered += _without_definitions(chart.render())
             except RenderError as error:
                 gaps.append(_as_gap(chart, error, on_upgrade=False))
-            else:
-                rendered += own
-                gaps += _if_lookups_found_more(chart, own)
         if not gaps:
             everything = [*rendered, *self.manifests, *self.applied]
             require_a_workload(everything, has_charts=bool(self.charts))
@@ -69,15 +71,21 @@ class Release:
         rendered: list[Resource] = []
         gaps: list[NeedsCluster] = []
         for chart in self.charts:
-            earlier = [r for r in installed.resources if r.origin.chart == chart.chart.path]
+            earlier = [r for r in installed.resources if _is_of(chart, r)]
             try:
-                rendered += _keeping_names(
-                    _without_definitions(chart.render(upgrade=True)), earlier
-                )
+                rendered += _keeping_names(_upgraded(chart, installed), earlier)
             except RenderError as error:
                 gaps.append(_as_gap(chart, error, on_upgrade=True))
                 rendered += _installed_again(chart, earlier)
         return Revision([*rendered, *self.manifests], self.applied, gaps)
+
+    def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
+        """A prediction knows of few objects. Most charts look up only passwords: no gap."""
+        for chart in self.charts:
+            is_predicted = isinstance(chart.renderer.target, OfflineCluster)
+            own = [[r for r in each.resources if _is_of(chart, r)] for each in revisions]
+            if is_predicted and templates.uses_lookup(chart.chart):
+                yield from _if_lookups_found_more(chart, own)
 
     def rotated(self) -> Self:
         """With each secret renamed. Manifests are edited as their owner would edit them."""
@@ -91,8 +99,26 @@ class Release:
         )
 
 
+def _is_of(chart: ConfiguredChart, resource: Resource) -> bool:
+    return resource.origin.chart == chart.chart.path
+
+
 def _without_definitions(rendered: Iterable[Resource]) -> list[Resource]:
     return [each for each in rendered if not is_from_crds_folder(each)]
+
+
+def _upgraded(chart: ConfiguredChart, installed: Revision) -> list[Resource]:
+    """No executor keeps every kind, so `lookup` is also given the others as they were written."""
+    unkept = [
+        with_value(each.body, ("metadata", "namespace"), each.namespace) | {"status": {}}
+        for each in hooks.in_install_order(installed.everything)
+        if not each.is_a(*STORED) and text(each.body, "metadata", "name")
+    ]
+    try:
+        rendered = chart.render(upgrade=True, lookups=Lookups(unkept))
+    except RenderError:  # it may want a field that only the API server would have filled in
+        rendered = chart.render(upgrade=True)
+    return _without_definitions(rendered)
 
 
 def _as_gap(chart: ConfiguredChart, error: RenderError, *, on_upgrade: bool) -> NeedsCluster:
@@ -111,19 +137,26 @@ def _installed_again(chart: ConfiguredChart, earlier: list[Resource]) -> list[Re
         return earlier
 
 
-def _if_lookups_found_more(chart: ConfiguredChart, own: list[Resource]) -> list[NeedsCluster]:
-    """A prediction knows of few objects. Most charts look up only passwords, and that is no gap."""
-    target = chart.renderer.target
-    if not (isinstance(target, OfflineCluster) and templates.uses_lookup(chart.chart)):
-        return []
-    generous = replace(chart.renderer, target=replace(target, finds_anything=True))
+def _if_lookups_found_more(chart: ConfiguredChart, own: list[list[Resource]]) -> list[NeedsCluster]:
+    behind = [set(templates.workloads_behind_lookups(chart.chart, each)) for each in own]
+    missed = [
+        name
+        for name in sorted(set.intersection(*behind))
+        if _rendered_with(chart, Lookups(must_find_in=chart.chart.templates[name])) is None
+    ]
+    known = {settings for each in own for settings in pull_settings(each).values()}
+    # This fails if it wants real content, as most do that look up a password.
+    other = pull_settings(_rendered_with(chart, Lookups(find_anything=True)) or ())
+    changed = [str(each.owner.ref) for each, settings in other.items() if settings not in known]
+    unknown = changed or [f"a workload of {name}" for name in missed]
+    return [NeedsCluster(chart.chart, workloads=unknown)] if unknown else []
+
+
+def _rendered_with(chart: ConfiguredChart, lookups: Lookups) -> list[Resource] | None:
     try:
-        other = generous.render(chart.values)
-    except RenderError:  # it wants real content, as most do that look up a password
-        return []
-    known = set(pull_settings(own).values())
-    changed = [each for each, settings in pull_settings(other).items() if settings not in known]
-    return [NeedsCluster(chart.chart, templates=changed)] if changed else []
+        return chart.render(lookups=lookups)
+    except RenderError:
+        return None
 
 
 def _keeping_names(rendered: list[Resource], earlier: list[Resource]) -> list[Resource]:

@@ -60,9 +60,9 @@ def read_sources(
         for path in charts
         for prefix in [f"{path}/" * (len(charts) > 1)]
     ]
-    if offline.api_versions:  # Helm installs the definitions before it asks what is served
+    if served := offline.api_versions():  # Helm installs the definitions before it asks
         defined = custom_kinds(each for renderer in renderers for each in renderer.definitions())
-        offline = replace(offline, api_versions=offline.api_versions | as_capabilities(defined))
+        offline = replace(offline, api_versions=lambda: served | as_capabilities(defined))
         renderers = [replace(each, target=offline) for each in renderers]
     plain = [_read(path, options, settings) for path in options.paths if not chart_at(path)]
     applied = [_read(path, options, settings) for path in options.apply]

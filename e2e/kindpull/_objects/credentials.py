@@ -21,7 +21,9 @@ def basic_auth(credentials: Credentials) -> str:
 
 
 def is_complete(credentials: Credentials) -> bool:
-    return bool(credentials.username and credentials.password)
+    """A template prints an unset value as `%!s(<nil>)` or the like."""
+    parts = credentials.username, credentials.password
+    return all(each and "<nil>" not in each and "<no value>" not in each for each in parts)
 
 
 def has_stray_line_break(credentials: Credentials) -> bool:

@@ -10,10 +10,12 @@ from kindpull._host.errors import UsageError
 DOCKER_HUB = "docker.io"
 
 _WORD = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
-_HOST = re.compile(r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?(:\d+)?")
+_LABEL = r"[A-Za-z0-9]+(?:-+[A-Za-z0-9]+)*"
+_HOST = re.compile(rf"(?:{_LABEL}(?:\.{_LABEL})*|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?")
+_LONGEST_NAME = 255
 _REST = re.compile(
     rf"(?P<path>{_WORD}(?:/{_WORD})*)(?::(?P<tag>\w[\w.-]{{0,127}}))?"
-    r"(?:@(?P<digest>[a-z0-9]+:[0-9a-f]{32,}))?",
+    r"(?:@(?P<digest>sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128}))?",
     re.ASCII,
 )
 
@@ -32,7 +34,7 @@ class Reference:
         if not rest or not (host == "localhost" or host != host.lower() or {".", ":"} & set(host)):
             host, rest = DOCKER_HUB, text
         found = _REST.fullmatch(rest)
-        if not found or not _HOST.fullmatch(host):
+        if not found or not _HOST.fullmatch(host) or len(found["path"]) > _LONGEST_NAME:
             raise UsageError(
                 f"{text!r} is not a valid image name.",
                 "A name is [HOST/]PATH[:TAG][@DIGEST], with a lower-case path.",
@@ -67,5 +69,6 @@ def matches_glob(image: str, glob: str) -> bool:
     """The glob may match the name as written or in full, with or without its tag."""
     reference = Reference.parse(image)
     untagged = re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
-    spellings = (image, untagged, str(reference), reference.repository)
-    return any(fnmatch.fnmatchcase(each, glob) for each in spellings)
+    full = (str(reference), reference.repository)
+    short = (re.sub(r"^docker\.io/(library/)?", "", each) for each in full)
+    return any(fnmatch.fnmatchcase(each, glob) for each in (image, untagged, *full, *short))

@@ -1,6 +1,20 @@
-"""Label selectors."""
+"""Labels and their selectors."""
 
+import re
+
+from kindpull._objects.resources import is_dns_subdomain
 from kindpull._objects.trees import Tree, mapping, mappings, text
+
+_NAME = re.compile(r"([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]")
+
+
+def is_label_value(value: str) -> bool:
+    return not value or bool(_NAME.fullmatch(value))
+
+
+def is_qualified_name(key: str) -> bool:
+    prefix, has_prefix, name = key.rpartition("/")
+    return bool(_NAME.fullmatch(name)) and (not has_prefix or is_dns_subdomain(prefix))
 
 
 def selects(selector: Tree, labels: Tree) -> bool:

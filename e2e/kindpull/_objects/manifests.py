@@ -24,6 +24,7 @@ _SET_BY_THE_SERVER = {
     "selfLink",
     "uid",
 }
+_ANNOTATIONS = ("metadata", "annotations")
 _JOB_LABELS = re.compile(r"(batch\.kubernetes\.io/)?(controller-uid|job-name)")
 
 
@@ -31,11 +32,13 @@ class NotKubernetes(UsageError):
     """Nothing in the file looks like a Kubernetes object."""
 
 
-def read_objects(content: str, origin: Origin, namespace: str) -> list[Resource]:
+def read_objects(
+    content: str, origin: Origin, namespace: str, *, by_helm: bool = False
+) -> list[Resource]:
     found = [
         (body, document.line)
         for document in parse(content, origin.label)
-        for body in _items(document.data)
+        for body in _items(document.data, by_helm=by_helm)
     ]
     templates = _template_comments(content)
     resources = []
@@ -68,18 +71,27 @@ def _template_comments(content: str) -> list[tuple[int, str]]:
     ]
 
 
-def _items(data: Any) -> Iterator[Any]:
+def _items(data: Any, *, by_helm: bool) -> Iterator[Any]:
     kind = text(data, "kind")
     if isinstance(data, list):
         for item in data:
-            yield from _items(item)
+            yield from _items(item, by_helm=by_helm)
     elif kind.endswith("List") and ("items" in data or kind == "List"):
         # The items of a typed list, such as a PodList, do not repeat their type.
         implied = {"apiVersion": data.get("apiVersion"), "kind": kind.removesuffix("List")}
-        for item in mappings(data, "items"):
-            yield from _items({**implied, **item})
+        for item in mappings(data, "items") or mappings([data.get("items")]):
+            whole = implied | item
+            if by_helm or _hook_annotations(data):  # Helm reads the list's, and not its items'
+                own = without(mapping(item, *_ANNOTATIONS), *_hook_annotations(item))
+                whole = with_value(whole, _ANNOTATIONS, own | _hook_annotations(data))
+            yield from _items(whole, by_helm=by_helm)
     elif data not in (None, {}):
         yield data
+
+
+def _hook_annotations(body: Tree) -> Tree:
+    annotations = mapping(body, *_ANNOTATIONS).items()
+    return {key: value for key, value in annotations if key.startswith("helm.sh/hook")}
 
 
 def as_first_written(resources: list[Resource]) -> list[Resource]:

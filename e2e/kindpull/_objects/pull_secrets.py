@@ -4,12 +4,11 @@ import base64
 import fnmatch
 import functools
 import hashlib
-import itertools
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from kindpull._objects.credentials import Credentials, basic_auth
 from kindpull._objects.images import DOCKER_HUB, Reference
@@ -22,6 +21,10 @@ DATA_KEYS = {DOCKER_CONFIG_JSON: ".dockerconfigjson", LEGACY_DOCKERCFG: ".docker
 _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 _PADDED = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _AUTH_FIELDS = ("username", "password", "email", "auth")
+_NO_URL_TO_GO = re.compile(r"[\x00-\x1f]|%(?![0-9A-Fa-f]{2})|[ \"<>^`{|}][^/]*@")
+
+_Pairs = tuple[tuple[str, object], ...]
+"""A JSON object. Go reads each of its pairs in turn, even those that repeat a key."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,10 @@ class DockerAuth:
             url = urlsplit(self.key if has_scheme else f"https://{self.key}")
         except ValueError:
             return "", ""
-        if re.search(r"[\x00-\x1f]", self.key):  # Go refuses what Python would strip
+        if _NO_URL_TO_GO.search(self.key):
             return "", ""
         path = url.path[3:] if url.path.startswith(("/v1/", "/v2/")) else url.path
-        return url.netloc.rpartition("@")[2], "" if path == "/" else path
+        return url.netloc.rpartition("@")[2], "" if path == "/" else unquote(path)
 
 
 @dataclass(frozen=True)
@@ -112,39 +115,51 @@ def parse_secret(body: Tree) -> ParsedSecret:
     identity, secret_type = secret_identity(mapping(body, "metadata")), text(body, "type")
     if secret_type not in DATA_KEYS:
         return ParsedSecret(identity, has_pull_type=False)
+    content = secret_content(body).get(DATA_KEYS[secret_type], "")
     try:
-        config = docker_config(secret_content(body).get(DATA_KEYS[secret_type], ""))
-        if secret_type == LEGACY_DOCKERCFG:
-            tables = [config]
-        else:
-            tables = [value for key, value in config.items() if key.lower() == "auths"]
-        auths = {k: v for table in tables for k, v in _object(table, "auths").items()}
-        return ParsedSecret(identity, True, tuple(itertools.starmap(_auth, auths.items())))
+        config = docker_config(content)
+        auths = _auths(config) if secret_type == LEGACY_DOCKERCFG else _auths_within(config)
+        return ParsedSecret(identity, True, tuple(auths.values()))
     except (_Unparsable, ValueError) as error:
         return ParsedSecret(identity, True, parse_error=str(error))
 
 
-def docker_config(content: str) -> Tree:
+def docker_config(content: str) -> _Pairs:
     """Raises ValueError unless it is a JSON object, which is all that the API server asks."""
 
     def refuse(_constant: str) -> None:
         raise ValueError
 
     try:
-        return _object(json.loads(content, parse_constant=refuse), "it")
+        return _object(json.loads(content, parse_constant=refuse, object_pairs_hook=tuple), "it")
     except (ValueError, RecursionError, _Unparsable):
         raise ValueError("it is not a JSON object") from None
 
 
-def _object(value: object, name: str) -> Tree:
-    if not isinstance(value, dict | None):
+def _object(value: object, name: str) -> _Pairs:
+    if not isinstance(value, tuple | None):
         raise _Unparsable(f"{name} is not a JSON object")
-    return value or {}
+    return value or ()
+
+
+def _auths_within(config: _Pairs) -> dict[str, DockerAuth]:
+    auths: dict[str, DockerAuth] = {}
+    for key, value in config:
+        if key.lower() == "auths":
+            auths = {} if value is None else auths | _auths(_object(value, "auths"))
+        headers = _object(value, "HttpHeaders") if key.lower() == "httpheaders" else ()
+        if not all(isinstance(each, str | None) for _, each in headers):
+            raise _Unparsable("a value of HttpHeaders is not a string")
+    return auths
+
+
+def _auths(table: _Pairs) -> dict[str, DockerAuth]:
+    return {key: _auth(key, entry) for key, entry in table}
 
 
 def _auth(key: str, written: object) -> DockerAuth:
     fields = dict.fromkeys(_AUTH_FIELDS, "")
-    for name, value in _object(written, "an entry").items():
+    for name, value in _object(written, "an entry"):
         if name.lower() in fields and value is not None:  # Go matches names in any letter case
             if not isinstance(value, str):
                 raise _Unparsable(f"its {name.lower()} is not a string")

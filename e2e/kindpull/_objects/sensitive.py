@@ -26,6 +26,7 @@ _IN_TEXT = re.compile(
     re.IGNORECASE,
 )
 _LONG_ENOUGH_TO_BE_ONE = 12
+_HIGHEST_PORT = 65535
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -40,6 +41,11 @@ def is_sensitive(path: KeyPath) -> bool:
     return any(
         _SENSITIVE.search(each) for each in (keys if is_content and key != "name" else [key])
     )
+
+
+def could_be_a_credential(path: KeyPath, number: float) -> bool:
+    """A count or a port under an innocent key is none."""
+    return is_sensitive(path) or abs(number) > _HIGHEST_PORT
 
 
 def credentials_in(values: Iterable[Tree], resources: Sequence[Resource]) -> Iterator[str]:

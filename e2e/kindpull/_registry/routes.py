@@ -3,6 +3,7 @@
 The nodes mount one folder as containerd's `certs.d`, and containerd reads it on every pull.
 """
 
+import re
 from pathlib import Path
 from string import Template
 
@@ -21,7 +22,9 @@ def stored_as(reference: Reference) -> str:
 
 
 def _prefix(host: str) -> str:
-    return "" if host in OWN_HOSTS else f"{host.lower().replace(':', '-')}/"
+    return (
+        "" if host in OWN_HOSTS else re.sub(r"[\[\]]", "v6", f"{host.lower().replace(':', '-')}/")
+    )
 
 
 class Routes:
@@ -44,7 +47,7 @@ class Routes:
         self._write(host, f"{first}/{prefix}", f"{self._private}/{prefix}")
 
     def _write(self, host: str, first: str, last: str) -> None:
-        folder = f"{host.replace(':', '_')}_" if ":" in host else host
+        folder = re.sub(r":([^:]*)$", r"_\1_", host)  # as containerd spells a port
         template = Template(data_path("registry/hosts.toml").read_text())
         text = template.substitute(first=first, last=last)
         write_atomically(self._folder / folder / "hosts.toml", text)

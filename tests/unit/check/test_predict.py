@@ -41,14 +41,23 @@ def test_without_the_flag_no_docker_is_an_error_that_mentions_it(kindpull, tmp_p
     assert "ok " not in done.stdout
 
 
-def test_a_workload_behind_a_lookup_is_not_passed_over(tmp_path):
-    behind = '{{ if lookup "v1" "Service" "mesh" "proxy" }}\n' + stream(pod("agent")) + "{{ end }}"
-    chart = write_chart(tmp_path / "app", {"templates/a.yaml": GOOD, "templates/b.yaml": behind})
+@pytest.mark.parametrize(
+    ("condition", "named"),
+    [
+        ('lookup "v1" "Service" "mesh" "proxy"', "Pod/agent"),
+        ('$found:=lookup "v1" "Service" "mesh" "proxy"', "Pod/agent"),
+        ('dig "data" "on" "" (lookup "v1" "ConfigMap" "a" "b")', "templates/b.yaml"),
+    ],
+)
+def test_a_workload_behind_a_lookup_is_not_passed_over(tmp_path, condition, named):
+    behind = "{{ if " + condition + " }}\n" + yaml.safe_dump(pod("agent")) + "{{ end }}"
+    files = {"templates/a.yaml": GOOD, "templates/b.yaml": behind, ".helmignore": "_*"}
+    chart = write_chart(tmp_path / "app", files)
 
     checked = predict(chart)
 
     assert (checked.code, checked.codes()) == (4, {("Chart/app", "needs-cluster")})
-    assert "Pod/agent would appear" in checked.findings[0]["message"]
+    assert f"{named} might appear" in checked.findings[0]["message"]
     assert predict(chart, "--ignore=needs-cluster:Chart/app").code == 0
 
 
@@ -59,6 +68,7 @@ def test_a_workload_behind_a_lookup_is_not_passed_over(tmp_path):
         'get (lookup "v1" "Secret" (print "a|" (lower ")")) "db") "data"',
         '"db" | lookup "v1" "Secret" .Release.Namespace | len',
         'len (lookup "v1" "Node" "" "").items',
+        'lookup "v1" "Secret" "a" (print "}}" `{{`)',
     ],
 )
 def test_a_lookup_that_bears_on_no_pod_is_only_noted(tmp_path, lookup):

@@ -24,6 +24,7 @@ metadata: {name: echo}
 data:
   json: {{ toJson .Values | quote }}
   printed: {{ print .Values | quote }}
+  kind: {{ kindOf .Values.tokenSeconds }}
 """
 
 
@@ -38,12 +39,15 @@ def test_values_reach_the_chart_as_helms_own_flags_would_bring_them(
     folder = chart({"templates/echo.yaml": ECHO, "templates/pod.yaml": pod()}, "gone: 1\nkept: 2\n")
     (tmp_path / "a.yaml").write_text("list: [{a: 1}, {b: 2}]\nclock: 12:30\nmap: {x: 1, y: 2}\n")
     (tmp_path / "b.yaml").write_text("map: {y: 3}\nbig: 1000000\nflag: 1\n")
+    (tmp_path / "c.yaml").write_text("emptied: {a: 1}\nreplaced: {inner: {old: 1}, other: 1}\n")
     flags = [
         f"--values={tmp_path / 'a.yaml'},{tmp_path / 'b.yaml'}",
+        f"--values={tmp_path / 'c.yaml'}",
         "--set-string=order=007,text=true",
         r"--set=order=1,list[1].c=3,fresh[1][0]=x,dotted\.key=a\,b,gone=null,flag=true",
         "--set=count=1000000,zero=0,padded=007,minus=-5,empty=,items={1,b,true},eq=a=b,ü=😀",
-        '--set-json=doc={"a": [1000000, null]},order=2',
+        '--set-json=doc={"a": [1000000, null]},order=2,emptied={},replaced.inner={"new": 1}',
+        "--set=db.password=12345678,tokenSeconds=5,env[0].value=9007199254740993",
     ]
 
     (echoed, _) = release(folder, *flags, helm=helm).charts[0].render()
@@ -64,7 +68,10 @@ def test_a_values_file_from_windows_is_read(tmp_path, chart, pod, release):
 def test_no_set_value_that_could_be_a_credential_is_on_a_command_line(
     chart, pod, release, options, monkeypatch
 ):
-    words = [chart({"templates/pod.yaml": pod()}), "--set=a=open-sesame,db.pin=123456,replicas=2"]
+    words = [
+        chart({"templates/pod.yaml": pod()}),
+        "--set=a=open-sesame,db.pin=1234,env[0].value=123456,replicas=2",
+    ]
     commands, run = [], render.run
     monkeypatch.setattr(render, "run", lambda c, **more: (commands.append(c), run(c, **more)))
 
@@ -72,7 +79,7 @@ def test_no_set_value_that_could_be_a_credential_is_on_a_command_line(
 
     shown = f"{commands} {command_line(options(*words), Settings())}"
     assert "sesame" not in shown
-    assert "123456" not in shown
+    assert "=1234" not in shown
     assert shown.count("replicas=2") == len(commands) + 1
 
 

@@ -19,9 +19,9 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
                 f"is not checked. Helm says:\n{each.helm_says}"
             )
         else:
-            names = listing(str(template.owner.ref) for template in each.templates)
+            names = listing(each.workloads)
             message = (
-                f"If it found all that it looks up, {names} would appear or pull otherwise. "
+                f"If it found all that it looks up, {names} might appear or pull otherwise. "
                 "That is not checked."
             )
         chart = each.chart

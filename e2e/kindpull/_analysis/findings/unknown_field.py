@@ -29,7 +29,7 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
             resource,
             f"The schema of {resource.kind} has no {listing(sorted(fields))}.\nThe API server "
             "drops such a field, or refuses the whole object under strict validation.",
-            _fix(resource, custom) if about_secrets else "Correct its name or its place.",
+            _fix(resource, custom, fields) if about_secrets else "Correct its name or its place.",
             near=[re.sub(r".*\.", "", min(fields))],
         )
 
@@ -37,12 +37,16 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
 def _is_about_pull_secrets(resource: Resource, field: str) -> bool:
     """The API server names only the topmost field that it drops, and they may lie beneath it."""
     return concerns_pull_secrets((field,)) or any(
-        value and concerns_pull_secrets(path[-1:]) and format_key(path).startswith(f"{field}.")
+        value
+        and concerns_pull_secrets(path[-1:])
+        and format_key(path).startswith((f"{field}.", f"{field}["))
         for path, value in walk(resource.body)
     )
 
 
-def _fix(resource: Resource, custom: ServedKind | None) -> str:
+def _fix(resource: Resource, custom: ServedKind | None, fields: list[str]) -> str:
+    if is_built_in(resource.group) and all("imagePullSecrets[" in each for each in fields):
+        return "Write each entry of imagePullSecrets as {name: ...}."
     if is_workload(resource):
         place = format_key((*TEMPLATE_PATHS[resource.kind], "spec", "imagePullSecrets"))
         return f"Write it as {place}, beside `containers` and not within it."

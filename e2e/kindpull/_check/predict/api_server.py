@@ -29,7 +29,6 @@ class PredictedApiServer:
         for name in _NAMESPACES:
             self.ensure_namespace(name)
 
-    @property
     def capabilities(self) -> frozenset[str]:
         return as_capabilities([*self._built_in.kinds, *self._custom])
 
@@ -51,7 +50,7 @@ class PredictedApiServer:
             yield unserved(resource, {version.rpartition("/")[0] for version, _ in self._custom})
             return
         placed = resource if kind.namespaced else resource.cluster_wide()
-        decoding = Decoding(self._built_in.schemas)
+        decoding = Decoding(self._built_in.schemas, is_custom=key in self._custom)
         decoding.visit(placed.body, kind.schema)
         if errors := decoding.errors or list(validation_errors(placed)):
             listed = ", ".join(errors[:_MOST_ERRORS]) + ", ..." * (len(errors) > _MOST_ERRORS)

@@ -14,6 +14,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "number": (int, float),
     "boolean": (bool,),
 }
+_KEEPS = "x-kubernetes-preserve-unknown-fields"
 _ENVELOPE = {
     "apiVersion": {"type": "string"},
     "kind": {"type": "string"},
@@ -24,6 +25,7 @@ _ENVELOPE = {
 @dataclass
 class Decoding:
     schemas: Mapping[str, Tree]
+    is_custom: bool
     unknown_fields: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """They quote no value, which could be a credential."""
@@ -39,8 +41,11 @@ class Decoding:
             self._visit_fields(value, schema, path)
         elif isinstance(value, list):
             items = mapping(schema, "items")
+            kept = {_KEEPS: True} if items and schema.get(_KEEPS) else {}
             for index, item in enumerate(value if items else ()):
-                self.visit(item, items, f"{path}[{index}]")
+                if item is None and self.is_custom and _refuses_null(items):
+                    self.errors.append(f"{path}[{index}]: must not be null")
+                self.visit(item, items | kept, f"{path}[{index}]")
         elif isinstance(schema.get("enum"), list) and value not in schema["enum"]:
             self.errors.append(f"{path}: Unsupported value")
 
@@ -51,15 +56,19 @@ class Decoding:
         others = schema.get("additionalProperties")
         for key, inner in value.items():
             where = f"{path}.{key}" if path else key
-            if key in known or isinstance(others, dict):
+            if key in known or isinstance(others, dict) or (others and not schema.get(_KEEPS)):
                 self.visit(inner, mapping(known.get(key, others)), where)
-            elif not (others or schema.get("x-kubernetes-preserve-unknown-fields")):
+            elif not schema.get(_KEEPS):
                 self.unknown_fields.append(where)
         required = schema.get("required")
         for key in map(str, required if isinstance(required, list) else ()):
             is_null = value.get(key) is None and not (key in value and dig(known, key, "nullable"))
             if is_null and dig(known, key, "default") is None:
                 self.errors.append(f"{path}.{key}: Required value".lstrip("."))
+
+
+def _refuses_null(schema: Tree) -> bool:
+    return "type" in schema and not schema.get("nullable") and "default" not in schema
 
 
 def _is_of_type(value: object, wanted: str) -> bool:

@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator
 
 from kindpull._analysis.wording import listing
-from kindpull._objects.labels import selects
+from kindpull._objects.labels import is_label_value, is_qualified_name, selects
 from kindpull._objects.pods import PULL_POLICIES, TEMPLATE_PATHS, PodTemplate, is_workload
 from kindpull._objects.pull_secrets import DATA_KEYS, decode_base64, docker_config, secret_content
 from kindpull._objects.resources import Resource, is_built_in, is_dns_label, is_dns_subdomain
 from kindpull._objects.trees import Tree, dig, format_key, mapping, mappings, text
 
-_LABEL_VALUE = re.compile(r"(([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9])?")
-_DATA_KEY = re.compile(r"[-._a-zA-Z0-9]{1,253}")
+_DATA_KEY = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
 _NAMED_BY_LABEL = ("Namespace", "Service", "StatefulSet")
 _NAMED_BY_SUBDOMAIN = (*TEMPLATE_PATHS, "Secret", "ServiceAccount", "ConfigMap")
 _LONGEST_NAME = {"Job": 63, "CronJob": 52}
@@ -54,8 +53,12 @@ def _name(resource: Resource) -> Iterator[str]:
 
 def _labels(holder: Tree, path: str) -> Iterator[str]:
     for key in mapping(holder, "metadata", "labels"):
-        if not _LABEL_VALUE.fullmatch(text(holder, "metadata", "labels", key)):
+        if not is_label_value(text(holder, "metadata", "labels", key)):
             yield f"{path}.labels: the value of {key} is not valid for a label"
+    for sort in ("labels", "annotations"):
+        for key in mapping(holder, "metadata", sort):
+            if not is_qualified_name(key.lower() if sort == "annotations" else key):
+                yield f"{path}.{sort}: the key {key} is not valid"
 
 
 def _workload(resource: Resource) -> Iterator[str]:
@@ -101,7 +104,7 @@ def _secret(body: Tree) -> Iterator[str]:
     content = secret_content(body)
     for key in content:
         if not _DATA_KEY.fullmatch(key):
-            yield f"data[{key}]: the key is not valid"
+            yield "data: a key is not valid"
         elif decode_base64(text(body, "data", key)) is None:
             yield f"data[{key}]: illegal base64 data"
     if needed := DATA_KEYS.get(text(body, "type")):
