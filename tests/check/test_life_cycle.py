@@ -34,6 +34,13 @@ CHARTS = {
         ),
         {("Deployment/once", "stale-after-rotation")},
     ),
+    "account-at-delete": (
+        stream(
+            account("first", NAME, annotations=hook("post-install")),
+            job("last", account="first", annotations=hook("pre-delete")),
+        ),
+        {("Job/last", "stale-after-rotation")},
+    ),
     "account-at-upgrade": (
         stream(
             account("kept", NAME),

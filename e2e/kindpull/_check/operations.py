@@ -83,10 +83,13 @@ class Operations:
         if self._has_operators:
             yield AwaitOperators(old_names)
         yield self._probe(self._lasting)
-        # These are for whoever next installs with these values, and must mend nothing before.
-        yield from self.run_hooks("pre-install", resources, run=False)
-        yield from self._update_to(_lasting(revision))
-        yield from self.run_hooks("post-install", resources, run=False)
+
+    def install_again(self, revision: Revision) -> Plan:
+        """Only the hooks are new. They come last, so that they mend nothing for the others."""
+        if any(hooks.hooks_for(f"{when}-install", revision.resources) for when in ("pre", "post")):
+            yield from self.run_hooks("pre-install", revision.resources, run=False)
+            yield from self._update_to(_lasting(revision))
+            yield from self.run_hooks("post-install", revision.resources, run=False)
 
     def test(self, resources: Sequence[Resource]) -> Plan:
         yield from self.run_hooks("test", resources)

@@ -64,6 +64,8 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
         yield from operations.rotate(current, by_hand, frozenset(release.new_names))
         earlier_hooks = [renamed_in(each, release.new_names) for each in earlier_hooks]
     yield from operations.delete(current, earlier_hooks)
+    if options.rotate:
+        yield from operations.install_again(current)
 
 
 def _left_to_users(names: Iterable[SecretName], resources: Iterable[Resource]) -> list[SecretName]:
