@@ -116,10 +116,11 @@ SOUND = [
         "spec.selector",
         {"matchExpressions": [{"key": "app", "operator": "In", "values": ["x"]}]},
     ),
-    account("enforcing", "other", annotations=ENFORCING),
+    account("enforcing", "own", annotations=ENFORCING),
     box("free", free={"a": {"b": [1]}}, port="http", anyKey={"a": 1}, freeItems=[{"a": 1}]),
-    account("lax", "other", annotations=dict.fromkeys(ENFORCING, "tRue")),
+    account("lax", "own", annotations=dict.fromkeys(ENFORCING, "tRue")),
     pod("lax", account="lax", **GOOD),
+    secret("own"),
     BOX,
 ]
 

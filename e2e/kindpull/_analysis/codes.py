@@ -4,7 +4,7 @@ import fnmatch
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kindpull._report.model import Finding
+from kindpull._objects.resources import Resource
 
 
 class Code(StrEnum):
@@ -15,6 +15,7 @@ class Code(StrEnum):
     UNKNOWN_FIELD = "unknown-field"
     REJECTED = "rejected"
     OPERATOR_NOT_RUN = "operator-not-run"
+    IMAGE_NOT_CHECKED = "image-not-checked"
     NEEDS_CLUSTER = "needs-cluster"
     DANGLING_SECRET = "dangling-secret"
     PRIORITY_OUTLIER = "priority-outlier"
@@ -27,11 +28,9 @@ class Ignore:
     target: str = ""
     """KIND/NAME, perhaps with globs. Empty for every object."""
 
-    def accepts(self, finding: Finding) -> bool:
-        subject = f"{finding.kind}/{finding.name}".lower()
-        return finding.code == self.code and fnmatch.fnmatchcase(
-            subject, self.target.lower() or "*"
-        )
+    def accepts(self, code: Code, subject: Resource) -> bool:
+        wanted = self.target.lower() or "*"
+        return code == self.code and fnmatch.fnmatchcase(str(subject.ref).lower(), wanted)
 
     def __str__(self) -> str:
         return f"{self.code}:{self.target}".rstrip(":")

@@ -10,13 +10,20 @@ class Topic(Enum):
 
     PASSED_OVER = "Passed over, because they hold no Kubernetes object"
     KEYS_SET = "Set in the values of {}"
+    NAMED_IN_VALUES = "Taken as made by hand, because the values name them. No key was set"
+    MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
+    ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
+    GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"
+    OVERRULED = "Judged by the workloads that their controller really made, and not as written"
+    AS_WRITTEN = "Pod specs that were probed as they are written. Their controller may add to them"
+    ALSO_PASSED = "Given to a program too, and judged only in the pods that are listed here"
     SWITCHED_OFF = "Not checked, because these values switch them off"
     LOOKUP = (
         "These charts use `lookup`, which a prediction answers only with the objects that the "
         "check itself has made"
     )
     UNDEFINED_NAMESPACE = "Namespaces that the input uses and does not define, created for it"
-    NO_DEFINITION = "Skipped, because the input has no CustomResourceDefinition for them"
+    NO_DEFINITION = "Not validated, because the input has no CustomResourceDefinition for them"
     NO_SERVER = "Left out, because a stand-in cannot answer the API server for them"
     NO_CONVERSION = "Installed without its conversion webhook"
     PINNED_DIGEST = "Probed under a tag, because nothing else can be served under a pinned digest"

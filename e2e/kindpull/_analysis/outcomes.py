@@ -24,6 +24,7 @@ class Phase:
     rotated: bool = False
     retry: bool = False
     """The same pod a while later, when the rest of the install or upgrade is in place."""
+    by_argo_cd: bool = False
 
 
 class Obstacle(Enum):
@@ -38,6 +39,8 @@ class Obstacle(Enum):
     """The account enforces mountable secrets, and the pod names another."""
     POD_REFUSED = auto()
     NEVER_PULLED = auto()
+    CONTROLLER_DECIDES = auto()
+    """It is denied as it is written, and its secrets may come from elsewhere."""
     CUT_SHORT = auto()
 
 
@@ -180,9 +183,15 @@ class Outcomes:
     def resources(self) -> list[Resource]:
         """The input's objects, each as it was first rendered."""
         first: dict[Hashable, Resource] = {}
-        for each in (r for revision in self.of_type(Rendered) for r in revision.resources):
+        for each in self.renderings:
             first.setdefault(each.id, each)
         return list(first.values())
+
+    @functools.cached_property
+    def renderings(self) -> list[Resource]:
+        """The input's objects in every form that they took."""
+        every = (r for revision in self.of_type(Rendered) for r in revision.resources)
+        return list(dict.fromkeys(every))
 
     @functools.cached_property
     def templates(self) -> dict[Hashable, PodTemplate]:

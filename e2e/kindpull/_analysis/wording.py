@@ -2,7 +2,21 @@
 
 from collections.abc import Iterable
 
-from kindpull._analysis.outcomes import Phase
+from kindpull._analysis.outcomes import Obstacle, Phase, PullResult
+from kindpull._objects.pods import Container
+
+_OBSTACLES = {
+    Obstacle.INVALID_IMAGE: "the image name {image!r} is not valid",
+    Obstacle.INVALID_POLICY: "the pull policy is not valid",
+    Obstacle.INVALID_NAMESPACE: "its namespace's name is not valid",
+    Obstacle.MISSHAPEN_SECRETS: "its imagePullSecrets have the wrong shape",
+    Obstacle.ABSENT_ACCOUNT: "its ServiceAccount is absent",
+    Obstacle.UNLISTED_SECRET: "its ServiceAccount does not allow its secrets",
+    Obstacle.POD_REFUSED: "its pod is refused: {detail}",
+    Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod brings the image",
+    Obstacle.CONTROLLER_DECIDES: "it is denied as written, and may get secrets from elsewhere",
+    Obstacle.CUT_SHORT: "the check ended first",
+}
 
 
 def listing(words: Iterable[str], joiner: str = "and") -> str:
@@ -12,3 +26,8 @@ def listing(words: Iterable[str], joiner: str = "and") -> str:
 
 def when(phase: Phase) -> str:
     return f" when the {phase.hook} hook runs" if phase.hook else ""
+
+
+def describe_obstacle(container: Container, pull: PullResult) -> str:
+    wording = _OBSTACLES[pull.obstacle] if pull.obstacle else ""
+    return wording.format(image=container.image, detail=pull.detail)

@@ -1,30 +1,43 @@
 """The report's line for each workload: its worst verdict over the release's whole life."""
 
+from collections import Counter
+from collections.abc import Container, Hashable
+from dataclasses import replace
+
 from kindpull._analysis.findings.masking import CacheMasking
 from kindpull._analysis.findings.operator_not_run import describe_run
 from kindpull._analysis.outcomes import Obstacle, Outcomes, PullResult
-from kindpull._charts import hooks
+from kindpull._analysis.wording import describe_obstacle
+from kindpull._charts import argo_cd, hooks
 from kindpull._objects.pods import PodTemplate
-from kindpull._report.model import ContainerResult, Status, WorkloadResult
+from kindpull._report.model import ContainerResult, Status, WorkloadResult, worst
 
-_WORST_FIRST = (Status.DENIED, Status.NOT_TESTED, Status.OK)
-_OBSTACLES = {
-    Obstacle.INVALID_IMAGE: "the image name {image!r} is not valid",
-    Obstacle.INVALID_POLICY: "the pull policy is not valid",
-    Obstacle.INVALID_NAMESPACE: "its namespace's name is not valid",
-    Obstacle.MISSHAPEN_SECRETS: "its imagePullSecrets have the wrong shape",
-    Obstacle.ABSENT_ACCOUNT: "its ServiceAccount is absent",
-    Obstacle.UNLISTED_SECRET: "its ServiceAccount does not allow its secrets",
-    Obstacle.POD_REFUSED: "its pod is refused: {detail}",
-    Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod brings the image",
-    Obstacle.CUT_SHORT: "the check ended first",
-}
 _UNREACHED = PullResult(Status.NOT_TESTED, obstacle=Obstacle.CUT_SHORT)
 
 
-def workload_results(outcomes: Outcomes) -> list[WorkloadResult]:
-    masking = CacheMasking(outcomes)
-    return [_result(each, outcomes, masking) for each in outcomes.templates.values()]
+def workload_results(outcomes: Outcomes, accepted: Container[Hashable]) -> list[WorkloadResult]:
+    """`accepted` are the templates that `--ignore` allows to go untested."""
+    masking, variants = CacheMasking(outcomes), variants_of(outcomes)
+    return [
+        replace(_result(each, outcomes, masking), variant=variants[key], accepted=key in accepted)
+        for key, each in outcomes.templates.items()
+    ]
+
+
+def variants_of(outcomes: Outcomes) -> dict[Hashable, str]:
+    """What tells each template from the others of its kind, namespace and name."""
+    namesakes: dict[Hashable, list[PodTemplate]] = {}
+    for each in outcomes.templates.values():
+        namesakes.setdefault((each.name, each.namespace), []).append(each)
+    variants = {}
+    for group in namesakes.values():
+        has_several_files = len({each.owner.origin.label for each in group}) > 1
+        seen: Counter[str] = Counter()
+        for each in group:
+            words = f"{each.path} {each.owner.origin.label * has_several_files}".strip()
+            seen[words] += 1
+            variants[each.id] = f"{words} #{seen[words]}".strip() if seen[words] > 1 else words
+    return variants
 
 
 def _result(template: PodTemplate, outcomes: Outcomes, masking: CacheMasking) -> WorkloadResult:
@@ -34,27 +47,22 @@ def _result(template: PodTemplate, outcomes: Outcomes, masking: CacheMasking) ->
     statuses: dict[tuple[str, str], list[Status]] = {}
     for container, pull in pulls:
         statuses.setdefault((container.name, container.image), []).append(pull.status)
-    remarks = [f"{', '.join(events)} hook"] if (events := hooks.events(owner)) else []
-    remarks += [
-        _OBSTACLES[pull.obstacle].format(image=container.image, detail=pull.detail)
-        for container, pull in pulls
-        if pull.obstacle
-    ]
+    events = hooks.events(owner) or argo_cd.own_phases(owner)
+    remarks = [f"{', '.join(events)} hook"] if events else []
+    remarks += ["as written"] * bool(template.path)
+    remarks += [describe_obstacle(container, pull) for container, pull in pulls if pull.obstacle]
     if not pulls:
         remarks.append("it has no container with an image")
     if run := outcomes.runs.get(template.id):
         remarks.append(describe_run(run))
     return WorkloadResult(
         kind=owner.kind,
-        namespace=owner.namespace,
+        namespace=template.namespace,
         name=owner.name,
         source=owner.origin.label,
-        status=_worst([pull.status for _, pull in pulls]),
+        status=worst([pull.status for _, pull in pulls]),
         masked_by_cache=any(map(masking.masked_by, pods)),
-        containers=tuple(ContainerResult(*key, _worst(each)) for key, each in statuses.items()),
+        containers=tuple(ContainerResult(*key, worst(each)) for key, each in statuses.items()),
+        path=template.path,
         remarks=tuple(dict.fromkeys(remarks)),
     )
-
-
-def _worst(statuses: list[Status]) -> Status:
-    return min(statuses, key=_WORST_FIRST.index, default=Status.NOT_TESTED)

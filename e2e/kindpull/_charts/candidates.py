@@ -11,6 +11,9 @@ from kindpull._objects.trees import KeyPath, Tree, dig, last_key, walk
 
 _PULL_SECRET = re.compile(r"(pull|registry|image|docker)[-_]?secret|regcred", re.IGNORECASE)
 _NAMES_IT = re.compile(r"(existing)?(secret)?s?(name)?s?", re.IGNORECASE)
+_DESCRIBES_IT = re.compile(
+    r"(?i)(user(name)?|password|token|email|server|registry|type|namespace|key)$"
+)
 _FIELDS = re.compile(r"((?:\.[A-Za-z_]\w*)+)")
 _INDEXED = re.compile(r"index\s+\$?\.Values((?:\.\w+)*)((?:\s+\"[^\"]+\")+)")
 _NEAR_THE_FIELD = re.compile(r"^ *imagePullSecrets:.*(?:\n *(?:-|\{\{).*){0,3}", re.MULTILINE)
@@ -33,6 +36,14 @@ class Shape(Enum):
 
 def concerns_pull_secrets(path: KeyPath) -> bool:
     return any(_PULL_SECRET.search(step) for step in path if isinstance(step, str))
+
+
+def names_a_pull_secret(path: KeyPath) -> bool:
+    """Whether a string at this path of the values would be a pull secret's name."""
+    keys = tuple(step for step in path if isinstance(step, str))
+    is_entry = keys[-1:] == ("name",) and _is_named_like_one(keys[:-1])
+    is_about_it = _DESCRIBES_IT.search(last_key(keys))
+    return is_entry or (_is_named_like_one(keys) and not is_about_it)
 
 
 def candidate_keys(chart: Chart, values: Tree) -> list[KeyPath]:

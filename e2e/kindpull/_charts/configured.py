@@ -2,20 +2,31 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from kindpull._charts.candidates import candidate_keys
 from kindpull._charts.chart import Chart
 from kindpull._charts.keys import SecretKey, find_keys
-from kindpull._charts.render import Renderer
+from kindpull._charts.render import Renderer, RenderError, Target
 from kindpull._charts.template_edits import Lookups
 from kindpull._charts.values import Values
-from kindpull._objects.pods import is_workload, pod_spec, secret_names, service_account
+from kindpull._objects.inventory import pod_templates
+from kindpull._objects.pods import PodTemplate, secret_names
 from kindpull._objects.renaming import mentions, renamed
-from kindpull._objects.resources import Origin, Resource
-from kindpull._objects.trees import KeyPath, Tree, dig, format_key, merged, with_value
+from kindpull._objects.resources import Resource
+from kindpull._objects.trees import (
+    KeyPath,
+    Tree,
+    dig,
+    format_key,
+    mapping,
+    merged,
+    strings,
+    with_value,
+)
 
 
 @dataclass(frozen=True)
@@ -57,10 +68,41 @@ class ConfiguredChart:
         defined = {each.name for each in unset if each.is_a("Secret")}
         effective = self._effective(self.given)
         keys = [key for key in self.all_keys() if not mentions(dig(effective, *key.path), defined)]
+        keys = self._that_render_together(name, [key for key in keys if not key.makes_a_secret])
         if keys and (before := _users_of(defined, unset)):
             after = _users_of(defined, self.with_secret(name, keys).render())
             return [key for key in keys if not key.reaches & (before - after)]
         return keys
+
+    def _that_render_together(self, name: str, keys: list[SecretKey]) -> list[SecretKey]:
+        """A chart may refuse one key beside another. Those that reach the most pods stay."""
+        if len(keys) < 2 or self.with_secret(name, keys).renders():
+            return keys
+        kept: list[SecretKey] = []
+        for key in sorted(keys, key=lambda key: -len(key.reaches)):
+            kept += [key] * self.with_secret(name, [*kept, key]).renders()
+        return kept
+
+    def renders(self) -> bool:
+        try:
+            self.render()
+        except RenderError:
+            return False
+        return True
+
+    def against(self, target: Target) -> Self:
+        return replace(self, renderer=replace(self.renderer, target=target))
+
+    def likeness(self, key: SecretKey, template: PodTemplate) -> int:
+        """How likely a key is to be meant for an operator's pod, by the values beside it."""
+        beside = mapping(self._effective(self.values), *key.path[:-1])
+        own = {value.rpartition("/")[2] for _, value in strings(beside) if key.path[:-1]}
+        images = {
+            re.split("[:@]", each.image.rpartition("/")[2])[0] for each in template.containers
+        }
+        words = "".join(map(str, key.path[:-1])).lower()
+        is_named = words in re.sub("[^a-z0-9]", "", template.owner.name)
+        return 1000 * bool(own & images) + (1 + len(words)) * is_named
 
     def with_secret(self, name: str, keys: Sequence[SecretKey]) -> Self:
         values = self.given.setting({key.path: key.shape.holding(name) for key in keys})
@@ -81,22 +123,22 @@ class ConfiguredChart:
 
     def describe_keys_set(self) -> Iterator[str]:
         for key in self.keys_set:
-            earlier = dig(self._effective(self.given), *key.path)
-            in_place = f" in place of {json.dumps(earlier)}" if earlier else ""
+            # What it held is not quoted, since it may be a login.
+            in_place = " in place of what it held" * bool(
+                dig(self._effective(self.given), *key.path)
+            )
             yield f"{format_key(key.path)}: {json.dumps(self.value_of(key))}{in_place}"
 
     def _effective(self, values: Values) -> Tree:
         return merged(self.chart.defaults, values.tree)
 
 
-def _users_of(secrets: set[str], resources: Sequence[Resource]) -> set[tuple[str, Origin]]:
+def _users_of(secrets: set[str], resources: Sequence[Resource]) -> set[Hashable]:
     lent = {each.name: secret_names(each.body) for each in resources if each.is_a("ServiceAccount")}
     return {
-        (each.kind, each.origin)
-        for each in filter(is_workload, resources)
-        if secrets.intersection(
-            secret_names(pod_spec(each)) or lent.get(service_account(pod_spec(each)), ())
-        )
+        each.place
+        for each in pod_templates(resources)
+        if secrets.intersection(each.identity.secrets or lent.get(each.identity.account, ()))
     }
 
 

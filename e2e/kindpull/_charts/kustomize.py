@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from kindpull._charts.quoting import kustomizes_words
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
@@ -22,7 +23,7 @@ def kustomize(file: Path, namespace: str, settings: Settings) -> list[Resource]:
         )
     except CommandError as error:
         raise UsageError(
-            f"{file} does not build. Kustomize says:\n{error.output or error}",
+            f"{file} does not build. Kustomize says:\n{kustomizes_words(error.output) or error}",
             "If it needs flags or plugins, pipe `kustomize build` into `kindpull check -`.",
         ) from None
     check_size(len(built), f"What {file} builds")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kindpull._charts.chart import Chart
 from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.quoting import helms_words
 from kindpull._charts.scratch_copy import Edit, edited_copy
 from kindpull._charts.template_edits import Lookups, TemplateEdits
 from kindpull._charts.templates import may_read
@@ -105,12 +106,13 @@ class Renderer:
         with tempfile.TemporaryDirectory(prefix="kindpull-") as name:
             scratch, path = Path(name), self.chart.path.absolute()
             path = edited_copy(path, scratch, edit) if edit else path
-            self._run(path, [*_value_flags(values, scratch), *flags], scratch)
+            self._run(path, values, flags, scratch)
             return as_first_written(list(self._read(scratch / "out")))
 
-    def _run(self, chart: Path, flags: list[str], scratch: Path) -> None:
+    def _run(self, chart: Path, values: Values, flags: Sequence[str], scratch: Path) -> None:
         # With --output-dir Helm has no manifest to validate, so one bad object stops nothing.
         command: list[str | Path] = [HELM.path(self.settings), "template", *flags]
+        command += _value_flags(values, scratch)
         command += [f"--output-dir={scratch / 'out'}", f"--namespace={self.namespace}"]
         command += ["--", self.release, chart]
         kubeconfig = self.target if isinstance(self.target, Path) else scratch / "no-cluster"
@@ -126,7 +128,9 @@ class Renderer:
         except CommandError as error:
             if not error.output or "cluster unreachable" in error.output.lower():
                 raise InfrastructureError(str(error)) from None
-            raise RenderError(self.chart, error.output) from None
+            names = self.release, self.namespace, str(chart)
+            said = helms_words(error.output, self.chart, values.tree, *names)
+            raise RenderError(self.chart, said) from None
 
     def _read(self, output: Path) -> Iterator[Resource]:
         for file in sorted(path for path in output.rglob("*") if path.is_file()):

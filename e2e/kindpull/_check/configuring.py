@@ -10,23 +10,23 @@ from kindpull._check.options import Options
 from kindpull._check.release import Release
 from kindpull._check.sources import Sources
 from kindpull._host.errors import UsageError
-from kindpull._objects.renaming import mentions
+from kindpull._objects.provided import with_what_controllers_make
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import KeyPath, format_key
 
 
 def configure(sources: Sources, options: Options, target: Target) -> Release:
     charts = [_as_given(each, sources, target) for each in sources.renderers]
-    name = options.secrets[0].name
+    name = sources.secrets.name
     if options.secret_keys:
         charts = [each.with_secret(name, each.keys_among(options.secret_keys)) for each in charts]
         _require_keys_to_work(options.secret_keys, charts)
-    elif not mentions(sources.values.tree, [secret.name for secret in options.secrets]):
+    elif charts and sources.secrets.may_set_keys:
         unset = [*(r for each in charts for r in _rendered(each)), *sources.manifests]
-        unset += sources.applied
+        unset = with_what_controllers_make([*unset, *sources.applied])
         charts = [each.with_secret(name, each.harmless_keys(name, unset)) for each in charts]
-    aimed = [replace(each, renderer=replace(each.renderer, target=target)) for each in charts]
-    return Release(aimed, sources.manifests, sources.applied, options.secrets)
+    aimed = [each.against(target) for each in charts]
+    return Release(aimed, sources.manifests, sources.applied, sources.secrets.by_hand)
 
 
 def refuse_idle_keys(sources: Sources, options: Options) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from kindpull._analysis.codes import Code, Ignore
 from kindpull._charts.assignments import FLAGS, Assignment, parse_assignments, parse_key
 from kindpull._check.options import Options, OwnImage
+from kindpull._check.secret_choice import DEFAULT_NAME
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 from kindpull._host.text import STANDARD_INPUT
@@ -30,7 +31,7 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         paths=tuple(map(_path, arguments.paths)),
         namespace=namespace,
         release=_name("--release", arguments.release, DNS_SUBDOMAIN, 53),
-        secrets=tuple(_secret(each, namespace) for each in arguments.secret or ["regcred"]),
+        secrets=tuple(_secret(each, namespace) for each in arguments.secret),
         values_files=tuple(file for each in arguments.values for file in _values_files(each)),
         assignments=tuple(
             assignment
@@ -43,11 +44,16 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         images=tuple(map(_image, arguments.image)),
         apply=tuple(map(_path, arguments.apply)),
         rotate=arguments.rotate,
+        as_is=arguments.as_is,
         predict=arguments.predict,
         ignores=tuple(map(_ignore, arguments.ignore)),
     )
     if [*options.paths, *options.values_files, *options.apply].count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
+    if options.as_is and options.secret_keys:
+        raise UsageError(
+            "--secret-key sets a value, and --as-is sets none.", "Leave one of them out."
+        )
     if options.predict and options.images:
         raise UsageError(
             "--image really runs a program, and --predict has no cluster to run it on.",
@@ -111,20 +117,20 @@ def command_line(options: Options, settings: Settings) -> str:
     words = ["kindpull", "check", *map(str, options.paths)]
     for flag, value in _flags(options, settings):
         words += [flag, value]
-    return shlex.join([*words, *["--rotate"] * options.rotate, *["--predict"] * options.predict])
+    switches = {"--as-is": options.as_is, "--rotate": options.rotate, "--predict": options.predict}
+    return shlex.join([*words, *(flag for flag, is_on in switches.items() if is_on)])
 
 
 def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from (("-f", str(file)) for file in options.values_files)
-    harmless = {*_HARMLESS_WORDS, *(secret.name for secret in options.secrets)}
+    harmless = {*_HARMLESS_WORDS, DEFAULT_NAME, *(secret.name for secret in options.secrets)}
     for each in options.assignments:
         yield each.flag, f"{format_key(each.path)}={_shown(each, harmless)}".removeprefix("=")
     if options.namespace != "default":
         yield "-n", options.namespace
     if options.release != "release":
         yield "--release", options.release
-    if options.secrets != (SecretName(options.namespace, "regcred"),):
-        yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
+    yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
     yield from (("--secret-key", format_key(path)) for path in options.secret_keys)
     yield from (("--public", glob) for glob in options.public)
     yield from (("--image", f"{image.name}={image.local}") for image in options.images)

@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 
 from kindpull._objects.credentials import Credentials
-from kindpull._objects.images import parsed
-from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, SecretName, secret_data
+from kindpull._objects.pull_secrets import (
+    DOCKER_CONFIG_JSON,
+    SecretName,
+    keys_for_every_registry,
+    secret_data,
+)
 from kindpull._objects.resources import stub
 from kindpull._objects.trees import Tree
-
-# A glob stands for one label of a host. These cover registries that only an operator will name.
-_MOST_LABELS = 8
-_ANY_HOST = tuple(".".join("*" * labels) for labels in range(1, _MOST_LABELS + 1))
 
 
 class ManualSecrets:
     def __init__(self, put: Callable[[Tree], object]) -> None:
         """`put` creates or updates a Secret."""
         self._put = put
-        self._hosts = dict.fromkeys(_ANY_HOST)
+        self._hosts = dict.fromkeys(keys_for_every_registry(()))
         self._logins: dict[SecretName, Credentials] = {}
 
     def create(self, names: Iterable[SecretName], login: Credentials) -> None:
@@ -25,11 +25,8 @@ class ManualSecrets:
         self._write()
 
     def cover(self, images: Iterable[str]) -> None:
-        """No glob matches a port, so such a registry needs an entry of its own."""
-        hosts = {reference.host for reference in filter(None, map(parsed, images))}
-        unmatched = {host for host in hosts if ":" in host or host.count(".") >= _MOST_LABELS}
-        if unmatched - self._hosts.keys():
-            self._hosts |= dict.fromkeys(sorted(unmatched))
+        if (wanted := dict.fromkeys(keys_for_every_registry(images))).keys() - self._hosts.keys():
+            self._hosts |= wanted
             self._write()
 
     def forget(self, names: Iterable[SecretName]) -> set[Credentials]:

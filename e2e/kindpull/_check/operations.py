@@ -1,172 +1,183 @@
-"""What Helm does in each operation, as steps: hooks by weight, the objects, and hooks again."""
+"""What Helm and Argo CD do in each operation, as steps: hooks, the objects, and hooks again."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from kindpull._analysis.inventory import pod_templates
 from kindpull._analysis.outcomes import Phase, Rotation
-from kindpull._charts import hooks
-from kindpull._check.release import Revision
+from kindpull._charts import argo_cd, hooks
+from kindpull._check.cluster_contents import ClusterContents, by_nearest_namesakes
+from kindpull._check.revision import Revision
 from kindpull._check.steps import (
     DECIDE_A_PULL,
-    Apply,
     AwaitOperators,
-    Delete,
     DeleteSecrets,
     EvictImages,
     Plan,
     Probe,
     RunHook,
 )
+from kindpull._objects.inventory import Inventory
 from kindpull._objects.pods import PodTemplate
-from kindpull._objects.pull_secrets import SecretName, parse_secret
+from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import Ref, Resource
 
 
 class Operations:
-    """It remembers what its steps have put on the cluster, so as to repeat nothing."""
-
     def __init__(self, really_runs: Callable[[PodTemplate], bool], *, has_operators: bool) -> None:
         self._really_runs, self._has_operators = really_runs, has_operators
-        self._present: dict[Ref, dict[Hashable, Resource]] = {}
-        self._lasting: list[Resource] = []
-        """The objects of the latest revision that are not hooks."""
+        self._contents, self._inventory = ClusterContents(), Inventory(())
         self._installed: set[Ref] = set()
         """What the install left on the cluster."""
-        self._logins: dict[Ref, Hashable] = {}
         self._rotated = False
 
     def install(self, revision: Revision) -> Plan:
-        yield from self.run_hooks("pre-install", revision.resources)
-        yield from self._update_to(hooks.in_install_order(revision.resources))
-        yield self._probe(self._lasting)
-        yield from self.run_hooks("post-install", revision.resources)
-        applied = hooks.by_kind(revision.applied)
-        yield from self._apply(applied)
-        yield self._probe(applied)
-        self._lasting += applied
-        self._installed = set(self._present)
+        contents, resources, self._inventory = (
+            self._contents,
+            revision.resources,
+            revision.inventory,
+        )
+        if revision.for_argo_cd:
+            yield from self._sync(revision, run=not revision.is_for_helm)
+        if revision.is_for_helm:
+            yield from contents.clear()
+            yield from self._run_hooks("pre-install", resources)
+        yield from contents.update_to(revision.lasting)
+        yield from self._probe_lasting()
+        if revision.is_for_helm:
+            yield from self._run_hooks("post-install", resources)
+        yield from contents.update_to(_with_applied(revision))
+        yield self._probe(revision.applied, Phase())
+        self._installed = contents.refs
         if self._has_operators:
             yield AwaitOperators()
-        if applied or self._has_operators or hooks.hooks_for("post-install", revision.resources):
-            yield self._probe(self._lasting, retry=True)
+        if revision.applied or self._has_operators or hooks.hooks_for("post-install", resources):
+            yield from self._probe_lasting(retry=True)
+
+    def test(self, resources: Sequence[Resource]) -> Plan:
+        yield from self._run_hooks("test", resources)
+        yield from self._remove_leftovers(lambda event: event == "test")
 
     def change(self, name: str, revision: Revision, more_hooks: Sequence[Resource] = ()) -> Plan:
         """An upgrade or a rollback. It puts back whatever a hook has deleted."""
-        candidates = [*revision.resources, *more_hooks]
-        before = list(self.run_hooks(f"pre-{name}", candidates))
-        before += self._update_to(_lasting(revision))
+        candidates, self._inventory = [*revision.resources, *more_hooks], revision.inventory
+        before = list(self._run_hooks(f"pre-{name}", candidates))
+        before += self._contents.update_to(_with_applied(revision))
         yield from before
         if before:
-            yield self._probe(self._lasting)
-        if after := list(self.run_hooks(f"post-{name}", candidates)):
+            yield from self._probe_lasting()
+        if after := list(self._run_hooks(f"post-{name}", candidates)):
             yield from after
-            yield self._probe(self._lasting, retry=bool(before))
+            yield from self._probe_lasting(retry=bool(before))
 
     def rotate(
         self, revision: Revision, by_hand: Sequence[SecretName], old_names: frozenset[str]
     ) -> Plan:
         """The old secrets go once the upgrade is done, and so do the images that they pulled."""
-        self._rotated, resources = True, revision.resources
+        self._rotated, resources, self._inventory = True, revision.resources, revision.inventory
         yield Rotation(old_names)
         if hooks.hooks_for("pre-upgrade", resources):
             yield EvictImages()
-            yield from self.run_hooks("pre-upgrade", resources)
-        yield from self._update_to(_lasting(revision))
+            yield from self._run_hooks("pre-upgrade", resources)
+        yield from self._contents.update_to(_with_applied(revision))
         yield DeleteSecrets(by_hand)
         yield EvictImages()
-        yield from self.run_hooks("post-upgrade", resources)
+        if not revision.is_for_helm:
+            yield from self._sync(revision, run=True)
+        yield from self._run_hooks("post-upgrade", resources)
         yield from self.test(resources)
         for name in ("upgrade", "rollback"):  # the next ones, which lack the old secrets
-            yield from self.run_hooks(f"pre-{name}", resources, run=name != "upgrade")
-            yield from self._update_to(_lasting(revision))
-        yield from self.run_hooks("post-rollback", resources)
+            yield from self._run_hooks(f"pre-{name}", resources, run=name != "upgrade")
+            yield from self._contents.update_to(_with_applied(revision))
+        yield from self._run_hooks("post-rollback", resources)
         if self._has_operators:
             yield AwaitOperators(old_names)
-        yield self._probe(self._lasting)
-
-    def install_again(self, revision: Revision) -> Plan:
-        """Only the hooks are new. They come last, so that they mend nothing for the others."""
-        if any(hooks.hooks_for(f"{when}-install", revision.resources) for when in ("pre", "post")):
-            yield from self.run_hooks("pre-install", revision.resources, run=False)
-            yield from self._update_to(_lasting(revision))
-            yield from self.run_hooks("post-install", revision.resources, run=False)
-
-    def test(self, resources: Sequence[Resource]) -> Plan:
-        yield from self.run_hooks("test", resources)
-        yield from self._remove_leftovers(lambda event: event == "test")
+        yield from self._probe_lasting()
 
     def delete(self, revision: Revision, more_hooks: Sequence[Resource] = ()) -> Plan:
         candidates = [*revision.resources, *more_hooks]
         if any(hooks.hooks_for(event, candidates) for event in ("pre-delete", "post-delete")):
             yield from self._remove_leftovers(lambda event: not event.endswith("install"))
-        yield from self.run_hooks("pre-delete", candidates)
-        if hooks.hooks_for("post-delete", candidates):
-            deleted = hooks.in_install_order(revision.resources)
-            yield from self._delete(
-                r for r in deleted if r.is_a(*DECIDE_A_PULL) and not hooks.outlives_release(r)
+        yield from self._run_hooks("pre-delete", candidates)
+        yield from self._run_phase("PreDelete", candidates)
+        if hooks.hooks_for("post-delete", candidates) or argo_cd.waves("PostDelete", candidates):
+            yield from self._contents.delete(
+                r
+                for r in revision.lasting
+                if r.is_a(*DECIDE_A_PULL) and not hooks.outlives_release(r)
             )
-            yield from self.run_hooks("post-delete", candidates)
+            yield from self._run_hooks("post-delete", candidates)
+            yield from self._run_phase("PostDelete", candidates)
 
-    def run_hooks(self, event: str, resources: Iterable[Resource], *, run: bool = True) -> Plan:
-        """Without `run` a hook is only probed, even if it has the user's own image."""
+    def install_again(self, revision: Revision) -> Plan:
+        """Only the hooks are new. They come last, so that they mend nothing for the others."""
+        has_any = any(
+            hooks.hooks_for(f"{at}-install", revision.resources) for at in ("pre", "post")
+        )
+        if has_any and revision.is_for_helm:
+            yield from self._run_hooks("pre-install", revision.resources, run=False)
+            yield from self._contents.update_to(_with_applied(revision))
+            yield from self._run_hooks("post-install", revision.resources, run=False)
+
+    def _run_hooks(self, event: str, resources: Iterable[Resource], *, run: bool = True) -> Plan:
+        """Helm's. Without `run` a hook is only probed, even if it has the user's own image."""
         due = hooks.hooks_for(event, resources)
         for hook in due:
             if hooks.is_deleted_before_creation(hook):
-                yield from self._delete([hook])
-            self._present[hook.ref] = {hook.id: hook}
-            yield from self._write([hook], start=False)
-            yield self._probe([hook], hook=event)
-            runnable = filter(self._really_runs, pod_templates([hook]) if run else ())
-            yield from (RunHook(each, self._rotated) for each in runnable)
-        yield from self._delete(filter(hooks.is_deleted_on_success, reversed(due)))
+                yield from self._contents.delete([hook])
+            yield from self._contents.overwrite([hook])
+            yield self._probe([hook], Phase(event))
+            yield from self._really_run([hook] if run else [])
+        yield from self._contents.delete(filter(hooks.is_deleted_on_success, reversed(due)))
 
-    def _update_to(self, wanted: list[Resource]) -> Plan:
-        yield from self._apply(wanted)
-        kept = {each.ref for each in wanted}
-        dropped = (each for each in self._lasting if each.ref not in kept)
-        yield from self._delete(each for each in dropped if not hooks.outlives_release(each))
-        self._lasting = wanted
+    def _sync(self, revision: Revision, *, run: bool) -> Plan:
+        for phase in ("PreSync", "Sync", "PostSync", "SyncFail"):
+            yield from self._run_phase(phase, revision.resources, run=run and phase != "SyncFail")
+        skipped = [each for wave in argo_cd.waves("Skip", revision.resources) for each in wave]
+        yield self._probe(skipped, Phase(by_argo_cd=True))  # someone applies them by other means
+        yield from self._contents.delete(filter(argo_cd.is_deleted_on_success, revision.resources))
 
-    def _apply(self, resources: Iterable[Resource]) -> Plan:
-        changed = []
-        for each in resources:
-            namesakes = self._present.setdefault(each.ref, {})
-            if each.id not in namesakes or namesakes[each.id].body != each.body:
-                changed.append(each)
-            namesakes[each.id] = each
-        if changed:
-            yield from self._write(changed)
+    def _run_phase(self, phase: str, resources: Sequence[Resource], *, run: bool = True) -> Plan:
+        for wave in argo_cd.waves(phase, resources):
+            own_hooks = list(filter(argo_cd.is_hook, wave))
+            others = [each for each in wave if not argo_cd.is_hook(each)]
+            if own_hooks:
+                yield from self._contents.overwrite(own_hooks)
+            yield from self._contents.apply(others, start=run)
+            yield self._probe(own_hooks, Phase(phase, by_argo_cd=True))
+            yield from self._probe_each(others, Phase(by_argo_cd=True), argo_cd.holds_up_its_wave)
+            yield from self._really_run(own_hooks if run else [])
 
-    def _write(self, resources: Sequence[Resource], *, start: bool = True) -> Plan:
-        """The kubelet trusts a secret that has pulled before, whatever it holds by now."""
-        yield Apply(resources, start)
-        logins = {r.ref: parse_secret(r.body).auths for r in resources if r.is_a("Secret")}
-        if any(self._logins.get(ref) not in (None, (), now) for ref, now in logins.items()):
-            yield EvictImages()
-        self._logins |= logins
+    def _really_run(self, due: Iterable[Resource]) -> Plan:
+        runnable = filter(self._really_runs, self._inventory.templates_of(due))
+        yield from (RunHook(each, self._rotated) for each in runnable)
 
     def _remove_leftovers(self, may_not_happen: Callable[[str], bool]) -> Plan:
         """A release may never be tested or upgraded, so nothing may rely on what those leave."""
-        kept = self._installed | {each.ref for each in self._lasting}
-        yield from self._delete(
-            hook
-            for ref, namesakes in list(self._present.items())
-            if ref not in kept
-            for hook in namesakes.values()
-            if hook.is_a(*DECIDE_A_PULL) and (events := hooks.events(hook))
-            if all(map(may_not_happen, events))
+        kept = self._installed | {each.ref for each in self._contents.lasting}
+        yield from self._contents.delete_if(
+            lambda each: (
+                each.ref not in kept
+                and bool(hooks.events(each))
+                and all(map(may_not_happen, hooks.events(each)))
+            )
         )
 
-    def _delete(self, resources: Iterable[Resource]) -> Plan:
-        if present := [each for each in resources if self._present.pop(each.ref, None)]:
-            yield Delete(present)
+    def _probe_lasting(self, *, retry: bool = False) -> Plan:
+        yield from self._probe_each(self._contents.lasting, Phase(retry=retry), lambda _: True)
 
-    def _probe(
-        self, resources: Iterable[Resource], hook: str = "", *, retry: bool = False
-    ) -> Probe:
-        phase = Phase(hook, self._rotated, retry)
-        return Probe([(each, phase) for each in pod_templates(resources)])
+    def _probe_each(
+        self, resources: Sequence[Resource], phase: Phase, is_due: Callable[[Resource], bool]
+    ) -> Plan:
+        groups = by_nearest_namesakes(resources)
+        for namesakes, own in groups.items():
+            if len(groups) > 1:
+                yield from self._contents.prefer(namesakes)
+            yield self._probe(filter(is_due, own), phase)
+
+    def _probe(self, resources: Iterable[Resource], phase: Phase) -> Probe:
+        phase = replace(phase, rotated=self._rotated)
+        return Probe([(each, phase) for each in self._inventory.templates_of(resources)])
 
 
-def _lasting(revision: Revision) -> list[Resource]:
-    return [*hooks.in_install_order(revision.resources), *hooks.by_kind(revision.applied)]
+def _with_applied(revision: Revision) -> list[Resource]:
+    return [*revision.lasting, *hooks.by_kind(revision.applied)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kindpull._analysis.codes import Ignore
 from kindpull._charts.assignments import Assignment
-from kindpull._objects.images import Reference, matches_glob, parsed
+from kindpull._objects.images import Reference, has_tag, matches_glob, parsed
 from kindpull._objects.pods import PodTemplate, container_specs
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.trees import KeyPath, text
@@ -24,7 +24,7 @@ class OwnImage:
             return False
         if wanted.digest:
             return wanted.digest == image.digest
-        return ":" not in self.name.rpartition("/")[2] or wanted.tag == image.tag
+        return not has_tag(self.name) or wanted.tag == image.tag
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ class Options:
     paths: tuple[Path, ...]
     namespace: str
     release: str
-    secrets: tuple[SecretName, ...]
-    """The first is the one that goes into a chart's values."""
+    secrets: tuple[SecretName, ...] = ()
     values_files: tuple[Path, ...] = ()
     assignments: tuple[Assignment, ...] = ()
     secret_keys: tuple[KeyPath, ...] = ()
@@ -41,6 +40,7 @@ class Options:
     images: tuple[OwnImage, ...] = ()
     apply: tuple[Path, ...] = ()
     rotate: bool = False
+    as_is: bool = False
     predict: bool = False
     ignores: tuple[Ignore, ...] = ()
 
@@ -51,6 +51,6 @@ class Options:
         return next((each for each in self.images if each.matches(image)), None)
 
     def really_runs(self, template: PodTemplate) -> bool:
-        """Whether it has a container with one of the user's own images."""
+        """Whether it is a workload's own, and has a container with one of the user's own images."""
         images = (text(each, "image") for each in container_specs(template.spec))
-        return bool(self.images) and any(map(self.own_image, images))
+        return bool(self.images) and not template.path and any(map(self.own_image, images))

@@ -6,16 +6,17 @@ What is known with no executor, such as what was rendered, comes along as outcom
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from kindpull._analysis.inventory import pod_templates
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Rendered
 from kindpull._charts import hooks, templates
 from kindpull._charts.offline import OfflineCluster
 from kindpull._check.operations import Operations
 from kindpull._check.options import Options
-from kindpull._check.release import Release, Revision
+from kindpull._check.release import Release
+from kindpull._check.revision import Revision
 from kindpull._check.sources import Sources
 from kindpull._check.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
+from kindpull._objects.inventory import pod_templates
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import renamed_in
@@ -30,15 +31,18 @@ def prepare(sources: Sources, options: Options) -> Plan:
     yield Rendered(sources.definitions, ())
     yield CreateNamespace(options.namespace)
     yield Apply(sources.definitions)
-    yield from _create_secrets(_left_to_users(options.secrets, sources.resources))
+    yield from _create_secrets(_left_to_users(sources.secrets.by_hand, sources.resources))
 
 
 def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     operations = Operations(options.really_runs, has_operators=bool(options.images))
     installed = release.install()
     by_hand = _left_to_users(release.secrets, installed.everything)
-    yield from _exchange_secrets(_left_to_users(options.secrets, sources.resources), by_hand)
+    yield from _exchange_secrets(
+        _left_to_users(sources.secrets.by_hand, sources.resources), by_hand
+    )
     yield from _announce(installed, never_run="upgrade")
+    yield from (Note(Topic.NAMED_IN_VALUES, name) for name in sources.secrets.from_values)
     yield from _notes(release, installed, options.namespace)
     yield from operations.install(installed)
     yield from operations.test(installed.resources)
@@ -94,7 +98,7 @@ def _announce(revision: Revision, *, never_run: str) -> Plan:
         events = hooks.events(template.owner)
         return not events or not all(event.endswith(never_run) for event in events)
 
-    yield Rendered(revision.everything, list(filter(is_run, pod_templates(revision.everything))))
+    yield Rendered(revision.everything, list(filter(is_run, revision.inventory.templates)))
     yield from revision.gaps
 
 
@@ -118,7 +122,11 @@ def _notes(release: Release, installed: Revision, namespace: str) -> Iterator[No
             yield from (Note(Topic.SWITCHED_OFF, name) for name in switched_off)
         if isinstance(each.renderer.target, OfflineCluster) and templates.uses_lookup(each.chart):
             yield Note(Topic.LOOKUP, path)
+    yield from (Note(Topic.ARGO_CD, str(each.ref)) for each in installed.for_argo_cd[:1])
+    for made in (each for each in installed.everything if each.origin.made_by):
+        if made.is_a("Secret"):
+            yield Note(Topic.MANAGED_SECRET, f"{made.namespace}/{made.name}: {made.origin.made_by}")
     defined = {each.name for each in installed.everything if each.is_a("Namespace")}
-    used = {each.namespace for each in pod_templates(installed.everything)}
+    used = {each.namespace for each in installed.inventory.templates}
     undefined = sorted(used - defined - {namespace, *_ALWAYS_THERE})
     yield from (Note(Topic.UNDEFINED_NAMESPACE, name) for name in undefined)

@@ -29,8 +29,14 @@ class Pull:
     public: bool
     expected: Diagnosis | Obstacle
     """What the pod's secrets seem to be worth, or why it should be refused."""
-    workload: str = field(compare=False)
+    metadata: str
+    """The pod's labels and annotations, if anything at admission may read them."""
+    template: PodTemplate = field(compare=False)
     container: str = field(compare=False)
+
+    @property
+    def workload(self) -> str:
+        return self.template.owner.name
 
     @property
     def is_likely(self) -> bool:
@@ -63,8 +69,13 @@ class Prober:
         pods: Sequence[tuple[PodTemplate, Phase]],
         view: PullSecretView,
         may_create: Callable[[PodTemplate], tuple[str, ...]],
+        *,
+        by_metadata: bool = False,
     ) -> Iterator[PodResult]:
-        wanted = [{c: self._pull(each, c, view) for c in each.containers} for each, _ in pods]
+        """Without `by_metadata`, pods that differ only in labels or annotations count as one."""
+        wanted = [
+            {c: self._pull(each, c, view, by_metadata) for c in each.containers} for each, _ in pods
+        ]
         pulls = dict.fromkeys(p for each in wanted for p in each.values() if isinstance(p, Pull))
         # A verdict under Never depends on who else has pulled by now.
         due = [pull for pull in pulls if pull not in self._known or pull.policy == "Never"]
@@ -75,7 +86,7 @@ class Prober:
             yield PodResult(template, phase, results, may_create(template))
 
     def _pull(
-        self, template: PodTemplate, container: Container, view: PullSecretView
+        self, template: PodTemplate, container: Container, view: PullSecretView, by_metadata: bool
     ) -> Pull | PullResult:
         if obstacle := _obstacle(template, container):
             return PullResult(Status.NOT_TESTED, obstacle=obstacle)
@@ -88,7 +99,8 @@ class Prober:
             if isinstance(pod, AdmittedPod)
             else pod
         )
-        return Pull(identity, image, policy, public, expected, template.owner.name, container.name)
+        metadata = repr(template.body.get("metadata")) if by_metadata else ""
+        return Pull(identity, image, policy, public, expected, metadata, template, container.name)
 
 
 def _obstacle(template: PodTemplate, container: Container) -> Obstacle | None:

@@ -4,34 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from kindpull._analysis.inventory import pull_settings
 from kindpull._analysis.outcomes import NeedsCluster
 from kindpull._charts import hooks, templates
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import RenderError, is_from_crds_folder
 from kindpull._charts.template_edits import Lookups
-from kindpull._check.sources import require_a_workload
+from kindpull._check.revision import Revision
+from kindpull._check.sources import require_an_image
 from kindpull._check.steps import STORED
+from kindpull._objects.inventory import pull_settings
 from kindpull._objects.pods import is_workload
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import renamed_in
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import text, with_value
-
-
-@dataclass(frozen=True)
-class Revision:
-    """What one install or upgrade writes."""
-
-    resources: Sequence[Resource]
-    """The charts' templates and the manifests, hooks among them."""
-    applied: Sequence[Resource]
-    gaps: Sequence[NeedsCluster] = ()
-
-    @property
-    def everything(self) -> list[Resource]:
-        return [*self.resources, *self.applied]
 
 
 @dataclass(frozen=True)
@@ -55,17 +42,22 @@ class Release:
         return {secret.name: secret.name + suffix for secret in self.secrets}
 
     def install(self) -> Revision:
+        revision = self._install(Lookups())
+        if not revision.is_for_helm and any(templates.uses_lookup(c.chart) for c in self.charts):
+            revision = self._install(Lookups(find_nothing=True))  # as under Argo CD
+        if not revision.gaps:
+            require_an_image(revision.everything, has_charts=bool(self.charts))
+        return revision
+
+    def _install(self, lookups: Lookups) -> Revision:
         rendered: list[Resource] = []
         gaps: list[NeedsCluster] = []
         for chart in self.charts:
             try:
-                rendered += _without_definitions(chart.render())
+                rendered += _without_definitions(chart.render(lookups=lookups))
             except RenderError as error:
                 gaps.append(_as_gap(chart, error, on_upgrade=False))
-        if not gaps:
-            everything = [*rendered, *self.manifests, *self.applied]
-            require_a_workload(everything, has_charts=bool(self.charts))
-        return Revision([*rendered, *self.manifests], self.applied, gaps)
+        return Revision.of([*rendered, *self.manifests], self.applied, gaps)
 
     def upgrade(self, installed: Revision) -> Revision:
         rendered: list[Resource] = []
@@ -77,7 +69,7 @@ class Release:
             except RenderError as error:
                 gaps.append(_as_gap(chart, error, on_upgrade=True))
                 rendered += _installed_again(chart, earlier)
-        return Revision([*rendered, *self.manifests], self.applied, gaps)
+        return Revision.of([*rendered, *self.manifests], self.applied, gaps)
 
     def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
         """A prediction knows of few objects. Most charts look up only passwords: no gap."""
@@ -147,7 +139,7 @@ def _if_lookups_found_more(chart: ConfiguredChart, own: list[list[Resource]]) ->
     known = {settings for each in own for settings in pull_settings(each).values()}
     # This fails if it wants real content, as most do that look up a password.
     other = pull_settings(_rendered_with(chart, Lookups(find_anything=True)) or ())
-    changed = [str(each.owner.ref) for each, settings in other.items() if settings not in known]
+    changed = [each.name for each, settings in other.items() if settings not in known]
     unknown = changed or [f"a workload of {name}" for name in missed]
     return [NeedsCluster(chart.chart, workloads=unknown)] if unknown else []
 

@@ -1,42 +1,52 @@
 """Turns the outcomes of a check into the report's workloads, findings and notes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.notes import Note, Topic, paragraphs
-from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.outcomes import Outcome, Outcomes
 from kindpull._analysis.workload_results import workload_results
 from kindpull._check.options import Options
-from kindpull._check.release import Release
 from kindpull._objects.images import matches_glob, parsed
-from kindpull._report.model import Finding, Report
+from kindpull._report.model import Report
+
+Advising = Callable[[Outcomes], Advisor]
 
 
 def fill(
-    report: Report, outcomes: Outcomes, release: Release | None, options: Options, *, whole: bool
+    report: Report,
+    sequence: Sequence[Outcome],
+    advising: Advising,
+    options: Options,
+    *,
+    whole: bool,
 ) -> None:
     """`whole` is false for a check that was cut short."""
-    secrets, charts = (release.secrets, release.charts) if release else (options.secrets, ())
-    advisor = Advisor(outcomes, secrets, charts, may_render=whole)
-    report.workloads = workload_results(outcomes)
-    report.findings = collect_findings(outcomes, advisor, options.ignores)
-    idle = _idle_flags(outcomes, report.findings, options) if whole else ()
-    report.notes += paragraphs([*outcomes.of_type(Note), *idle])
+    outcomes = Outcomes(list(allowing_for_controllers(sequence)))
+    advisor = advising(outcomes)
+    accounting = Accounting(outcomes, options.is_public, [each.chart for each in advisor.charts])
+    collected = collect_findings(accounting, advisor, options.ignores)
+    report.workloads = workload_results(outcomes, collected.accepted)
+    report.findings, report.images = collected.findings, accounting.images()
+    notes = [*outcomes.of_type(Note), *accounting.notes()]
+    if whole:
+        notes += _idle_flags(outcomes, [each.image for each in report.images], options)
+        notes += (Note(Topic.IDLE_IGNORE, f"--ignore {each}") for each in collected.idle_ignores)
+    report.notes += paragraphs(notes)
 
 
-def _idle_flags(outcomes: Outcomes, findings: list[Finding], options: Options) -> Iterator[Note]:
+def _idle_flags(outcomes: Outcomes, named: list[str], options: Options) -> Iterator[Note]:
     """A flag that changed nothing is likely to be misspelt."""
-    images = {c.image for pod in outcomes.pods for c in pod.pulls if parsed(c.image)}
+    images = list(filter(parsed, named))
     for glob in options.public:
         if not any(matches_glob(image, glob) for image in images):
             yield Note(Topic.IDLE_FLAG, f"--public {glob}")
     for own in options.images:
         if not any(map(own.matches, images)):
             yield Note(Topic.IDLE_FLAG, f"--image {own.name}")
-    for ignore in options.ignores:
-        if not any(map(ignore.accepts, findings)):
-            yield Note(Topic.IDLE_IGNORE, f"--ignore {ignore}")
     old = outcomes.old_secrets
     if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
         yield from (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))

@@ -1,10 +1,14 @@
 """One check, from the flags to the filled-in report."""
 
-from kindpull._analysis.outcomes import Outcome, Outcomes, Rendered
+import functools
+
+from kindpull._analysis.findings.advice import Advisor
+from kindpull._analysis.outcomes import Outcome, Rendered
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.values import load_values
 from kindpull._check.configuring import configure, refuse_idle_keys
 from kindpull._check.execution import execute_plan
+from kindpull._check.fix_trials import FixTrials
 from kindpull._check.options import Options
 from kindpull._check.plan import life_cycle, prepare
 from kindpull._check.predict.executor import Predictor
@@ -28,28 +32,43 @@ def run_check(options: Options, settings: Settings, report: Report) -> None:
         drafted = sources.resources
         refuse_idle_keys(sources, options)
         if predictor:
-            _carry_out(sources, options, predictor, outcomes, report)
+            _carry_out(sources, options, settings, predictor, outcomes, report)
             return
         from kindpull._check.kind.session import on_kind  # a prediction needs none of this
 
         with on_kind(options, settings, report) as executor:
-            _carry_out(sources, options, executor, outcomes, report)
+            _carry_out(sources, options, settings, executor, outcomes, report)
     finally:  # an error, too, may quote a value
         rendered = [r for each in outcomes if isinstance(each, Rendered) for r in each.resources]
         known = list(dict.fromkeys([*drafted, *rendered]))
-        report.redactor.add(*credentials_in([values.from_files, values.tree], known))
+        shown = [each.image for each in report.images if any(map(_is_no_secret, each.places))]
+        report.redactor.add(*credentials_in([values.from_files, values.tree], known, shown))
+
+
+def _is_no_secret(place: str) -> bool:
+    return not place.startswith("Secret/")
 
 
 def _carry_out(
-    sources: Sources, options: Options, executor: Executor, outcomes: list[Outcome], report: Report
+    sources: Sources,
+    options: Options,
+    settings: Settings,
+    executor: Executor,
+    outcomes: list[Outcome],
+    report: Report,
 ) -> None:
     """The report gets whatever was found, even if the check is cut short."""
-    live, release = bool(options.images), None
+    live, choice = bool(options.images), sources.secrets
+    advising = functools.partial(Advisor, secrets=choice.by_hand, name=choice.name)
     try:  # += keeps what came before an error
         outcomes += execute_plan(prepare(sources, options), executor, live=live)
         release = configure(sources, options, executor.target)
+        advising = functools.partial(advising, charts=release.charts)
         outcomes += execute_plan(life_cycle(release, sources, options), executor, live=live)
     except BaseException:
-        fill(report, Outcomes(outcomes), release, options, whole=False)
+        fill(report, outcomes, advising, options, whole=False)
         raise
-    fill(report, Outcomes(outcomes), release, options, whole=True)
+    trials = FixTrials(release, sources, options, settings)
+    fill(
+        report, outcomes, functools.partial(advising, tries=trials.pulls_with), options, whole=True
+    )

@@ -1,10 +1,10 @@
 """Reads all that the user named. What is wrong with it is found here, before any cluster starts."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kindpull._analysis.inventory import pod_templates
 from kindpull._analysis.notes import Note, Topic
 from kindpull._charts import templates
 from kindpull._charts.chart import read_chart
@@ -13,10 +13,13 @@ from kindpull._charts.offline import OfflineCluster, as_capabilities
 from kindpull._charts.render import Renderer, RenderError, is_from_crds_folder
 from kindpull._charts.values import Values
 from kindpull._check.options import Options
+from kindpull._check.secret_choice import SecretChoice, choose_secrets
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import ManifestFiles, chart_at, kustomization_at, read_manifests
+from kindpull._objects.inventory import names_an_image
+from kindpull._objects.provided import with_what_controllers_make
 from kindpull._objects.resources import Resource
 
 
@@ -31,12 +34,13 @@ class Sources:
     applied: Sequence[Resource]
     """The objects of `--apply`."""
     notes: Sequence[Note]
+    secrets: SecretChoice
 
-    @property
+    @functools.cached_property
     def resources(self) -> list[Resource]:
         """All the objects that are known so far."""
         rendered = (each for draft in self.drafts.values() for each in draft)
-        return [*rendered, *self.manifests, *self.applied]
+        return with_what_controllers_make([*rendered, *self.manifests, *self.applied])
 
     @property
     def definitions(self) -> list[Resource]:
@@ -66,22 +70,27 @@ def read_sources(
         renderers = [replace(each, target=offline) for each in renderers]
     plain = [_read(path, options, settings) for path in options.paths if not chart_at(path)]
     applied = [_read(path, options, settings) for path in options.apply]
+    drafts = dict(_drafts(renderers, values, options))
     sources = Sources(
         values,
         renderers,
-        dict(_drafts(renderers, values, options)),
+        drafts,
         [each for files in plain for each in files.resources],
         [each for files in applied for each in files.resources],
         [Note(Topic.PASSED_OVER, str(f)) for files in plain + applied for f in files.passed_over],
+        SecretChoice(),
     )
+    is_whole = all(r.chart.path in drafts and not templates.uses_lookup(r.chart) for r in renderers)
+    choice = choose_secrets(options, values.tree, sources.resources, is_whole=is_whole)
+    sources = replace(sources, secrets=choice)
     is_final = len(sources.drafts) == len(charts)
     if is_final and not any(templates.asks_the_cluster(each.chart) for each in renderers):
-        require_a_workload(sources.resources, has_charts=bool(charts))
+        require_an_image(sources.resources, has_charts=bool(charts))
     return sources
 
 
-def require_a_workload(resources: Sequence[Resource], *, has_charts: bool) -> None:
-    if not pod_templates(resources):
+def require_an_image(resources: Sequence[Resource], *, has_charts: bool) -> None:
+    if not names_an_image(resources):
         kinds = sorted({each.kind for each in resources})
         raise UsageError(
             "The input has no workload, so there is nothing to check. "

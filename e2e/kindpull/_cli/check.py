@@ -1,6 +1,8 @@
 """`kindpull check`. Every `--help` imports this, so the check itself is imported late."""
 
 import argparse
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -35,13 +37,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     helm.add_argument("-n", "--namespace", default="default", help="its namespace (default)")
     helm.add_argument("--release", metavar="NAME", default="release", help="its name (release)")
 
-    pulls = parser.add_argument_group("secrets and images", "All but --rotate can be repeated.")
+    pulls = parser.add_argument_group(
+        "secrets and images", "Those that take a value can be repeated."
+    )
     repeatable(pulls, "--secret", "[NAMESPACE/]NAME", "a pull secret made by hand (regcred)")
     repeatable(pulls, "--secret-key", "KEY", "a key to set to it (all that the chart has)")
     repeatable(pulls, "--public", "GLOB", "images that need no secret (none)")
     repeatable(pulls, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
     repeatable(pulls, "--apply", "FILE", "objects to add afterwards, such as custom resources")
     repeatable(pulls, "--ignore", "CODE[:KIND/NAME]", "accept a known finding")
+    pulls.add_argument(
+        "--as-is",
+        action="store_true",
+        help="set no value, and assume no secret but those of --secret",
+    )
     pulls.add_argument(
         "--rotate", action="store_true", help="then rename the secret, upgrade and check again"
     )
@@ -54,3 +63,9 @@ def check(arguments: argparse.Namespace, settings: "Settings", report: "Report")
     options = read_flags(arguments)
     report.reproduce = command_line(options, settings)
     run_check(options, settings, report)
+
+
+def input_paths(arguments: argparse.Namespace) -> list[Path]:
+    values = [part for each in arguments.values for part in (each, *each.split(","))]
+    archives = [os.path.expanduser(each.partition("=")[2]) for each in arguments.image]  # noqa: PTH111
+    return [Path(each) for each in (*arguments.paths, *arguments.apply, *values, *archives) if each]

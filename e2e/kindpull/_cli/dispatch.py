@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 
+from kindpull._cli.check import input_paths
 from kindpull._host.errors import Exit, KindpullError
 from kindpull._host.logs import showing_logs
 from kindpull._host.progress import say, silence_closed_output
@@ -43,7 +44,7 @@ def _execute(arguments: argparse.Namespace, redactor: Redactor) -> int:
         return command() or Exit.PASSED
     # On their own, so that a fault in another setting still replaces an earlier run's reports.
     destinations = resolve_settings(vars(arguments), only=("json", "junit", "html", "artifacts"))
-    check_destinations(destinations)
+    check_destinations(destinations, input_paths(arguments) if name == "check" else ())
     basis = Basis.PREDICTED if getattr(arguments, "predict", False) else Basis.OBSERVED
     report, started = Report(name, basis=basis, redactor=redactor), time.monotonic()
     code = _guarded(lambda: command(report) or report.exit_code, redactor, report)

@@ -14,7 +14,10 @@ def main(words: Sequence[str] | None = None) -> int:
         import argcomplete
 
         argcomplete.autocomplete(parser)
-    arguments = parser.parse_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    if unknown:  # what follows a misspelt --set may be a password
+        shown = (each.partition("=")[0] if each.startswith("-") else "..." for each in unknown)
+        parser.error(f"unrecognized arguments: {' '.join(shown)}")
     if arguments.version:
         from importlib.metadata import version
 

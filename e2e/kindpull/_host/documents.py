@@ -128,6 +128,7 @@ class _Builder:
     line: int = 1
     open: list[_Value] = field(default_factory=list)
     anchors: dict[str | None, _Value] = field(default_factory=dict)
+    top_keys: list[tuple[Any, int]] = field(default_factory=list)
     aliased_values: int = 0
     aliased_characters: int = 0
 
@@ -144,7 +145,23 @@ class _Builder:
             if self.open:
                 self._add(node, self.open[-1])
             else:
+                self._refuse_joined_objects()
                 yield Document(None if node.data is _MERGE else node.data, start)
+
+    def _refuse_joined_objects(self) -> None:
+        """A repeated key replaces the earlier one, so the first object would vanish unseen."""
+        seen: set[Any] = set()
+        repeated: dict[Any, int] = {}
+        for key, line in self.top_keys:
+            if key in seen:
+                repeated.setdefault(key, line)
+            seen.add(key)
+        self.top_keys = []
+        if "kind" in repeated and repeated.keys() & {"metadata", "items"}:
+            self.line = min(repeated.values())
+            raise _Unreadable(
+                "a second object starts here, and would hide the one above. Put `---` between them."
+            )
 
     def _finished_by(self, event: yaml.Event) -> _Value | None:
         if isinstance(event, yaml.ScalarEvent):
@@ -193,6 +210,8 @@ class _Builder:
                     "If this is a Helm template, name the chart's folder instead."
                 )
             parent.key = node.data if node.data is _MERGE else _key(value)
+            if len(self.open) == 1:
+                self.top_keys.append((parent.key, self.line))
         else:
             if parent.key is _MERGE:
                 _merge(value, parent.data)

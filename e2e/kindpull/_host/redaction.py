@@ -14,6 +14,7 @@ _OWN_WORDS = frozenset(
 )
 """Placeholders that kindpull's messages use too. Masking one there would only give it away."""
 
+_ORDINARY_WORDS = re.compile(r"[A-Za-z][a-z]{1,13}([ -][a-z]{1,13})?")
 _OWN_PASSWORD = r"kp0[0-9a-f]{32}"
 _SHAPES = re.compile(
     rf"{_OWN_PASSWORD}"
@@ -50,24 +51,30 @@ class Redactor:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._spellings: set[str] = set()
+        self._words: set[str] = set()
         self.add(*values)
 
     def add(self, *values: str) -> None:
-        for value in values:
-            if len(value) >= SHORTEST:
-                self._spellings |= _spellings(value)
+        for value in (each for each in values if len(each) >= SHORTEST):
+            self._spellings |= _in_base64(value)
+            if value not in _OWN_WORDS:
+                (self._words if _ORDINARY_WORDS.fullmatch(value) else self._spellings).add(value)
 
-    def redact(self, text: str) -> str:
+    def redact(self, text: str, *, is_our_own: bool = False) -> str:
+        """Our own sentences quote no value, so an ordinary word in them is only that word."""
         text = mask_known_shapes(text)
         present = (each for each in tuple(self._spellings) if each in text)
         for spelling in sorted(present, key=len, reverse=True):
             text = text.replace(spelling, MASK)
+        words = () if is_our_own else (each for each in tuple(self._words) if each in text)
+        for word in sorted(words, key=len, reverse=True):
+            text = re.sub(rf"(?<![A-Za-z]){word}(?![a-z])|(?<=\\[nrt]){word}", MASK, text)
         return text
 
 
-def _spellings(value: str) -> set[str]:
+def _in_base64(value: str) -> set[str]:
     raw = value.encode(errors="replace")
-    found = {base64.b64encode(raw).decode()} | ({value} - _OWN_WORDS)
+    found = {base64.b64encode(raw).decode()}
     for offset in range(3):
         # Within longer base64 a value starts at one of three offsets. Only the characters that
         # its neighbours do not share are certain.

@@ -1,17 +1,21 @@
 """Tells what each path on the command line is, and reads the plain manifests."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from kindpull._host.errors import UsageError
-from kindpull._host.text import STANDARD_INPUT, label, read_text
+from kindpull._host.text import MAX_BYTES, STANDARD_INPUT, label, read_text
 from kindpull._objects.manifests import NotKubernetes, as_first_written, read_objects
 from kindpull._objects.resources import Origin, Resource
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SUFFIXES = (".yaml", ".yml", ".json")
+_OBJECTS_KEY = re.compile(rb"apiVersion\W{0,3}:|kind\W{0,3}:\W*[A-Z]")
+_OUR_REPORT = re.compile(rb'\A\{\s+"schema": 1,\s+"command"|(<testsuites name="|<title>)kindpull ')
+_OF_ARTIFACTS = {"failure.txt", "reproduce.sh"}
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,29 @@ def read_manifests(path: Path, namespace: str) -> ManifestFiles:
     for file in _files_beneath(path):
         try:
             found += _read_file(file, namespace)
-        except NotKubernetes:
-            passed_over.append(file)
+        except UsageError as error:
+            if not isinstance(error, NotKubernetes) and may_be_a_manifest(file):
+                raise
+            passed_over += [file] * (not is_our_report(file))
     return ManifestFiles(as_first_written(found), passed_over)
+
+
+def may_be_a_manifest(file: Path) -> bool:
+    """By its bytes, in any encoding. One that cannot be read may be anything."""
+    try:
+        with file.open("rb") as stream:
+            is_too_large = file.stat().st_size > MAX_BYTES
+            return is_too_large or bool(_OBJECTS_KEY.search(stream.read().replace(b"\0", b"")))
+    except OSError:
+        return True
+
+
+def is_our_report(file: Path) -> bool:
+    try:
+        with file.open("rb") as stream:
+            return bool(_OUR_REPORT.search(stream.read(600)))
+    except OSError:
+        return False
 
 
 def _read_file(path: Path, namespace: str) -> list[Resource]:
@@ -62,9 +86,21 @@ def _files_beneath(top: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.")
 
-    for parent, folders, files in os.walk(top, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+    seen: set[Path] = set()
+
+    def is_new(path: Path) -> bool:
+        """A link may lead back up, or to what is here under another name."""
+        real = Path(os.path.realpath(path))
+        is_first = real not in seen
+        seen.add(real)
+        return is_first
+
+    is_new(top)
+    for parent, folders, files in os.walk(top, onerror=refuse, followlinks=True):
         folder = Path(parent)
+        folders[:] = [n for n in sorted(folders) if not n.startswith(".") and is_new(folder / n)]
+        if set(files) >= _OF_ARTIFACTS:
+            continue
         if "Chart.yaml" in files or kustomization_at(folder):
             what = "chart" if "Chart.yaml" in files else "kustomization"
             raise UsageError(
@@ -72,5 +108,5 @@ def _files_beneath(top: Path) -> Iterator[Path]:
                 f"Name {folder} itself, and any other manifests beside it.",
             )
         for name in sorted(files):
-            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+            if name.lower().endswith(_SUFFIXES) and name[0] != "." and is_new(folder / name):
                 yield folder / name

@@ -65,6 +65,11 @@ def parsed(image: str) -> Reference | None:
         return None
 
 
+def has_tag(image: str) -> bool:
+    """Or a digest."""
+    return ":" in image.rpartition("/")[2]
+
+
 def matches_glob(image: str, glob: str) -> bool:
     """The glob may match the name as written or in full, with or without its tag."""
     reference = Reference.parse(image)

@@ -6,6 +6,7 @@ from kindpull._objects.resources import is_dns_subdomain
 from kindpull._objects.trees import Tree, mapping, mappings, text
 
 _NAME = re.compile(r"([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]")
+_REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:(\s*[!=]?=|\s+in|\s+notin)\s*(\([^)]*\)|[\w.-]*))?")
 
 
 def is_label_value(value: str) -> bool:
@@ -28,3 +29,14 @@ def _holds(expression: Tree, labels: Tree) -> bool:
     if operator in ("In", "NotIn"):
         return (labels.get(key) in (expression.get("values") or ())) is (operator == "In")
     return (key in labels) is (operator == "Exists")
+
+
+def parse_selector(written: str) -> Tree:
+    """From kubectl's syntax, such as `a=b,c in (d, e),!f`."""
+    expressions = []
+    for absent, key, operator, values in _REQUIREMENT.findall(written):
+        is_negated = absent or operator.strip() in ("!=", "notin")
+        names = (("Exists", "DoesNotExist"), ("In", "NotIn"))[bool(operator)]
+        listed = re.findall(r"[\w.-]+", values) or [""]
+        expressions.append({"key": key, "operator": names[bool(is_negated)], "values": listed})
+    return {"matchExpressions": expressions}

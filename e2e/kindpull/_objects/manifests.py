@@ -11,7 +11,7 @@ from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._objects.pods import is_made_by_a_workload, is_workload
 from kindpull._objects.resources import Origin, Ref, Resource
-from kindpull._objects.trees import Tree, dig, mapping, mappings, text, with_value, without
+from kindpull._objects.trees import Tree, mapping, mappings, text, with_value, without
 
 _SET_BY_THE_SERVER = {
     "creationTimestamp",
@@ -40,16 +40,21 @@ def read_objects(
         for document in parse(content, origin.label)
         for body in _items(document.data, by_helm=by_helm)
     ]
+    found = [(body, line) for body, line in found if not _is_helms_preamble(body)]
+    if found and not any(_looks_like_an_object(body) for body, _ in found):
+        raise NotKubernetes(
+            f"{origin.label}, line {found[0][1]}: this is not a Kubernetes object: "
+            f"it has no {' and no '.join(_missing(found[0][0]) or ['metadata'])}.",
+            "If it is a values file, pass it with -f.",
+        )
     templates = _template_comments(content)
     resources = []
     seen: Counter[Ref] = Counter()
     for body, line in found:
-        if missing := [key for key in ("apiVersion", "kind") if not text(body, key)]:
-            related = any(dig(other, "apiVersion") or dig(other, "kind") for other, _ in found)
-            raise (UsageError if related else NotKubernetes)(
+        if missing := _missing(body):
+            raise UsageError(
                 f"{origin.label}, line {line}: this is not a Kubernetes object: "
-                f"it has no {' and no '.join(missing)}.",
-                "" if related else "If it is a values file, pass it with -f.",
+                f"it has no {' and no '.join(missing)}."
             )
         above = bisect.bisect(templates, line, key=lambda comment: comment[0])
         label = templates[above - 1][1] if above and origin.file is None else origin.label
@@ -58,6 +63,21 @@ def read_objects(
         seen[ref] += 1
         resources.append(Resource(body, place, namespace))
     return resources
+
+
+def _missing(body: Any) -> list[str]:
+    return [key for key in ("apiVersion", "kind") if not text(body, key)]
+
+
+def _is_helms_preamble(body: Any) -> bool:
+    """It prints this before the manifests of a chart from an OCI registry."""
+    return isinstance(body, dict) and body.keys() <= {"Pulled", "Digest"}
+
+
+def _looks_like_an_object(body: Any) -> bool:
+    """Other tools' files have a `kind` or an `apiVersion` too. A kubeconfig has both."""
+    has_content = any(mapping(body, key) for key in ("metadata", "spec"))
+    return text(body, "kind") != "Config" and len(_missing(body)) <= has_content
 
 
 def _template_comments(content: str) -> list[tuple[int, str]]:

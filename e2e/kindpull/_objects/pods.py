@@ -45,6 +45,15 @@ class PodTemplate:
 
     owner: Resource
     body: Tree
+    path: str = ""
+    """Where its spec lies in a custom resource or a ConfigMap. A workload's own has none."""
+    secrets_field: str = ""
+    """Where its kind keeps the secrets, if that is not in the spec."""
+    own_namespace: str = ""
+    undecided: bool = False
+    """Its controller may give it secrets from elsewhere, so a denial is no verdict."""
+    makes_account: bool = False
+    """Its controller creates the ServiceAccount."""
 
     @classmethod
     def of(cls, workload: Resource) -> Self:
@@ -52,11 +61,20 @@ class PodTemplate:
 
     @property
     def id(self) -> Hashable:
-        return self.owner.id
+        return (self.owner.id, self.path) if self.path else self.owner.id
+
+    @property
+    def place(self) -> Hashable:
+        """Where it is written. Unlike `id`, this is the same when its name is random."""
+        return self.owner.kind, self.owner.origin, self.path
+
+    @property
+    def name(self) -> str:
+        return f"{self.owner.ref} at {self.path}" if self.path else str(self.owner.ref)
 
     @property
     def namespace(self) -> str:
-        return self.owner.namespace
+        return self.own_namespace or self.owner.namespace
 
     @property
     def spec(self) -> Tree:
@@ -98,10 +116,10 @@ def container_specs(spec: Tree) -> list[Tree]:
 
 
 def containers(spec: Tree) -> tuple[Container, ...]:
-    """All that the kubelet pulls for a pod: its containers of both sorts and its image volumes."""
+    """All that the kubelet pulls for a pod: its containers of all sorts and its image volumes."""
     written = [
         (text(each, "name"), text(each, "image"), text(each, "imagePullPolicy"))
-        for each in container_specs(spec)
+        for each in (*container_specs(spec), *mappings(spec, "ephemeralContainers"))
     ] + [
         (text(each, "name"), text(each, "image", "reference"), text(each, "image", "pullPolicy"))
         for each in mappings(spec, "volumes")

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from kindpull._objects.credentials import Credentials, basic_auth
-from kindpull._objects.images import DOCKER_HUB, Reference
+from kindpull._objects.images import DOCKER_HUB, Reference, parsed
 from kindpull._objects.trees import Tree, mapping, text
 
 DOCKER_CONFIG_JSON = "kubernetes.io/dockerconfigjson"
 LEGACY_DOCKERCFG = "kubernetes.io/dockercfg"
 DATA_KEYS = {DOCKER_CONFIG_JSON: ".dockerconfigjson", LEGACY_DOCKERCFG: ".dockercfg"}
 
+_MOST_LABELS = 8
 _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 _PADDED = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 _AUTH_FIELDS = ("username", "password", "email", "auth")
@@ -88,6 +89,13 @@ def secret_data(
     credentials: Credentials, hosts: Iterable[str], secret_type: str = DOCKER_CONFIG_JSON
 ) -> dict[str, str]:
     return docker_config_data(dict.fromkeys(hosts, credentials), secret_type)
+
+
+def keys_for_every_registry(images: Iterable[str]) -> list[str]:
+    """A glob stands for one label of a host, and none matches a port. So some need their own."""
+    hosts = {reference.host for reference in filter(None, map(parsed, images))}
+    unmatched = {host for host in hosts if ":" in host or host.count(".") >= _MOST_LABELS}
+    return [*(".".join("*" * labels) for labels in range(1, _MOST_LABELS + 1)), *sorted(unmatched)]
 
 
 def docker_config_data(logins: Mapping[str, Credentials], secret_type: str) -> dict[str, str]:

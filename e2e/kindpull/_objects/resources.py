@@ -34,6 +34,8 @@ class Origin:
     occurrence: int = 0
     """How many objects of the same kind and name come before it in its file."""
     by_operator: bool = False
+    made_by: str = ""
+    """What a controller would make it from, if the input does not write it as it is here."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from kindpull._objects.pods import containers, is_workload, pod_spec, secret_names
 from kindpull._objects.pull_secrets import secret_content
 from kindpull._objects.resources import Resource
-from kindpull._objects.trees import KeyPath, Tree, last_key, mapping, text, walk
+from kindpull._objects.trees import KeyPath, Tree, last_key, mapping, strings, text, walk
+from kindpull._objects.unfolding import unfolded
 
 _SENSITIVE = re.compile(
     r"pass(word|wd|phrase)?$|password|pwd|token|secret|credential|creds|auth$|key$|dsn$|salt$|pin$"
@@ -25,6 +26,8 @@ _IN_TEXT = re.compile(
     r"://[^/\s:@]*:([^/\s@]+)@|(?:password|passwd|token|api[-_]?key)\s*[=:]\s*[\"']?([^$\s\"',;&]+)",
     re.IGNORECASE,
 )
+_MEANT_AS_A_NAME = re.compile(r"[\[{]?(map\[name:|name:)?([\w.${}() /-]{0,63}|[a-z0-9.-]+)[\]}]*")
+_LOGIN_IN_AN_IMAGE = re.compile(r"(?:\w+://)?[^/:@]*:(.+)@(?!sha[0-9]+:)")
 _LONG_ENOUGH_TO_BE_ONE = 12
 _HIGHEST_PORT = 65535
 
@@ -48,17 +51,21 @@ def could_be_a_credential(path: KeyPath, number: float) -> bool:
     return is_sensitive(path) or abs(number) > _HIGHEST_PORT
 
 
-def credentials_in(values: Iterable[Tree], resources: Sequence[Resource]) -> Iterator[str]:
+def credentials_in(
+    values: Iterable[Tree], resources: Sequence[Resource], images: Iterable[str] = ()
+) -> Iterator[str]:
     """A password that is also an object's name, such as `postgres`, stays: it names the object."""
-    names = " ".join(name for each in resources for name in _public_names(each))
+    names = " ".join([*images, *(name for each in resources for name in _public_names(each))])
     found = {each for tree in values for each in _in_tree(tree)}
     for resource in resources:
         if resource.is_a("Secret"):
             found.update(_in_secret(resource.body))
         elif not resource.is_a("CustomResourceDefinition"):
             found.update(_in_tree({**resource.body, "metadata": None}))
-    for credential in found:
-        if credential not in names and credential.lower() not in ("true", "false", "null", "none"):
+    misplaced = {each for resource in resources for each in _misplaced(resource)}
+    for credential in found | misplaced:
+        is_public = credential in names and credential not in misplaced
+        if not is_public and credential.lower() not in ("true", "false", "null", "none"):
             yield credential
             yield json.dumps(credential)[1:-1]  # as an error message would quote it
 
@@ -69,6 +76,18 @@ def _public_names(resource: Resource) -> Iterator[str]:
         yield from secret_names(pod_spec(resource))
         for container in containers(pod_spec(resource)):
             yield from (container.name, container.image)
+
+
+def _misplaced(resource: Resource) -> Iterator[str]:
+    """What stands where a name belongs, and is more likely to be a login."""
+    if resource.is_a("Secret"):
+        yield from (key for key in secret_content(resource.body) if ":" in key or "=" in key)
+    elif not resource.is_a("CustomResourceDefinition"):
+        for path, value in strings(unfolded(resource)):
+            if "imagePullSecrets" in path[-3:] and not _MEANT_AS_A_NAME.fullmatch(value):
+                yield value
+            elif path[-1] == "image" and (login := _LOGIN_IN_AN_IMAGE.match(value)):
+                yield login[1]
 
 
 def _in_tree(tree: Tree) -> Iterator[str]:

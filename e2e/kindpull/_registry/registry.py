@@ -1,5 +1,6 @@
 """A cluster's two registries. Passwords are all or nothing, so public images need their own."""
 
+import contextlib
 import json
 import shutil
 import threading
@@ -118,6 +119,11 @@ class Registry:
     def revoke(self, credentials: Credentials) -> None:
         if self.accepts(credentials):
             self._change(credentials, accepted=False)
+
+    def remove_user(self, username: str) -> None:
+        """Whatever its password. A name that this registry cannot have is no matter."""
+        with contextlib.suppress(UsageError):
+            self._change(Credentials(username), accepted=False)
 
     def accepts(self, credentials: Credentials) -> bool:
         return self.private.client.accepts(credentials)

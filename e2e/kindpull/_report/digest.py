@@ -21,6 +21,7 @@ from kindpull._report.model import (
 
 BROKEN = (ScenarioOutcome.FAILED, ScenarioOutcome.ERROR)
 MASKED = "hidden by the node's cache"
+_OF_IMAGES = ("ok", "denied", "not-checked")
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,8 @@ def groups(report: Report) -> list[Group]:
     return [Group(name, tuple(scenarios)) for name, scenarios in members.items()]
 
 
-def identity(item: WorkloadResult | Finding) -> tuple[str, str, str]:
-    return item.kind, item.namespace, item.name
+def identity(item: WorkloadResult | Finding) -> tuple[str, ...]:
+    return item.kind, item.namespace, item.name, item.variant
 
 
 def object_name(item: WorkloadResult | Finding) -> str:
@@ -89,16 +90,19 @@ def object_name(item: WorkloadResult | Finding) -> str:
 
 
 def remarks(workload: WorkloadResult) -> str:
-    return ", ".join((*workload.remarks, *([MASKED] if workload.masked_by_cache else [])))
+    place = [f"at {workload.path}"] if workload.path else []
+    return ", ".join((*place, *workload.remarks, *([MASKED] if workload.masked_by_cache else [])))
 
 
 def entries(report: Report) -> list[Entry]:
     """Broken scenarios in the order run, then findings, gravest first."""
     workloads = {identity(workload): workload for workload in report.workloads}
+    namespaces = {w.namespace for w in report.workloads} | {f.namespace for f in report.findings}
+    has_several = len(namespaces - {""}) > 1
     findings = sorted(report.findings, key=lambda f: (f.ignored, list(Severity).index(f.severity)))
     return [
         *(scenario_entry(s, report) for s in report.scenarios if s.outcome in BROKEN),
-        *(_finding_entry(f, workloads.get(identity(f)), report) for f in findings),
+        *(_finding_entry(f, workloads.get(identity(f)), report, has_several) for f in findings),
     ]
 
 
@@ -115,7 +119,9 @@ def scenario_entry(scenario: ScenarioResult, report: Report) -> Entry:
     )
 
 
-def _finding_entry(finding: Finding, workload: WorkloadResult | None, report: Report) -> Entry:
+def _finding_entry(
+    finding: Finding, workload: WorkloadResult | None, report: Report, with_namespace: bool
+) -> Entry:
     label = finding.severity.upper()
     tone = {Severity.ERROR: "bad", Severity.WARNING: "warn"}.get(finding.severity, "quiet")
     if finding.ignored:
@@ -123,13 +129,14 @@ def _finding_entry(finding: Finding, workload: WorkloadResult | None, report: Re
     elif tone == "bad" and workload and workload.status is Status.DENIED:
         label = "DENIED"
     source = finding.source or (workload.source if workload else "")
+    namespace = f"in {finding.namespace}" if with_namespace and finding.namespace else ""
     aside = f"({', '.join(workload.remarks)})" if workload and workload.remarks else ""
     return Entry(
         key="/".join(filter(None, (finding.code, *identity(finding)))),
         label=label,
         tone=tone,
-        title=object_name(finding),
-        details=tuple(filter(None, (source, aside, f"[{finding.code}]"))),
+        title=object_name(finding) + (finding.path and f" at {finding.path}"),
+        details=tuple(filter(None, (namespace, source, aside, f"[{finding.code}]"))),
         message=finding.message,
         reproduce=report.reproduce,
         evidence=finding.evidence,
@@ -138,13 +145,16 @@ def _finding_entry(finding: Finding, workload: WorkloadResult | None, report: Re
 
 
 def tally(report: Report) -> str:
-    """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error`."""
+    """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error; 2 images: 1 ok, 1 denied`."""
     counted = {
         "scenario": _counts((s.outcome for s in report.scenarios), ScenarioOutcome),
         "workload": _counts((w.status for w in report.workloads), Status),
         "finding": _counts(
             ("ignored" if f.ignored else f.severity for f in report.findings),
             (*Severity, "ignored"),
+        ),
+        "image": _counts(
+            (i.status.replace("tested", "checked") for i in report.images), _OF_IMAGES
         ),
     }
     parts = [
@@ -161,7 +171,7 @@ def _counts(words: Iterable[str], order: Iterable[str]) -> dict[str, int]:
 
 
 def _many(count: int, word: str) -> str:
-    is_noun = word in ("scenario", "workload", "finding", *Severity)
+    is_noun = word in ("scenario", "workload", "finding", "image", *Severity)
     return f"{count} {word}{'s' if is_noun and count != 1 else ''}"
 
 

@@ -20,6 +20,7 @@ def render_json(report: Report) -> str:
         "scenarios": [_scenario(scenario) for scenario in report.scenarios],
         "workloads": [_workload(workload) for workload in report.workloads],
         "findings": [_finding(finding) for finding in report.findings],
+        "images": [_fields(image, "image", "status", "places") for image in report.images],
     }
     # GitHub's runner obeys `##[command]` anywhere in a printed line. This spelling parses the same.
     return json.dumps(document, indent=2).replace("##[", r"#\u0023[") + "\n"
@@ -46,12 +47,12 @@ def _workload(workload: WorkloadResult) -> dict[str, Any]:
     return {
         **_fields(workload, "kind", "namespace", "name", "source", "status", "masked_by_cache"),
         "containers": [_fields(each, "name", "image", "status") for each in workload.containers],
-        "remarks": workload.remarks,
+        **_fields(workload, "remarks", "path"),
     }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
         **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
-        **_fields(finding, "source", "ignored"),
+        **_fields(finding, "source", "ignored", "path"),
     }

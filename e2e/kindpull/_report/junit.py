@@ -63,13 +63,15 @@ def _scenario_case(scenario: ScenarioResult, report: Report) -> Element:
 
 def _object_cases(report: Report) -> Iterator[Element]:
     workloads = {digest.identity(workload): workload for workload in report.workloads}
-    found: dict[tuple[str, str, str], list[Entry]] = {key: [] for key in workloads}
+    found: dict[tuple[str, ...], list[Entry]] = {key: [] for key in workloads}
     for entry in digest.entries(report):
         if entry.finding:
             found.setdefault(digest.identity(entry.finding), []).append(entry)
-    for (kind, namespace, name), entries in found.items():
-        case = _case("check", "/".join(filter(None, (namespace, kind, name))) or "input")
-        _judge(case, workloads.get((kind, namespace, name)), entries)
+    for key, entries in found.items():
+        kind, namespace, name, variant = key
+        title = "/".join(filter(None, (namespace, kind, name))) or "input"
+        case = _case("check", f"{title} {variant}".rstrip())
+        _judge(case, workloads.get(key), entries)
         yield case
 
 

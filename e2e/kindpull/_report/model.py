@@ -1,5 +1,6 @@
 """What a run found, in the shape that every report is written from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -33,6 +34,11 @@ class Status(StrEnum):
     OK = "ok"
     DENIED = "denied"
     NOT_TESTED = "not-tested"
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    order = (Status.DENIED, Status.NOT_TESTED, Status.OK)
+    return min(statuses, key=order.index, default=Status.NOT_TESTED)
 
 
 class Severity(StrEnum):
@@ -113,6 +119,19 @@ class WorkloadResult:
     containers: tuple[ContainerResult, ...] = ()
     remarks: tuple[str, ...] = ()
     """Short notes, such as `pre-delete hook`, or why it was not tested."""
+    path: str = ""
+    """Where the pod spec lies within a custom resource or a ConfigMap."""
+    variant: str = ""
+    """What tells it from others of the same kind, namespace and name."""
+    accepted: bool = False
+    """`--ignore` has accepted the reason that it was not tested."""
+
+
+@dataclass(frozen=True)
+class ImageResult:
+    image: str
+    status: Status
+    places: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -134,6 +153,11 @@ class Finding:
     incomplete: bool = False
     """It means that something was not tested."""
     evidence: Evidence | None = None
+    path: str = ""
+    variant: str = ""
+    """These two are as in WorkloadResult."""
+    quotes: bool = False
+    """Its message holds another program's words."""
 
 
 @dataclass
@@ -154,6 +178,7 @@ class Report:
     """Why the command could not finish."""
     seconds: float = 0
     basis: Basis = Basis.OBSERVED
+    images: list[ImageResult] = field(default_factory=list)
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""
 
@@ -167,15 +192,11 @@ class Report:
             f.severity is Severity.ERROR for f in findings
         ):
             return Verdict.FAIL
-        accepted = {(f.kind, f.namespace, f.name) for f in self.findings if f.ignored}
         untested = (
             not (self.scenarios or self.workloads)
             or ScenarioOutcome.SKIPPED in outcomes
             or any(finding.incomplete for finding in findings)
-            or any(
-                w.status is Status.NOT_TESTED and (w.kind, w.namespace, w.name) not in accepted
-                for w in self.workloads
-            )
+            or any(w.status is Status.NOT_TESTED and not w.accepted for w in self.workloads)
         )
         return Verdict.INCOMPLETE if untested else Verdict.PASS
 

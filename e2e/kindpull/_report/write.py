@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError, UsageError
@@ -18,6 +18,7 @@ from kindpull._report.html import render_html
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
 from kindpull._report.model import Report
+from kindpull._report.protection import refuse_if_input
 from kindpull._report.terminal import print_summary
 
 _RENDERERS: dict[str, Callable[[Report], str]] = {
@@ -27,8 +28,8 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
 }
 
 
-def check_destinations(settings: Settings) -> None:
-    """Refuse, before any work is done, a destination that the report could not reach."""
+def check_destinations(settings: Settings, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work, a destination that the report could not reach, or must not."""
     destinations = _files(settings)
     if settings.artifacts == STANDARD_OUTPUT:
         origin = _origin(settings, "artifacts")
@@ -38,6 +39,8 @@ def check_destinations(settings: Settings) -> None:
     _refuse_overlap(destinations, settings)
     for name, path in destinations.items():
         if path != STANDARD_OUTPUT:
+            if inputs:
+                refuse_if_input(path, _origin(settings, name), inputs)
             _prepare(path, _origin(settings, name), is_folder=name == "artifacts")
 
 

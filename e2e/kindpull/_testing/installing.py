@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from kindpull._charts.chart import read_chart
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
+from kindpull._host.text import decode
 from kindpull._host.tools import HELM
 from kindpull._kube.api import Object, Refused, Validation
 from kindpull._kube.applying import await_served
@@ -40,7 +42,9 @@ def render(space: Workspace, chart: Path, values: Mapping[str, Any], release: st
 
 def install(space: Workspace, chart: Path, values: Mapping[str, Any], release: str) -> None:
     # Helm would leave the CRDs behind for good, so they go in as the workspace's own.
-    apply(space, load(_helm(space, ["show", "crds", chart])), "Warn")
+    # They are read from its files, since Helm 3 shows them with no separators.
+    files = read_chart(chart).definitions.items()
+    apply(space, [each for name, content in files for each in load(decode(content, name))], "Warn")
     command: list[str | Path] = ["upgrade", "--install", release, chart, "--skip-crds"]
     timeout = f"--timeout={space.cluster.settings.timeout:g}s"
     installed = json.loads(_helm(space, [*command, timeout, "--output=json"], values))

@@ -1,7 +1,11 @@
 """The findings about operators, from outcomes that only a real run gives, and a finding's line."""
 
+import json
+
 import pytest
 
+from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.diagnosis import AdmittedPod, diagnose
 from kindpull._analysis.findings import not_propagated, operator_not_run, priority_outlier
 from kindpull._analysis.findings.advice import Advisor
@@ -20,11 +24,12 @@ from kindpull._analysis.outcomes import (
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._analysis.workload_results import workload_results
 from kindpull._objects.credentials import Credentials
+from kindpull._objects.inventory import pod_templates
 from kindpull._objects.manifests import read_objects
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, SecretName
 from kindpull._objects.resources import Origin, Resource
-from support.objects import deployment, hook
+from support.objects import IMAGE, deployment, hook, pod_spec, resource
 
 TOLERATION = {"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}
 
@@ -51,8 +56,12 @@ def probed(template, *, listed=(), exists=True, rotated=False, may_create=()):
 
 def findings(*sequence, charts=()):
     outcomes = Outcomes(sequence)
-    advisor = Advisor(outcomes, [SecretName("default", "regcred")], charts)
-    return collect_findings(outcomes, advisor, ())
+    advisor = Advisor(outcomes, [SecretName("default", "regcred")], "regcred", charts, never_tried)
+    return collect_findings(Accounting(outcomes, lambda _: False), advisor, ()).findings
+
+
+def never_tried(*_):
+    raise AssertionError("no prediction can try a fix for an operator's pod")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +105,7 @@ def test_a_hook_that_borrows_the_operators_account_is_no_second_operator():
 
     outcomes = Outcomes([probed(each, may_create=("Pod",)) for each in (operator, borrower, other)])
 
-    assert [each.subject.name for each in operator_not_run.find(outcomes)] == ["a", "c"]
+    assert [each.owner.name for each in operator_not_run.find(outcomes)] == ["a", "c"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +126,7 @@ def test_an_operator_that_ran_is_incomplete_only_if_it_fell_short(failure, said,
     assert [(said in f.message, fix in f.fix, f.incomplete) for f in found] == [(True,) * 3] * bool(
         failure
     )
-    (result,) = workload_results(Outcomes([pod, *runs]))
+    (result,) = workload_results(Outcomes([pod, *runs]), ())
     assert (result.remarks == ("really run",)) is (failure is None)
 
 
@@ -133,6 +142,47 @@ def test_an_operand_with_no_secret_is_laid_to_a_key_that_the_operator_may_read(c
     assert "You did not set operandPullSecret" in unset.message
 
 
+def test_the_key_that_is_guessed_for_an_operand_stands_beside_its_image(chart, pod, release):
+    custom = "apiVersion: a.io/v1\nkind: Policy\nmetadata: {name: a}\nspec: {{ toJson .Values }}"
+    values = {key: {"image": key, "imagePullSecrets": []} for key in ("dcgm", "dcgm-exporter")}
+    folder = chart({"templates/pod.yaml": pod(), "templates/a.yaml": custom}, json.dumps(values))
+    body = deployment("metrics", "r.example/k8s/dcgm-exporter:1")
+    operand = PodTemplate.of(Resource(body, Origin("made", by_operator=True), "default"))
+
+    (found,) = findings(probed(operand), charts=release(folder, "--as-is").charts)
+
+    assert "You did not set dcgm-exporter.imagePullSecrets" in found.message
+    assert found.fix.startswith("A guess")
+
+
+def judged(*sequence):
+    outcomes = Outcomes(list(allowing_for_controllers(sequence)))
+    return {(each.name, each.path): each.status for each in workload_results(outcomes, ())}
+
+
+@pytest.mark.parametrize(
+    ("made", "left"),
+    [
+        ({"a": IMAGE, "b": IMAGE}, []),
+        ({"a": IMAGE}, ["spec.head", "spec.worker"]),  # which of the two has not run is unknown
+        ({"a": "r.example/other:1", "b": "r.example/other:1"}, ["spec.head", "spec.worker"]),
+    ],
+)
+def test_a_controllers_real_pods_overrule_its_templates(made, left):
+    body = resource("a.io/v1", "Team", "x", spec={"head": pod_spec(), "worker": pod_spec()})
+    templates = pod_templates([Resource(body, Origin("file"), "default")])
+    origin = Origin("made", by_operator=True)
+    operands = [Resource(deployment(*each), origin, "default") for each in made.items()]
+
+    statuses = judged(
+        written(*templates),
+        *map(probed, templates),
+        *(probed(PodTemplate.of(each), listed=("regcred",)) for each in operands),
+    )
+
+    assert statuses == {(name, ""): "ok" for name in made} | {("x", at): "denied" for at in left}
+
+
 def test_an_operand_that_keeps_the_old_name_is_laid_to_its_operator():
     operand = daemon_set("operand", by_operator=True)
     after = probed(operand, listed=("regcred",), exists=False, rotated=True)
@@ -145,7 +195,7 @@ def test_an_operand_that_keeps_the_old_name_is_laid_to_its_operator():
 
 
 def test_a_workload_that_the_check_never_reached_is_not_tested():
-    (result,) = workload_results(Outcomes([written(daemon_set("a"))]))
+    (result,) = workload_results(Outcomes([written(daemon_set("a"))]), ())
 
     assert (result.status, result.remarks) == ("not-tested", ("the check ended first",))
 

@@ -43,6 +43,7 @@ SAVED = {
     "utf-32": CLEAN.encode("utf-32"),
     "utf-16 with no mark": CLEAN.encode("utf-16-be"),
     "joined files with marks": "# nothing\n\ufeff---\n".encode("utf-8-sig") + CLEAN.encode(),
+    "helm's preamble": f"Pulled: r.example/a:1\nDigest: sha256:ab\n---\n{CLEAN}".encode(),
     "json with tabs": json.dumps(BODY, indent="\t").encode(),
     "json values in a row": f"{{}}\n{json.dumps([BODY])}\n".encode(),
     "empty documents": f"---\n# only this\n---\n\n---\n{CLEAN}...\n---\n".encode(),
@@ -186,3 +187,49 @@ def test_a_job_that_was_read_back_loses_its_generated_selector(tmp_path):
     (tmp_path / "job.json").write_text(json.dumps(job))
 
     assert read(tmp_path)[0].body["spec"] == {"template": {"metadata": {"labels": {"app": "x"}}}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"title: Handbook\nkind: docs\n",
+        b'["1.0", "1.1"]',
+        b"test:\n  script: !reference [.setup, script]\n",
+        b'{"compilerOptions": {} // with a comment\n,,}',
+        b"name: {{ jinja }}: x\n",
+        b"apiVersion: 1\ndatasources: []\n",
+        b"apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: a}\n",
+        "name: café\n".encode("cp1252"),
+    ],
+)
+def test_another_tools_file_in_a_folder_is_passed_over(tmp_path, content):
+    (tmp_path / "other.yaml").write_bytes(content)
+
+    assert read_manifests(tmp_path, "default").passed_over == [tmp_path / "other.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (CLEAN + CLEAN, "line 11: a second object starts here"),
+        (CLEAN.replace("apiVersion: apps/v1\n", ""), "no apiVersion"),
+        (CLEAN.replace("kind: Deployment\n", ""), "no kind"),
+        (CLEAN + "\tbroken", "not valid YAML"),
+    ],
+    ids=["joined", "no version", "no kind", "broken"],
+)
+def test_a_faulty_manifest_in_a_folder_is_not_passed_over(tmp_path, content, said):
+    (tmp_path / "api.yaml").write_text(content)
+
+    with pytest.raises(UsageError, match=said):
+        read(tmp_path)
+
+
+def test_linked_folders_are_read_once_and_a_loop_ends(tmp_path):
+    for name in ("top", "shared"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "shared/api.yaml").write_text(CLEAN)
+    for link, target in (("top/a", "shared"), ("top/b", "shared"), ("shared/up", "top")):
+        (tmp_path / link).symlink_to(tmp_path / target)
+
+    assert [each.body for each in read(tmp_path / "top")] == [BODY]

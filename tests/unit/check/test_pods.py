@@ -9,7 +9,13 @@ from kindpull._check.kind.probe_pods import probe_pods
 from kindpull._check.kind.runnable import runnable
 from kindpull._check.options import OwnImage
 from kindpull._check.prober import Pull
-from kindpull._objects.pods import PodIdentity, containers, is_made_by_a_workload, is_workload
+from kindpull._objects.pods import (
+    PodIdentity,
+    PodTemplate,
+    containers,
+    is_made_by_a_workload,
+    is_workload,
+)
 from kindpull._objects.resources import Origin, Resource
 
 DIGEST = "@sha256:" + "a" * 64
@@ -78,7 +84,8 @@ def test_probes_share_a_pod_only_among_equal_credentials():
     def pull(number, account="default", *, public=True):
         diagnosis = diagnose(AdmittedPod(account, (), (), True), "a", "Always", None, None)
         identity = PodIdentity("default", account, ())
-        return Pull(identity, f"app:{number}", "Always", public, diagnosis, f"w{number}", "main")
+        template = PodTemplate.of(resource("Pod", f"w{number}"))
+        return Pull(identity, f"app:{number}", "Always", public, diagnosis, "", template, "main")
 
     doubtful = [pull(number, public=False) for number in (20, 21)]
 

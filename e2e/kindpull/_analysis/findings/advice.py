@@ -3,16 +3,19 @@
 import functools
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.findings.siblings import Siblings
+from kindpull._analysis.outcomes import Outcomes, PodResult
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.keys import SecretKey
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import mentions
 from kindpull._objects.trees import Tree, format_key, strings
+
+_MOST_TRIALS = 3
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,11 @@ class Advisor:
     outcomes: Outcomes
     secrets: Sequence[SecretName]
     """Those that users create by hand."""
+    name: str
+    """The one that belongs in a chart's keys."""
     charts: Sequence[ConfiguredChart] = ()
-    may_render: bool = True
-    """Without this Helm is not run again, and nothing is said about keys."""
+    tries: Callable[[ConfiguredChart, SecretKey, PodTemplate], bool] | None = None
+    """Whether a pod would pull with a key set. Without it, nothing is said about keys."""
 
     @property
     def given_values(self) -> Tree | None:
@@ -37,81 +42,86 @@ class Advisor:
     def on_values(self, template: PodTemplate) -> Advice | None:
         """Advice for the user, if the chart has a key for this pod and they misused it."""
         chart, keys = self._chart_of(template), self._keys_reaching(template)
-        if chart is None or not keys:
+        if chart is None or self.tries is None or not keys:
             return None
-        for key in keys:
-            value = chart.value_of(key)
-            if mentions(value, [self._name]):
-                if _outline(value) == _outline(key.shape.holding("")):
-                    return None
-                cause = f"The chart wants {format_key(key.path)} as {key.shape.value}."
-                return Advice(cause, self._set(key))
-        to_name = f" to {self._name}" if chart.value_of(keys[0]) else ""
-        cause = f"You did not set {format_key(keys[0].path)}{to_name}, which reaches this pod."
-        return Advice(cause, self._set(keys[0]))
+        if holding := [key for key in keys if mentions(chart.value_of(key), [self.name])]:
+            keys = [
+                k for k in holding if _outline(chart.value_of(k)) != _outline(k.shape.holding(""))
+            ]
+        if not keys:
+            return None
+        working = next(
+            (key for key in keys[:_MOST_TRIALS] if self.tries(chart, key, template)), None
+        )
+        key = working or keys[0]
+        to_name = f" to {self.name}" if chart.value_of(key) else ""
+        cause = f"You did not set {format_key(key.path)}{to_name}, which reaches this pod."
+        if holding:
+            cause = f"The chart wants {format_key(key.path)} as {key.shape.value}."
+        if working:
+            return Advice(cause, self._set(key) + self._create_in(template.namespace))
+        more = " and give the chart a login for it" if key.makes_a_secret else ""
+        guess = f"A guess, since that alone was tried and is not enough: set it{more}."
+        return Advice(cause, guess)
 
-    def on_missing_secret(self, template: PodTemplate) -> Advice:
+    def on_missing_secret(self, pod: PodResult) -> Advice:
+        template, origin = pod.template, pod.template.owner.origin
         if advice := self.on_values(template):
             return advice
-        origin = template.owner.origin
         if origin.by_operator:
-            return self._on_operand()
-        in_chart = self.may_render and origin.chart and not self._keys_reaching(template)
-        return Advice(
-            "No key of the chart's values reaches this pod." if in_chart else "",
-            self._copy_from_sibling(template),
-        )
-
-    @property
-    def _name(self) -> str:
-        return self.secrets[0].name
+            return self._on_operand(template)
+        in_chart = self.tries and origin.chart and not self._keys_reaching(template)
+        cause = "No key of the chart's values reaches this pod." if in_chart else ""
+        if sibling := self._siblings.model_for(pod):
+            is_beside = sibling.owner.origin.label == origin.label
+            model = sibling.name if is_beside else sibling.owner.origin.label
+            return Advice(cause, f"Give this pod spec the imagePullSecrets that {model} has.")
+        if template.secrets_field:
+            fix = f"List {self.name} in {template.secrets_field}."
+        elif origin.chart:
+            fix = "Add imagePullSecrets to this pod spec, taken from a key of the values."
+        else:
+            fix = f"Add imagePullSecrets: [{{name: {self.name}}}] to this pod spec."
+        return Advice(cause, fix + self._create_in(template.namespace))
 
     @functools.cached_property
-    def _models(self) -> list[PodTemplate]:
-        """The input's templates whose secrets work."""
-        sound = (p for p in self.outcomes.pods if p.pulled and p.secrets and not p.missing_secrets)
-        return [pod.template for pod in sound if not pod.template.owner.origin.by_operator]
+    def _siblings(self) -> Siblings:
+        return Siblings(self.outcomes, self.secrets)
 
-    def _copy_from_sibling(self, template: PodTemplate) -> str:
-        origin = template.owner.origin
-        # A template of the same subchart reads the same values.
-        subchart = origin.template.rpartition("templates/")[0]
-        good = (
-            each.owner
-            for near in (f"{subchart}templates/" if origin.chart else "", "")
-            for each in self._models
-            if each.id != template.id and each.owner.origin.chart == origin.chart
-            if each.owner.origin.template.startswith(near)
-        )
-        if sibling := next(good, None):
-            model = sibling.ref if sibling.origin.label == origin.label else sibling.origin.label
-            return f"Give this pod spec the imagePullSecrets that {model} has."
-        if origin.chart:
-            return "Add imagePullSecrets to this pod spec, taken from a key of the values."
-        return f"Add imagePullSecrets: [{{name: {self._name}}}] to this pod spec."
+    def _create_in(self, namespace: str) -> str:
+        secret = SecretName(namespace, self.name)
+        if secret in self.secrets or secret in self._siblings.defined:
+            return ""
+        return f' Create that secret in "{namespace}", and pass --secret {namespace}/{self.name}.'
 
-    def _on_operand(self) -> Advice:
+    def _on_operand(self, template: PodTemplate) -> Advice:
+        """Only the operator could show that a key works, so the likeliest one is a guess."""
         fix = "Have the operator pass its pull secrets on to the pods that it creates."
-        for chart in self.charts if self.may_render else ():
-            for key in chart.all_keys():
-                if key.is_passed_on and not chart.value_of(key):
-                    cause = f"You did not set {format_key(key.path)}, which an operator may read."
-                    return Advice(cause, f"{self._set(key)} If that is not enough: {fix}")
-        return Advice("", fix)
+        unset = [
+            (chart.likeness(key, template), key)
+            for chart in (self.charts if self.tries else ())
+            for key in chart.all_keys()
+            if key.is_passed_on and not chart.value_of(key)
+        ]
+        if not unset:
+            return Advice("", fix)
+        _, key = max(unset, key=lambda pair: pair[0])
+        cause = f"You did not set {format_key(key.path)}, which an operator may read."
+        return Advice(cause, f"A guess: {self._set(key)} If that is not enough: {fix}")
 
     def _chart_of(self, template: PodTemplate) -> ConfiguredChart | None:
         return next((c for c in self.charts if c.chart.path == template.owner.origin.chart), None)
 
     def _keys_reaching(self, template: PodTemplate) -> list[SecretKey]:
-        chart, owner = self._chart_of(template), template.owner
-        keys = chart.all_keys() if chart and self.may_render else []
-        reaching = (key for key in keys if (owner.kind, owner.origin) in key.reaches)
-        return sorted(reaching, key=lambda key: -len(key.reaches))
+        chart = self._chart_of(template)
+        keys = chart.all_keys() if chart and self.tries else []
+        reaching = (key for key in keys if template.place in key.reaches)
+        return sorted(reaching, key=lambda key: (key.makes_a_secret, -len(key.reaches)))
 
     def _set(self, key: SecretKey) -> str:
-        value = key.shape.holding(self._name)
+        value = key.shape.holding(self.name)
         ((inner, _),) = strings(value)
-        assignment = shlex.quote(f"{format_key((*key.path, *inner))}={self._name}")
+        assignment = shlex.quote(f"{format_key((*key.path, *inner))}={self.name}")
         return f"Set it to {json.dumps(value)}, as with --set {assignment}."
 
 

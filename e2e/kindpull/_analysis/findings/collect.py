@@ -3,16 +3,17 @@
 import functools
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.codes import Code, Ignore
 from kindpull._analysis.findings import (
     dangling,
     denied,
+    image_not_checked,
     needs_cluster,
     not_propagated,
-    operator_not_run,
     priority_outlier,
     rejected,
     stale,
@@ -20,54 +21,76 @@ from kindpull._analysis.findings import (
 )
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
-from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.workload_results import variants_of
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
+from kindpull._objects.pods import PodTemplate
 from kindpull._report.model import Finding, Severity
 
-_MEAN_UNTESTED = (Code.OPERATOR_NOT_RUN, Code.NEEDS_CLUSTER)
+_MEAN_UNTESTED = (Code.OPERATOR_NOT_RUN, Code.IMAGE_NOT_CHECKED, Code.NEEDS_CLUSTER)
+
+
+@dataclass(frozen=True)
+class Collected:
+    findings: list[Finding]
+    accepted: set[Hashable]
+    """The templates that may go untested."""
+    idle_ignores: list[Ignore]
 
 
 def collect_findings(
-    outcomes: Outcomes, advisor: Advisor, ignores: Sequence[Ignore]
-) -> list[Finding]:
+    accounting: Accounting, advisor: Advisor, ignores: Sequence[Ignore]
+) -> Collected:
     # An object can meet the same fault at several points of the release's life.
     distinct: dict[Hashable, Fault] = {}
-    for fault in _faults(outcomes, advisor):
+    for fault in _faults(accounting, advisor):
         distinct.setdefault((fault.code, fault.severity, fault.subject.id), fault)
-    lines_of = functools.cache(_lines)
-    gravest_first = sorted(distinct.values(), key=lambda f: list(Severity).index(f.severity))
-    found = (_finding(fault, lines_of) for fault in gravest_first)
-    return [replace(each, ignored=any(i.accepts(each) for i in ignores)) for each in found]
+    lines_of, variants = functools.cache(_lines), variants_of(accounting.outcomes)
+    findings, used = [], set()
+    accepted: set[Hashable] = set()
+    for fault in sorted(distinct.values(), key=lambda f: list(Severity).index(f.severity)):
+        names = [(fault.code, fault.owner), *filter(None, [fault.alias])]
+        if matched := {each for each in ignores for name in names if each.accepts(*name)}:
+            used |= matched
+            accepted |= fault.covers
+        variant = variants.get(fault.subject.id, "")
+        findings.append(replace(_finding(fault, lines_of), ignored=bool(matched), variant=variant))
+    return Collected(findings, accepted, [each for each in ignores if each not in used])
 
 
-def _faults(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
+def _faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
+    outcomes = accounting.outcomes
     yield from denied.find(outcomes, advisor)
     yield from stale.find(outcomes)
     yield from rejected.find(outcomes, advisor)
     yield from unknown_field.find(outcomes)
     yield from needs_cluster.find(outcomes)
-    yield from operator_not_run.find(outcomes)
+    yield from image_not_checked.find(accounting)
     yield from priority_outlier.find(outcomes)
     yield from not_propagated.find(outcomes, advisor.given_values)
-    yield from dangling.find(outcomes)
+    yield from dangling.find(outcomes, advisor.secrets)
 
 
 def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
-    subject, origin = fault.subject, fault.subject.origin
+    owner, origin = fault.owner, fault.owner.origin
+    path = fault.subject.path if isinstance(fault.subject, PodTemplate) else ""
+    own_keys = [key for key in re.findall(r"[A-Za-z]+", path) if key not in ("spec", "template")]
+    near = [*own_keys[-1:], *fault.near]
     return Finding(
         code=fault.code,
         severity=fault.severity,
-        kind=subject.kind,
-        namespace=subject.namespace,
-        name=subject.name,
+        kind=owner.kind,
+        namespace=fault.subject.namespace,
+        name=owner.name,
         message=fault.message,
         fix=fault.fix,
         source=origin.label,
         file=origin.file,
-        line=_line(lines_of(origin.file), origin.line, fault.near) if origin.file else None,
+        line=_line(lines_of(origin.file), origin.line, near) if origin.file else None,
         incomplete=fault.code in _MEAN_UNTESTED,
         evidence=fault.evidence,
+        path=path,
+        quotes=fault.quotes,
     )
 
 

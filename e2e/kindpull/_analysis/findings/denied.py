@@ -16,13 +16,19 @@ from kindpull._analysis.outcomes import Outcomes, Phase, PodResult, Rejection
 from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
 from kindpull._objects.images import Reference
-from kindpull._objects.pods import PodTemplate, secret_names
+from kindpull._objects.pods import secret_names
+from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import Ref, Resource
 from kindpull._report.model import Severity
 
+_AS_WRITTEN = "Its controller may add a secret that is not written here. --image would show that."
 _EARLIER = (
     "Make the Secret a hook of the same event with a lower helm.sh/hook-weight, or move this pod "
     "to a point at which the Secret exists."
+)
+_EARLIER_WAVE = (
+    "Give the Secret this pod's argocd.argoproj.io/hook if it has one, and a sync-wave that is no "
+    "higher. Or move the pod to a later phase or wave."
 )
 
 
@@ -47,12 +53,13 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
                 f"It cannot pull {images}{when(pod.phase)}.",
                 explanation.message,
                 advice.cause,
+                _AS_WRITTEN * bool(pod.template.path),
                 f"{sibling} pulls the same image, so this works on a shared node until "
                 "Kubernetes 1.35." * bool(sibling),
             )
-            message, owner = "\n".join(filter(None, lines)), pod.template.owner
+            message = "\n".join(filter(None, lines))
             yield Fault(
-                code, Severity.ERROR, owner, message, advice.fix, SECRET_FIELDS, pod.evidence
+                code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
 
 
@@ -76,16 +83,23 @@ class _Context:
     def advise(self, pod: PodResult, diagnosis: Diagnosis, explanation: Explanation) -> Advice:
         match explanation.cause:
             case Cause.NO_SECRET:
-                return self._on_no_secret(pod.template)
+                return self._on_no_secret(pod)
             case Cause.SECRET_MISSING:
                 return self._on_missing(pod, diagnosis.having(Standing.MISSING)[0].name)
             case Cause.OTHER_REGISTRY:
                 repository = Reference.parse(diagnosis.image).repository
                 public = f"If the image needs none, pass --public '{repository}'."
                 return Advice("", f"{explanation.fix} {public}")
+            case Cause.SECRET_UNFIT:
+                for secret in diagnosis.having(Standing.WRONG_TYPE):
+                    for each in self._defined.get(("Secret", secret.name), ()):
+                        if maker := each.origin.made_by:
+                            fix = f"Give the type {DOCKER_CONFIG_JSON} in the template of {maker}."
+                            return Advice(f"{maker} makes it Opaque.", fix)
         return Advice("", explanation.fix)
 
-    def _on_no_secret(self, template: PodTemplate) -> Advice:
+    def _on_no_secret(self, pod: PodResult) -> Advice:
+        template = pod.template
         for account in self._defined.get(("ServiceAccount", template.identity.account), ()):
             if account.namespace == template.namespace and any(secret_names(account.body)):
                 return Advice(
@@ -94,7 +108,7 @@ class _Context:
                     "Give the account its secrets before this pod is created, or list them on "
                     "the pod.",
                 )
-        return self._advisor.on_missing_secret(template)
+        return self._advisor.on_missing_secret(pod)
 
     def _on_missing(self, pod: PodResult, name: str) -> Advice:
         template, advisor = pod.template, self._advisor
@@ -106,7 +120,8 @@ class _Context:
             )
         defined = self._defined.get(("Secret", name), [])
         for secret in (each for each in defined if each.namespace == template.namespace):
-            return Advice(f"{secret.origin.label} {_its_lifetime(secret, pod.phase)}", _EARLIER)
+            cause = f"{secret.origin.label} {_its_lifetime(secret, pod.phase)}"
+            return Advice(cause, _EARLIER_WAVE if pod.phase.by_argo_cd else _EARLIER)
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."
             return Advice(cause, "Correct that Secret.")
@@ -128,5 +143,5 @@ def _its_lifetime(secret: Resource, phase: Phase) -> str:
     if phase.hook == "post-delete" or (
         hooks.is_deleted_on_success(secret) and phase.hook not in hooks.events(secret)
     ):
-        return "defines it, but Helm has deleted it by then."
+        return "defines it, but it has been deleted by then."
     return "defines it, but it has not been created by then."

@@ -1,9 +1,10 @@
 """A finding as its module states it, before it is placed in a file."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from kindpull._analysis.codes import Code
+from kindpull._objects.pods import PodTemplate
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Evidence, Severity
 
@@ -12,12 +13,22 @@ from kindpull._report.model import Evidence, Severity
 class Fault:
     code: Code
     severity: Severity
-    subject: Resource
+    subject: Resource | PodTemplate
     message: str
     fix: str
     near: Sequence[str] = ()
     """The fields to point at, the best first."""
     evidence: Evidence | None = None
+    covers: frozenset[Hashable] = frozenset()
+    """The templates that are not tested for this reason, and are accepted along with it."""
+    alias: tuple[Code, Resource] | None = None
+    """Another code and object, whose `--ignore` accepts this too."""
+    quotes: bool = False
+    """Its message holds another program's words."""
+
+    @property
+    def owner(self) -> Resource:
+        return self.subject.owner if isinstance(self.subject, PodTemplate) else self.subject
 
 
 SECRET_FIELDS = ("imagePullSecrets", "containers")

@@ -33,4 +33,5 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
             message,
             "Check it without --predict, or give values that spare it the lookup. "
             f"To accept this, pass --ignore {Code.NEEDS_CLUSTER}:Chart/{chart.name}.",
+            quotes=True,
         )

@@ -45,12 +45,13 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
         yield Fault(
             Code.OPERATOR_NOT_RUN,
             Severity.WARNING,
-            template.owner,
+            template,
             f'Its ServiceAccount "{template.identity.account}" may create '
             f"{listing(f'{kind}s' for kind in kinds)}, and it {what}",
             fix,
             near=("serviceAccountName",),
             evidence=run.evidence if run else None,
+            quotes=bool(run),
         )
 
 

@@ -1,13 +1,14 @@
 """rejected: the API server refuses an object, or a workload's pods."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Hashable, Iterator
 
 from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Obstacle, Outcomes, PodResult, Rejection
 from kindpull._analysis.wording import when
+from kindpull._host.redaction import MASK
 from kindpull._objects.pods import (
     WORKLOAD_API_VERSIONS,
     PodTemplate,
@@ -15,21 +16,34 @@ from kindpull._objects.pods import (
     is_workload,
     lists_secrets_properly,
 )
+from kindpull._objects.sensitive import is_sensitive
 from kindpull._report.model import Severity
 
 _LONGEST_MESSAGE = 1500
+_QUOTED_VALUE = re.compile(
+    r'([\w.\[\]-]+)(: (?:Invalid|Unsupported|Duplicate) value: )"(?:\\.|[^"\\])*"'
+)
 
 
 def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
     for rejection in outcomes.of_type(Rejection):
-        said = rejection.message
+        said = _QUOTED_VALUE.sub(_unless_sensitive, rejection.message)
         if len(said) > _LONGEST_MESSAGE:  # at a space, so that no credential is cut in two
             said = said[:_LONGEST_MESSAGE].rpartition(" ")[0] + " ..."
         named = re.findall(r"\.([A-Za-z]+)(?:\[\d+\])?(?::| of type)", said)
         message, fix = f"The API server refuses it: {said}", _fix(rejection, advisor)
-        yield Fault(Code.REJECTED, Severity.ERROR, rejection.resource, message, fix, named[:1])
+        yield Fault(
+            Code.REJECTED,
+            Severity.ERROR,
+            rejection.resource,
+            message,
+            fix,
+            named[:1],
+            covers=frozenset([rejection.resource.id]),
+            quotes=True,
+        )
     accounts = {each.name for each in outcomes.resources if each.is_a("ServiceAccount")}
-    for pod in outcomes.pods:
+    for pod in (each for each in outcomes.pods if not each.template.path):
         obstacles = {pull.obstacle for pull in pod.pulls.values()}
         account = f'the ServiceAccount "{pod.template.identity.account}"'
         if Obstacle.ABSENT_ACCOUNT in obstacles:
@@ -41,8 +55,24 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
         else:
             continue
         message = f"The API server refuses its pods{when(pod.phase)}: {why}."
-        owner = pod.template.owner
-        yield Fault(Code.REJECTED, Severity.ERROR, owner, message, fix, ["serviceAccountName"])
+        covers, near = frozenset([pod.template.id]), ["serviceAccountName"]
+        yield Fault(Code.REJECTED, Severity.ERROR, pod.template, message, fix, near, covers=covers)
+
+
+def explains(template: PodTemplate, obstacle: Obstacle, refused: Container[Hashable]) -> bool:
+    """Whether one of these findings is the reason that a pull has no verdict."""
+    if obstacle in (Obstacle.ABSENT_ACCOUNT, Obstacle.UNLISTED_SECRET):
+        return not template.path
+    return template.id in refused and obstacle not in (
+        Obstacle.NEVER_PULLED,
+        Obstacle.INVALID_IMAGE,
+    )
+
+
+def _unless_sensitive(said: re.Match[str]) -> str:
+    field = tuple(re.findall(r"[A-Za-z][\w-]*", said[1]))
+    is_private = bool(field) and (field[-1] == "value" or is_sensitive(field))
+    return said[1] + said[2] + MASK if is_private else said[0]
 
 
 def _on_absent_account(pod: PodResult, *, is_defined: bool) -> str:

@@ -34,7 +34,7 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
         yield Fault(
             Code.STALE_AFTER_ROTATION,
             Severity.ERROR,
-            pod.template.owner,
+            pod.template,
             f"After the rotation it cannot pull {images} to a node that lacks it.\n{cause}",
             fix,
             SECRET_FIELDS,

@@ -1,15 +1,13 @@
 """Takes each step on the cluster, and gives each of its parts the little that it uses."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kindpull._analysis.inventory import pod_templates
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcome, Phase
 from kindpull._check.kind.access_review import AccessReviews
 from kindpull._check.kind.images import ServedImages, renaming_notes
-from kindpull._check.kind.installer import WEBHOOKS, Installer
+from kindpull._check.kind.installer import WEBHOOKS, Installer, has_admission_rules
 from kindpull._check.kind.kubelet import RealKubelet
 from kindpull._check.kind.logins import RegistryLogins
 from kindpull._check.kind.operands import Operands
@@ -35,11 +33,11 @@ from kindpull._check.steps import (
     Step,
 )
 from kindpull._cluster.cluster import Cluster
-from kindpull._kube.api import Refused
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import parsed
-from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pods import PodTemplate, is_workload
 from kindpull._objects.resources import Ref, Resource, is_dns_label
+from kindpull._objects.trees import mapping
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.observe import Observer
 from kindpull._registry.oci import Blueprint
@@ -59,7 +57,7 @@ class KindExecutor:
         self._check_health = cluster.check_health
         self._undo_log = undo_log
         self._writer = ObjectWriter(api, self._undo_log, timeout)
-        self._logins = RegistryLogins(registry)
+        self._logins = RegistryLogins(registry, undo_log.revoke_later)
         self._secrets = ManualSecrets(self._writer.put)
         self._installer = Installer(api, self._writer, self._logins, timeout, live=bool(own_images))
         self._services: list[Resource] = []
@@ -69,7 +67,8 @@ class KindExecutor:
             return own_images[own] if own else cluster.blueprint()
 
         self._images = ServedImages(registry, cluster.evict, blueprint_for)
-        evidence, node = evidence_collector(cluster), cluster.control_plane.name
+        evidence = evidence_collector(cluster)
+        node = mapping(api.get("v1", "Node", cluster.control_plane.name))
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
         kubelet = RealKubelet(api, self._writer, self._images, observer, evidence, node, timeout)
         self._prober = Prober(kubelet, options.is_public)
@@ -124,17 +123,18 @@ class KindExecutor:
             self._undo_log.stop_operators()
             self._operands.log_everything_new()
         self._undo_log.undo()
-        self._logins.revoke_all()
         self._images.withdraw()
 
     def _apply(self, resources: Sequence[Resource], *, start: bool) -> Iterator[Outcome]:
         for resource in resources:
             yield from self._installer.install(resource)
-            for template in pod_templates([resource]):
-                with contextlib.suppress(Refused):  # a name that is not valid, which its probe says
-                    self._installer.ensure_namespace(template.namespace)
-                if start and self._options.really_runs(template):
-                    self._operators.start(template)
+            if (
+                start
+                and is_workload(resource)
+                and self._options.really_runs(PodTemplate.of(resource))
+            ):
+                self._ensure_namespaces([resource.namespace])
+                self._operators.start(PodTemplate.of(resource))
         self._installer.await_definitions()
         self._services += [each for each in resources if each.is_a("Service")]
         served = {(s.namespace, s.name) for s in self._services if self._operators.serves(s)}
@@ -150,6 +150,7 @@ class KindExecutor:
     def _probe(self, pods: Sequence[tuple[PodTemplate, Phase]]) -> Iterator[Outcome]:
         images = [container.image for each, _ in pods for container in each.containers]
         self._secrets.cover(images)
+        self._ensure_namespaces(each.namespace for each, _ in pods)
         view = PullSecretView(functools.partial(self._api.items, "v1"), self._registry.accepts)
         if self._options.images:
             self._prober.forget()
@@ -158,7 +159,12 @@ class KindExecutor:
                 for secret in view.by_name("Secret", namespace).values():
                     self._logins.accept_those_of(secret)
         yield from renaming_notes(images)
-        yield from self._prober.probe(pods, view, AccessReviews(self._api).may_create)
+        may_create, is_watched = AccessReviews(self._api).may_create, has_admission_rules(self._api)
+        yield from self._prober.probe(pods, view, may_create, by_metadata=is_watched)
+
+    def _ensure_namespaces(self, names: Iterable[str]) -> None:
+        for name in filter(is_dns_label, names):  # a probe says if a name is not valid
+            self._installer.ensure_namespace(name)
 
     def _serve(self, template: PodTemplate) -> None:
         images = [each.image for each in template.containers if parsed(each.image)]

@@ -15,7 +15,7 @@ from kindpull._check.steps import STORED
 from kindpull._check.unserved import unserved
 from kindpull._kube.api import Api, Endpoint, Refused, Reply
 from kindpull._kube.applying import await_served
-from kindpull._objects.pods import PodTemplate, is_workload, pod_spec
+from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload, pod_spec
 from kindpull._objects.resources import (
     Resource,
     is_dns_label,
@@ -123,6 +123,8 @@ class Installer:
             body["spec"] = self._admissible(PodTemplate.of(resource))
         elif resource.is_a("CustomResourceDefinition"):
             return self._define(resource, body)
+        if is_workload(resource):
+            body = _without_image_volumes(resource, body)
         is_needed = self._live and not (is_workload(resource) or resource.is_a(*_NEVER_CREATED))
         if is_needed or resource.is_a(*STORED):
             return self._writer.put(body)
@@ -167,3 +169,24 @@ def _has_conversion_webhook(resource: Resource) -> bool:
 
 def _is_about_the_object(error: Refused) -> bool:
     return any(sign in error.message for sign in ("too large", "larger than max", "webhook"))
+
+
+def has_admission_rules(api: Api) -> bool:
+    """Whether anything may treat a pod by its labels or annotations."""
+    for kind in (*WEBHOOKS, "ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding"):
+        with contextlib.suppress(Refused):  # this version does not serve it
+            if api.items("admissionregistration.k8s.io/v1", kind):
+                return True
+    return False
+
+
+def _without_image_volumes(workload: Resource, body: Tree) -> Tree:
+    """Before 1.35 the API server drops them, and then refuses the pod. Its probe pulls them."""
+    volumes = pod_spec(workload).get("volumes")
+    if not any("image" in each for each in mappings(volumes)):
+        return body
+    plain = [
+        without(v, "image") | {"emptyDir": {}} if mapping(v, "image") else v
+        for v in mappings(volumes)
+    ]
+    return mapping(with_value(body, (*TEMPLATE_PATHS[workload.kind], "spec", "volumes"), plain))

@@ -8,7 +8,7 @@ from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.outcomes import Obstacle, PullResult
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._check.kind.images import ServedImages
-from kindpull._check.kind.probe_pods import ProbePod, probe_pods
+from kindpull._check.kind.probe_pods import PROBE_LABEL, ProbePod, probe_pods
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._check.prober import Pull
 from kindpull._check.pull_secret_view import PullSecretView
@@ -31,7 +31,7 @@ class RealKubelet:
     images: ServedImages
     observer: Observer
     evidence: EvidenceCollector
-    node: str
+    node: Object
     timeout: float
 
     def decide(self, pulls: Sequence[Pull], view: PullSecretView) -> dict[Pull, PullResult]:
@@ -69,10 +69,23 @@ class RealKubelet:
             if isinstance(expected, Obstacle) or set(expected.pod.secrets) - listed:
                 self.api.delete(pod)
                 raise NotYet("the API server still sees the ServiceAccount as it was")
-            return pod
+            return self._without_injected(pod, probe)
 
         what = f"the probe of {probe.pulls[0].workload} to be admitted"
         return wait_for(what, attempt, timeout=self.timeout)
+
+    def _without_injected(self, pod: Object, probe: ProbePod) -> Object:
+        """A webhook's init container cannot run here, and no pull would come after it.
+
+        So the pod is made again, with the secrets that it was given and nothing that selects it.
+        """
+        if not pod["spec"].get("initContainers"):
+            return pod
+        self.api.delete(pod)
+        plain = probe.manifest(self.node, under_quota=False)
+        plain["metadata"] |= {"labels": {PROBE_LABEL: "true"}, "annotations": {}}
+        plain["spec"]["imagePullSecrets"] = pod["spec"].get("imagePullSecrets")
+        return self.writer.put(plain).body
 
     def _judge(self, probe: ProbePod, pod: Object, view: PullSecretView) -> dict[Pull, PullResult]:
         uid = pod["metadata"]["uid"]

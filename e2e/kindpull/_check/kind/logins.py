@@ -1,6 +1,7 @@
 """Has the local registry accept the logins of a check's pull secrets."""
 
 import contextlib
+from collections.abc import Callable
 
 from kindpull._host.errors import UsageError
 from kindpull._objects.credentials import Credentials, could_be_valid
@@ -10,8 +11,8 @@ from kindpull._registry.registry import Registry
 
 
 class RegistryLogins:
-    def __init__(self, registry: Registry) -> None:
-        self._registry = registry
+    def __init__(self, registry: Registry, revoke_later: Callable[[str], None]) -> None:
+        self._registry, self._revoke_later = registry, revoke_later
         self._revoked: set[Credentials] = set()
         self._users: dict[str, Credentials] = {}
         self._substitutes: dict[Credentials, Credentials] = {}
@@ -26,6 +27,7 @@ class RegistryLogins:
             return credentials
         if credentials not in self._substitutes and credentials.username not in self._users:
             with contextlib.suppress(UsageError):  # a name that this registry cannot have
+                self._revoke_later(credentials.username)
                 self._users[credentials.username] = self._registry.add_user(credentials)
                 return credentials
         if credentials not in self._substitutes:
@@ -48,7 +50,3 @@ class RegistryLogins:
         """For good, though an operator may have copied them into a secret of its own."""
         self._registry.revoke(self._users.pop(credentials.username))
         self._revoked.add(credentials)
-
-    def revoke_all(self) -> None:
-        for credentials in self._users.values():
-            self._registry.revoke(credentials)

@@ -1,4 +1,4 @@
-"""A probe pod keeps only what decides a pull: namespace, account, secrets, images and policies."""
+"""A probe pod keeps only what decides a pull, with the labels and annotations for admission."""
 
 import functools
 import re
@@ -13,12 +13,17 @@ from kindpull._check.prober import Pull
 from kindpull._host.folders import data_path
 from kindpull._kube import templates
 from kindpull._kube.api import Object
-from kindpull._objects.pods import PodIdentity
-from kindpull._objects.trees import Tree
+from kindpull._objects.labels import is_label_value, is_qualified_name
+from kindpull._objects.pods import PodIdentity, PodTemplate
+from kindpull._objects.trees import Tree, mapping
 
 PROBE_LABEL = "kindpull.dev/probe"
 _MOST_CONTAINERS = 8
 """The kubelet sends 25 events about a pod and then falls silent. A pull takes up to three."""
+_VALIDATED = re.compile(
+    r"(apparmor|seccomp)\.security\.|kubernetes\.io/(config\.|pod-deletion|tolerations)"
+)
+"""Annotations that name the pod's own containers, or that the API server or the kubelet acts on."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class ProbePod:
     def containers(self) -> dict[str, Pull]:
         return {f"{_as_label(pull.container)}-{n}": pull for n, pull in enumerate(self.pulls)}
 
-    def manifest(self, node: str, *, under_quota: bool) -> Object:
+    def manifest(self, node: Object, *, under_quota: bool) -> Object:
         extras = _extras()
         resources = {"resources": extras["resources"]} if under_quota else {}
         members = [
@@ -48,10 +53,18 @@ class ProbePod:
             members,
             self.identity.secrets,
             serviceAccountName=self.identity.account,
-            nodeName=node,
+            nodeName=node["metadata"]["name"],
             **extras["pod"],
         )
-        made["metadata"] |= {"namespace": self.identity.namespace, "labels": {PROBE_LABEL: "true"}}
+        labels, annotations = _valid_metadata(self.pulls[0].template)
+        # With an owner, it is not adopted by a running workload that selects these labels.
+        owner = {key: node["metadata"][key] for key in ("name", "uid")}
+        made["metadata"] |= {
+            "namespace": self.identity.namespace,
+            "labels": labels | {PROBE_LABEL: "true"},
+            "annotations": annotations,
+            "ownerReferences": [{"apiVersion": "v1", "kind": "Node", "controller": True, **owner}],
+        }
         return made
 
 
@@ -60,10 +73,28 @@ def probe_pods(pulls: Iterable[Pull]) -> Iterator[ProbePod]:
     their events, which a denial needs as its evidence."""
     groups: dict[Hashable, list[Pull]] = {}
     for pull in pulls:
-        groups.setdefault((pull.identity, pull.is_likely or pull.workload), []).append(pull)
+        groups.setdefault(
+            (pull.identity, pull.metadata, pull.is_likely or pull.template.id), []
+        ).append(pull)
     for group in groups.values():
         for start in range(0, len(group), _MOST_CONTAINERS):
             yield ProbePod(group[start : start + _MOST_CONTAINERS])
+
+
+def _valid_metadata(template: PodTemplate) -> tuple[Tree, Tree]:
+    """Its labels and annotations, less any that would get the probe refused."""
+    labels, annotations = (
+        {k: v for k, v in mapping(template.body, "metadata", sort).items() if isinstance(v, str)}
+        for sort in ("labels", "annotations")
+    )
+    return (
+        {k: v for k, v in labels.items() if is_qualified_name(k) and is_label_value(v)},
+        {
+            k: v
+            for k, v in annotations.items()
+            if is_qualified_name(k.lower()) and not _VALIDATED.search(k)
+        },
+    )
 
 
 def _as_label(name: str) -> str:

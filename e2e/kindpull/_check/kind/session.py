@@ -31,7 +31,8 @@ def on_kind(options: Options, settings: Settings, report: Report) -> Iterator[Ki
         stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
         report.cluster = cluster.facts()
         # First, since it undoes what a killed check left.
-        undo_log = UndoLog(cluster.api, cluster.home.folder / _UNDO_FILE, settings.timeout)
+        file = cluster.home.folder / _UNDO_FILE
+        undo_log = UndoLog(cluster.api, cluster.registry.remove_user, file, settings.timeout)
         cluster.expect_litter()
         control.prove(cluster)
         executor = KindExecutor(cluster, undo_log, options, own_images)

@@ -5,6 +5,7 @@ The changes are also written to a file. After a SIGKILL the next check undoes th
 
 import contextlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from kindpull._check.kind.removal import remove
@@ -19,8 +20,12 @@ def ref_of(item: Object) -> Ref:
 
 
 class UndoLog:
-    def __init__(self, api: Api, file: Path, timeout: float) -> None:
+    def __init__(
+        self, api: Api, remove_user: Callable[[str], None], file: Path, timeout: float
+    ) -> None:
         self._api, self._file, self._timeout = api, file, timeout
+        self._remove_user = remove_user
+        self._users: set[str] = set()
         self._created: dict[str, Object] = {}
         self._originals: dict[Ref, Object] = {}
         if self._file.exists():
@@ -39,6 +44,11 @@ class UndoLog:
             self._originals[ref_of(item)] = item
             self._append({"original": item})
 
+    def revoke_later(self, username: str) -> None:
+        """Of the local registry."""
+        self._users.add(username)
+        self._append({"user": username})
+
     def original(self, ref: Ref) -> Object | None:
         return self._originals.get(ref)
 
@@ -53,7 +63,9 @@ class UndoLog:
         remove(self._api, self._created.values(), self._timeout, emptied=complete)
         for original in self._originals.values():
             self.restore(original)
-        self._created, self._originals = {}, {}
+        for username in self._users:
+            self._remove_user(username)
+        self._created, self._originals, self._users = {}, {}, set()
         self._file.unlink(missing_ok=True)
 
     def restore(self, original: Object) -> None:
@@ -92,6 +104,8 @@ class UndoLog:
                 entry = json.loads(line)
                 if created := entry.get("created"):
                     self._created[created["metadata"]["uid"]] = created
+                elif "user" in entry:
+                    self._users.add(entry["user"])
                 else:
                     self._originals[ref_of(entry["original"])] = entry["original"]
         self.undo(complete=False)

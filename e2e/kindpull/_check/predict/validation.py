@@ -72,6 +72,8 @@ def _workload(resource: Resource) -> Iterator[str]:
             yield "spec.selector: Required value"
         elif not selects(selector, mapping(template.body, "metadata", "labels")):
             yield "spec.template.metadata.labels: `selector` does not match template `labels`"
+    if resource.kind != "Pod" and template.spec.get("ephemeralContainers"):
+        yield f"{where}.ephemeralContainers: Forbidden: not allowed in a pod template"
     policy = text(template.spec, "restartPolicy") or "Always"
     if resource.kind != "Pod" and (policy == "Always") is (resource.kind in ("Job", "CronJob")):
         yield f"{where}.restartPolicy: a {resource.kind} cannot have {policy}"

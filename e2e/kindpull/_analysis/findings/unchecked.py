@@ -1,0 +1,65 @@
+"""Gathers what was named and not judged, each with the object that holds it."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.findings.rejected import explains
+from kindpull._analysis.outcomes import Obstacle, Rejection
+from kindpull._analysis.wording import describe_obstacle
+from kindpull._objects.pods import PodTemplate
+from kindpull._objects.resources import Resource
+
+_RUN_IT = (
+    "Have a pod with it judged: pass --image for what creates that pod and --apply what triggers "
+    "it, or add a manifest of such a pod. If it needs no secret, pass --public for it."
+)
+_REMEDIES = {
+    Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
+    Obstacle.ABSENT_ACCOUNT: "Name that ServiceAccount's manifest too.",
+    Obstacle.UNLISTED_SECRET: "List the pod's pull secrets on its ServiceAccount too.",
+    Obstacle.MISSHAPEN_SECRETS: "Write imagePullSecrets in the shape that this kind wants.",
+    Obstacle.NEVER_PULLED: "Use IfNotPresent, so that the pod can prove its own access.",
+    Obstacle.CONTROLLER_DECIDES: (
+        "Add what runs it to the input, give it a secret of its own, or run its controller "
+        "with --image."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    subject: Resource | PodTemplate
+    what: str
+    fix: str
+    awaits_operator: bool = True
+    """Running an operator could settle it."""
+
+    @property
+    def holder(self) -> Resource:
+        return self.subject.owner if isinstance(self.subject, PodTemplate) else self.subject
+
+    @property
+    def covers(self) -> frozenset[Hashable]:
+        return frozenset([self.subject.id] if isinstance(self.subject, PodTemplate) else [])
+
+
+def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
+    for reference, is_given in accounting.references.items():
+        if not is_given:
+            what = f"the chart {reference.chart}" if reference.chart else "what it deploys"
+            what = (
+                f"the folder {reference.path}" if reference.path and not reference.chart else what
+            )
+            fix = "Fetch that and name it as a PATH, with the same values."
+            yield Unchecked(reference.holder, f"{what}, which was not given", fix, False)
+    for each in accounting.left_over:
+        yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT)
+    outcomes = accounting.outcomes
+    refused = {each.resource.id for each in outcomes.of_type(Rejection)}
+    for pod in outcomes.pods:
+        for container, pull in pod.pulls.items():
+            if pull.obstacle and not explains(pod.template, pull.obstacle, refused):
+                what = f"{container.image}, since {describe_obstacle(container, pull)}"
+                fix = _REMEDIES.get(pull.obstacle, "Correct that.")
+                yield Unchecked(pod.template, what, fix, bool(pod.template.path))

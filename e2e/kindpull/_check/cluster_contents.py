@@ -1,0 +1,97 @@
+"""What a plan's steps have put on the cluster, so that none of them is repeated."""
+
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from kindpull._charts import hooks
+from kindpull._check.steps import DECIDE_A_PULL, Apply, Delete, EvictImages, Plan
+from kindpull._objects.pull_secrets import parse_secret
+from kindpull._objects.resources import Ref, Resource
+
+
+class ClusterContents:
+    def __init__(self) -> None:
+        self.lasting: list[Resource] = []
+        """The objects of the latest revision that are not hooks."""
+        self._present: dict[Ref, dict[Hashable, Resource]] = {}
+        self._logins: dict[Ref, Hashable] = {}
+
+    @property
+    def refs(self) -> set[Ref]:
+        return set(self._present)
+
+    def update_to(self, wanted: list[Resource]) -> Plan:
+        yield from self.apply(wanted)
+        kept = {each.ref for each in wanted}
+        dropped = (each for each in self.lasting if each.ref not in kept)
+        yield from self.delete(each for each in dropped if not hooks.outlives_release(each))
+        self.lasting = wanted
+
+    def apply(self, resources: Iterable[Resource], *, start: bool = True) -> Plan:
+        """Only those that are new, or have changed."""
+        changed = []
+        for each in resources:
+            namesakes = self._present.setdefault(each.ref, {})
+            if each.id not in namesakes or namesakes[each.id].body != each.body:
+                changed.append(each)
+            namesakes[each.id] = each
+        if changed:
+            yield from self._write(changed, start=start)
+
+    def overwrite(self, resources: Sequence[Resource]) -> Plan:
+        """They take their namesakes' place, and do not start."""
+        self._present |= {each.ref: {each.id: each} for each in resources}
+        yield from self._write(resources, start=False)
+
+    def prefer(self, namesakes: Sequence[Resource]) -> Plan:
+        """Of several that have been applied under one name, these are the ones in force."""
+        yield from self._write(namesakes, start=False)
+
+    def delete(self, resources: Iterable[Resource]) -> Plan:
+        if present := [each for each in resources if self._present.pop(each.ref, None)]:
+            yield Delete(present)
+
+    def delete_if(self, is_due: Callable[[Resource], bool]) -> Plan:
+        """Of the objects that decide a pull."""
+        present = [each for namesakes in self._present.values() for each in namesakes.values()]
+        yield from self.delete(r for r in present if r.is_a(*DECIDE_A_PULL) and is_due(r))
+
+    def clear(self) -> Plan:
+        yield from self.delete_if(lambda _: True)
+        self._present, self.lasting = {}, []
+
+    def _write(self, resources: Sequence[Resource], *, start: bool) -> Plan:
+        """The kubelet trusts a secret that has pulled before, whatever it holds by now."""
+        yield Apply(resources, start)
+        logins = {r.ref: parse_secret(r.body).auths for r in resources if r.is_a("Secret")}
+        if any(self._logins.get(ref) not in (None, (), now) for ref, now in logins.items()):
+            yield EvictImages()
+        self._logins |= logins
+
+
+def by_nearest_namesakes(
+    resources: Sequence[Resource],
+) -> dict[tuple[Resource, ...], list[Resource]]:
+    """Groups objects by the accounts and secrets that they would be applied with.
+
+    Two folders may each define one of the same name. Among equals the last one counts.
+    """
+    namesakes: dict[Ref, list[Resource]] = {}
+    for each in (each for each in resources if each.is_a("ServiceAccount", "Secret")):
+        namesakes.setdefault(each.ref, []).insert(0, each)
+    rivals = [own for own in namesakes.values() if any(each.body != own[0].body for each in own)]
+    groups: dict[tuple[Resource, ...], list[Resource]] = {}
+    for each in resources:
+        nearest = (max(own, key=functools.partial(_nearness, each)) for own in rivals)
+        groups.setdefault(tuple(nearest), []).append(each)
+    return groups
+
+
+def _nearness(one: Resource, other: Resource) -> int:
+    """How many folders, and then the file, they share."""
+    if one.origin.chart and one.origin.chart == other.origin.chart:  # it is installed as a whole
+        return sys.maxsize
+    steps = zip(one.origin.label.split("/"), other.origin.label.split("/"), strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], steps))

@@ -1,0 +1,63 @@
+"""Which pull secrets users create by hand, and whether kindpull may put one into the values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kindpull._charts.candidates import names_a_pull_secret
+from kindpull._check.options import Options
+from kindpull._objects.inventory import pod_templates
+from kindpull._objects.pods import secret_names
+from kindpull._objects.pull_secrets import SecretName, secret_content
+from kindpull._objects.renaming import mentions
+from kindpull._objects.resources import Resource, is_dns_subdomain
+from kindpull._objects.trees import Tree, strings
+
+DEFAULT_NAME = "regcred"
+
+
+@dataclass(frozen=True)
+class SecretChoice:
+    by_hand: Sequence[SecretName] = ()
+    name: str = DEFAULT_NAME
+    """The one that belongs in a chart's keys."""
+    may_set_keys: bool = False
+    from_values: Sequence[str] = ()
+    """Those of `by_hand` that only the values name."""
+
+
+def choose_secrets(
+    options: Options, values: Tree, resources: Sequence[Resource], *, is_whole: bool
+) -> SecretChoice:
+    """Without `is_whole`, a chart may yet render other objects than these."""
+    given = [each.name for each in options.secrets]
+    named = list(dict.fromkeys(_named_in(values, resources)))
+    # One that nothing uses is misplaced, or no name at all. It is never quoted.
+    used = [name for name in named if not is_whole or _is_used(name, resources)]
+    defined = {each.name for each in resources if each.is_a("Secret")}
+    assumed = [] if options.as_is else [n for n in used if n not in (*given, *defined)]
+    by_hand = [*options.secrets, *(SecretName(options.namespace, name) for name in assumed)]
+    if not (given or options.as_is) and (options.secret_keys or not used):
+        by_hand.insert(0, SecretName(options.namespace, DEFAULT_NAME))
+    first = by_hand[0].name if options.secret_keys else next(iter(used + given), DEFAULT_NAME)
+    may_set = not (options.as_is or named or mentions(values, [each.name for each in by_hand]))
+    return SecretChoice(by_hand, first, may_set, assumed)
+
+
+def _named_in(values: Tree, resources: Sequence[Resource]) -> Iterator[str]:
+    """What ends up within a Secret is a login, whatever its key is called."""
+    listed = {name for each in pod_templates(resources) for name in each.identity.secrets}
+    listed.update(n for r in resources if r.is_a("ServiceAccount") for n in secret_names(r.body))
+    content = [
+        text for r in resources if r.is_a("Secret") for text in secret_content(r.body).values()
+    ]
+    for path, value in strings(values):
+        for name in filter(is_dns_subdomain, map(str.strip, value.split(","))):
+            if name in listed or (
+                names_a_pull_secret(path) and not any(name in c for c in content)
+            ):
+                yield name
+
+
+def _is_used(name: str, resources: Sequence[Resource]) -> bool:
+    others = (r for r in resources if not r.is_a("Secret", "CustomResourceDefinition"))
+    return any(name in value for each in others for _, value in strings(each.body))

@@ -1,0 +1,196 @@
+"""The Secrets that controllers would make or fill in. What the input does not tell is assumed.
+
+These are External Secrets, Sealed Secrets, SOPS under Flux, reflector and replicator.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.labels import parse_selector, selects
+from kindpull._objects.pull_secrets import DATA_KEYS, SecretName, secret_content, secret_data
+from kindpull._objects.resources import Resource, stub
+from kindpull._objects.trees import Tree, mapping, mappings, strings, text, with_value, without
+
+_ASSUMED = Credentials("kindpull-assumed", "assumed-to-be-valid")
+_REFLECTOR = "reflector.v1.k8s.emberstack.com"
+_REPLICATOR = "replicator.v1.mittwald.de"
+_ORDERING = ("helm.sh/", "argocd.argoproj.io/")
+
+Namespaces = Mapping[str, Tree]
+"""Each one's labels."""
+
+
+@dataclass(frozen=True)
+class ManagedSecrets:
+    namespaces: Namespaces
+    registries: Sequence[str]
+    """The keys that an assumed login is given under."""
+
+    def added_to(self, resources: Sequence[Resource]) -> list[Resource]:
+        """Each follows what it is made from. One that is filled in takes its stub's place."""
+        written = {_name(each): each for each in resources if each.is_a("Secret")}
+        made = {each: list(self._made_from(each, written)) for each in resources}
+        known = written | {_name(each): each for own in made.values() for each in own}
+        result = []
+        for each in resources:
+            if each.is_a("Secret") and known[_name(each)].origin.made_by:
+                continue  # a controller writes over it
+            for one in (self._filled_in(each, known), *made[each]):
+                result += [one, *(c for c in self._copies(one) if _name(c) not in written)]
+        return result
+
+    def _made_from(
+        self, owner: Resource, written: Mapping[SecretName, Resource]
+    ) -> Iterator[Resource]:
+        spec = mapping(owner.body, "spec")
+        match owner.group, owner.kind:
+            case "bitnami.com", "SealedSecret":
+                template = mapping(spec, "template")
+                keys = {*mapping(spec, "encryptedData"), *mapping(template, "data")}
+                yield from self._secret(
+                    owner, SecretName(owner.namespace, owner.name), template, keys
+                )
+            case "external-secrets.io", "ExternalSecret":
+                yield from self._external(owner, spec, owner.name, owner.namespace, written)
+            case "external-secrets.io", "ClusterExternalSecret":
+                name = text(spec, "externalSecretName") or owner.name
+                selectors = mappings(spec, "namespaceSelectors")
+                selectors += mappings([spec.get("namespaceSelector")])
+                listed = [value for _, value in strings(spec.get("namespaces"))]
+                for namespace, labels in self.namespaces.items():
+                    if namespace in listed or any(selects(each, labels) for each in selectors):
+                        inner = mapping(spec, "externalSecretSpec")
+                        yield from self._external(owner, inner, name, namespace, written)
+
+    def _external(
+        self,
+        owner: Resource,
+        spec: Tree,
+        default_name: str,
+        namespace: str,
+        written: Mapping[SecretName, Resource],
+    ) -> Iterator[Resource]:
+        name = SecretName(namespace, text(spec, "target", "name") or default_name)
+        policy, template = (
+            text(spec, "target", "creationPolicy"),
+            mapping(spec, "target", "template"),
+        )
+        if policy == "None" or (policy == "Merge" and name not in written):
+            return
+        keys = set(mapping(template, "data"))
+        is_replaced = bool(keys) and template.get("mergePolicy") != "Merge"
+        if not is_replaced:
+            keys |= {text(each, "secretKey") for each in mappings(spec, "data")}
+        if template.get("templateFrom") or (spec.get("dataFrom") and not is_replaced):
+            keys |= set(DATA_KEYS.values())  # only the store knows
+        if name in written:  # it keeps its type
+            template = {"type": written[name].body.get("type")} | template
+        # With no template, the Secret gets the ExternalSecret's own annotations.
+        yield from self._secret(owner, name, template or without(owner.body, "spec"), keys)
+
+    def _secret(
+        self, owner: Resource, name: SecretName, template: Tree, keys: set[str]
+    ) -> Iterator[Resource]:
+        """One whose type lacks its key is left out, as the API server would refuse it."""
+        secret_type = text(template, "type")
+        secret_type = secret_type if secret_type in DATA_KEYS else "Opaque"
+        if secret_type == "Opaque" or DATA_KEYS[secret_type] in keys:
+            data = secret_data(_ASSUMED, self.registries, secret_type)
+            body = stub("v1", "Secret", name.name, name.namespace, type=secret_type, data=data)
+            body["metadata"]["annotations"] = _annotations(template, _REFLECTOR, _REPLICATOR)
+            yield _made(body, owner, str(owner.ref))
+
+    def _filled_in(self, secret: Resource, known: Mapping[SecretName, Resource]) -> Resource:
+        secret_type = text(secret.body, "type")
+        if not secret.is_a("Secret"):
+            return secret
+        body = without(secret.body, "data", "stringData", "sops")
+        data = secret_data(_ASSUMED, self.registries, secret_type)
+        if "sops" in secret.body:
+            return _made(body | {"data": data}, secret, "SOPS")
+        reflects = secret.annotation(f"{_REFLECTOR}/reflects")
+        wanted = reflects or secret.annotation(f"{_REPLICATOR}/replicate-from")
+        # The stub has to be valid by itself, or the API server refuses it first.
+        if not wanted or DATA_KEYS.get(secret_type) not in secret_content(secret.body):
+            return secret
+        source = known.get(SecretName(*wanted.strip().partition("/")[::2]))
+        if source is None:
+            return _made(body | {"data": data}, secret, f"a copy of {wanted}")
+        allows = self._reflects_to if reflects else _replicates_to
+        if not allows(source, secret.namespace) or source.body.get("type") != secret_type:
+            return secret
+        return _made(body | _content(source), secret, f"a copy of {wanted}")
+
+    def _copies(self, source: Resource) -> Iterator[Resource]:
+        if not (source.is_a("Secret") and _annotations(source.body, _REFLECTOR, _REPLICATOR)):
+            return
+        for namespace, labels in self.namespaces.items():
+            is_reflected = (
+                _is_on(source, f"{_REFLECTOR}/reflection-auto-enabled")
+                and self._reflects_to(source, namespace)
+                and self._is_among(source, f"{_REFLECTOR}/reflection-auto-namespaces", namespace)
+            )
+            selector = source.annotation(f"{_REPLICATOR}/replicate-to-matching")
+            is_pushed = _matches(source.annotation(f"{_REPLICATOR}/replicate-to"), namespace) or (
+                selector and selects(parse_selector(selector), labels)
+            )
+            if namespace != source.namespace and (is_reflected or is_pushed):
+                body = stub("v1", "Secret", source.name, namespace) | _content(source)
+                yield _made(body, source, f"a copy of {source.namespace}/{source.name}")
+
+    def _reflects_to(self, source: Resource, namespace: str) -> bool:
+        allowed = f"{_REFLECTOR}/reflection-allowed"
+        return _is_on(source, allowed) and self._is_among(
+            source, f"{allowed}-namespaces", namespace
+        )
+
+    def _is_among(self, source: Resource, annotation: str, namespace: str) -> bool:
+        patterns, selector = (
+            source.annotation(annotation),
+            source.annotation(f"{annotation}-selector"),
+        )
+        if selector and selects(parse_selector(selector), self.namespaces.get(namespace, {})):
+            return True
+        return _matches(patterns, namespace) or not (patterns or selector)
+
+
+def _replicates_to(source: Resource, namespace: str) -> bool:
+    allowed = f"{_REPLICATOR}/replication-allowed"
+    return _is_on(source, allowed) and _matches(
+        source.annotation(f"{allowed}-namespaces"), namespace
+    )
+
+
+def _is_on(secret: Resource, annotation: str) -> bool:
+    return secret.annotation(annotation).lower() == "true"
+
+
+def _matches(patterns: str, namespace: str) -> bool:
+    for pattern in map(str.strip, patterns.split(",")):
+        with contextlib.suppress(re.error):
+            if re.fullmatch(pattern, namespace):
+                return True
+    return False
+
+
+def _name(secret: Resource) -> SecretName:
+    return SecretName(secret.namespace, secret.name)
+
+
+def _content(secret: Resource) -> Tree:
+    return {key: secret.body[key] for key in ("type", "data", "stringData") if key in secret.body}
+
+
+def _annotations(body: Tree, *prefixes: str) -> Tree:
+    written = mapping(body, "metadata", "annotations")
+    return {key: value for key, value in written.items() if key.startswith(prefixes)}
+
+
+def _made(body: Tree, owner: Resource, made_by: str) -> Resource:
+    """It comes and goes with its owner, so it gets that one's hook and wave."""
+    annotations = mapping(body, "metadata", "annotations") | _annotations(owner.body, *_ORDERING)
+    body = with_value(body, ("metadata", "annotations"), annotations)
+    return Resource(body, replace(owner.origin, made_by=made_by), owner.default_namespace)
