@@ -9,7 +9,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.files import chart_at, is_our_report, may_be_a_manifest
 
-_RENDERED = ("templates", "crds", "charts")
+_RENDERED = ("templates", "crds", "charts", "values.yaml")
 
 
 def refuse_if_input(destination: Path, origin: str, inputs: Sequence[Path]) -> None:

@@ -93,9 +93,11 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         },
         "notes": ["Set a key."],
         "scenarios": [],
+        "images": [],
         "workloads": [
             {
                 **job,
+                "path": "",
                 "source": "templates/job.yaml",
                 "status": "denied",
                 "masked_by_cache": True,
@@ -111,6 +113,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
                 "message": "It names no pull secret.",
                 "fix": "add one.",
                 "source": "",
+                "path": "",
                 "ignored": False,
             }
         ],
