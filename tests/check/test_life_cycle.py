@@ -88,6 +88,34 @@ CHARTS = {
         + only_if('lookup "apps/v1" "Deployment" .Release.Namespace "self"', late("found")),
         {("Job/found", "no-pull-secret")},
     ),
+    "looks-up-the-secret": (
+        stream(
+            deployment(
+                "looking",
+                secrets=[
+                    "{{ if lookup `v1` `Secret` `life` .Values.pullSecret }}" + NAME + "{{ end }}"
+                ],
+            )
+        ),
+        set(),
+    ),
+    "guard-on-upgrade": (
+        "{{ if and .Release.IsUpgrade (not (lookup `v1` `Secret` `life` `guarded`)) }}"
+        "{{ fail `Give the current password.` }}{{ end }}"
+        + stream(secret("guarded"), deployment("guarded", secrets=[NAME])),
+        set(),
+    ),
+    "deleted-by-a-hook": (
+        stream(
+            secret("twin"),
+            secret(
+                "twin",
+                annotations=hook("pre-upgrade", delete="before-hook-creation,hook-succeeded"),
+            ),
+            job("afterwards", secrets=["twin"], annotations=hook("post-upgrade")),
+        ),
+        set(),
+    ),
     "second-revision": (
         only_if("gt .Release.Revision 1", late("second")),
         {("Job/second", "no-pull-secret")},

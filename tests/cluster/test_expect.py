@@ -1,8 +1,10 @@
 """Each expectation can fail, says why, and never mistakes a broken environment for a denial."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
+import yaml
 
 from cluster.helpers import until
 from kindpull import Credentials, InfrastructureError, Policy, UsageError, expect
@@ -11,6 +13,8 @@ from kindpull._docker.engine import engine
 from kindpull._registry.oci import write_archive
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._scenarios import test_cache
+from kindpull._testing import installing
+from support.objects import definition, resource, write_chart
 
 image = test_cache.image
 
@@ -168,6 +172,16 @@ def test_a_users_own_image_keeps_its_name(cluster, sandbox, tmp_path):
     for pod in [sandbox.pod(f"app-{n}", each, secrets=[secret]) for n, each in enumerate(images)]:
         expect(pod).to_be_ready(cached=False)
     expect(sandbox.pod("stranger", "example/app:1")).to_be_denied(cached=True)
+
+
+def test_a_charts_crd_files_stay_apart_under_helm_3(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr(installing, "HELM", replace(installing.HELM, pinned="3.19.0"))
+    kinds, group = ("First", "Second"), f"{sandbox.namespace}.example.com"
+    files = {f"crds/{kind}.yaml": yaml.safe_dump(definition(kind, {}, group)) for kind in kinds}
+
+    sandbox.install(write_chart(tmp_path / "app", files))
+
+    assert [sandbox.apply(resource(f"{group}/v1", kind, "a")) for kind in kinds] == [[], []]
 
 
 def test_bad_input_to_a_sandbox_names_the_cause(sandbox, tmp_path):

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from kindpull import Credentials
 from kindpull._host.waiting import NotYet, wait_for
+from kindpull._kube.api import Refused
 from kindpull._objects.resources import stub
+from support.objects import deployment, login, pod, resource, secret, stream
 
 CHARTS = Path(__file__).parents[2] / "charts"
 ACCOUNT = """\
@@ -28,16 +31,18 @@ spec:
 
 @pytest.fixture
 def own_secret(cluster):
-    secret = stub("v1", "Secret", "regcred", "default", data={"mine": "bWluZQ=="})
-    yield cluster.api.create(secret).body
-    cluster.api.delete(secret)
+    own = stub("v1", "Secret", "regcred", "default", data={"mine": "bWluZQ=="})
+    yield cluster.api.create(own).body
+    cluster.api.delete(own)
 
 
 def test_a_killed_check_does_not_change_the_next_one(
     observe, cluster, contents, own_secret, tmp_path
 ):
     before = contents()
-    (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}")
+    own_login = Credentials("left-behind", "example-only")
+    defined = stream(secret("own", {"r.example": login(own_login.username, own_login.password)}))
+    (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}{defined}")
     command = [sys.executable, "-m", "kindpull", "check", tmp_path, CHARTS / "crd"]
 
     def lends():
@@ -45,6 +50,8 @@ def test_a_killed_check_does_not_change_the_next_one(
             "imagePullSecrets"
         ):
             raise NotYet("the default account is unchanged")
+        if not cluster.registry.accepts(own_login):
+            raise NotYet("the registry lacks the input's login")
 
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as killed:
         try:
@@ -56,4 +63,58 @@ def test_a_killed_check_does_not_change_the_next_one(
 
     assert checked.codes() == {("Pod/plain", "no-pull-secret")}
     assert contents() - before == set()
+    assert not cluster.registry.accepts(own_login)
     assert cluster.api.get("v1", "Secret", "regcred", "default")["data"] == own_secret["data"]
+
+
+@pytest.fixture
+def admission_policy(cluster):
+    """Refuses the pods of the namespace `labelled` that lack a label and an annotation."""
+    version = "admissionregistration.k8s.io/v1"
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["pods"],
+    }
+    wanted = (
+        "request.namespace != 'labelled' || (object.metadata.?labels.?team.hasValue()"
+        " && object.metadata.?annotations.?owner.hasValue())"
+    )
+    policy = {
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": wanted}],
+    }
+    binding = {"policyName": "labelled", "validationActions": ["Deny"]}
+    objects = [
+        resource("v1", "Namespace", "labelled"),
+        resource(version, "ValidatingAdmissionPolicy", "labelled", spec=policy),
+        resource(version, "ValidatingAdmissionPolicyBinding", "labelled", spec=binding),
+    ]
+
+    def in_effect():
+        try:
+            cluster.api.request("POST", "/api/v1/namespaces/labelled/pods?dryRun=All", pod("a"))
+        except Refused as error:
+            if "ValidatingAdmissionPolicy" in error.message:
+                return
+        raise NotYet("pods are still admitted")
+
+    for each in objects:
+        cluster.api.create(each)
+    wait_for("the policy to apply", in_effect, timeout=60)
+    yield
+    for each in objects:
+        cluster.api.delete(each)
+
+
+@pytest.mark.usefixtures("admission_policy")
+def test_a_probe_has_its_templates_labels_and_annotations(observe):
+    workloads = [deployment(name, secrets=["regcred"]) for name in ("bare", "whole")]
+    metadata = workloads[1]["spec"]["template"]["metadata"]
+    metadata |= {"labels": metadata["labels"] | {"team": "a"}, "annotations": {"owner": "b"}}
+
+    checked = observe("-", "-n", "labelled", stdin=stream(*workloads))
+
+    statuses = {name: each["status"] for name, each in checked.workloads.items()}
+    assert statuses == {"Deployment/bare": "not-tested", "Deployment/whole": "ok"}

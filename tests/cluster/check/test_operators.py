@@ -7,6 +7,7 @@ import pytest
 from kindpull._host.folders import data_path
 from kindpull._registry.oci import write_archive
 from kindpull._testing.images import scripted
+from support.objects import job, resource, stream
 
 DRIVER = data_path("manifests/driver")
 DEVICE_GROUP = data_path("manifests/device-group.yaml")
@@ -78,10 +79,16 @@ def test_a_fault_two_controllers_down_is_found_and_nothing_is_left(operator, con
     assert contents() - before == set()
 
 
-def test_secrets_that_an_operator_copies_or_a_hook_creates_are_honoured(operator):
-    checked = operator("--set=fixed=true,hook=true")
+def test_secrets_that_an_operator_copies_or_a_hook_creates_are_honoured(operator, tmp_path):
+    """So the operand's raw template, which has none, is overruled."""
+    raw = stream(job("operand", "elsewhere.example.com/operand:1.0"))
+    (tmp_path / "raw.yaml").write_text(
+        stream(resource("v1", "ConfigMap", "raw", data={"job": raw}))
+    )
 
-    assert checked.code == 0
+    checked = operator(f"--apply={tmp_path / 'raw.yaml'}", "--set=fixed=true,hook=true")
+
+    assert (checked.code, "ConfigMap/raw" in checked.notes) == (0, True)
     assert checked.workloads.keys() >= {"Job/operand", "Pod/after-hook"}
 
 
