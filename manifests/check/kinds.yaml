@@ -3,6 +3,7 @@
 # kinds      each kind, and the path of its root
 # follow     a field that names another object, and that object's kinds. The object's spec is read
 #            as if it stood in that field.
+# aliases    other names that such a field may know it by
 # parent     a label that names another object, and its kind. Its spec is read as `parent`.
 # objects    whole objects that are created, once ${NAME} is replaced from `parameters`
 # pods       `at` is read as a pod spec. The rest says what differs from one:
@@ -13,6 +14,8 @@
 #   account          in place of serviceAccountName
 #   ownAccount       with none named, the controller makes one: the object's name and this suffix
 #   undecided        secrets may also come from elsewhere, so a denial is no verdict
+#   mayLend          the same, if one of these speaks of pull secrets
+#   unless           there is no such pod if one of these is there, or with `=` has that value
 #   unlessFollowed   judged only as a part of the objects that name this one, if there are any
 # release    it stands for a chart or a folder. `at` holds their `chart` name or `path`.
 # noPods     what looks like a pod spec in it is a pattern, a patch or a chart's values
@@ -49,6 +52,7 @@
       account: >-
         serviceAccountName | /templateDefaults.serviceAccountName | /serviceAccountName
         | /workflowTemplateRef.serviceAccountName
+      mayLend: [podSpecPatch, /podSpecPatch, /workflowTemplateRef.podSpecPatch]
       unlessFollowed: true
 
 - group: serving.knative.dev
@@ -57,10 +61,18 @@
 
 - group: serving.kserve.io
   kinds: {InferenceService: spec}
+  follow:
+    runtime: [ServingRuntime, ClusterServingRuntime]
+    modelFormat: [ServingRuntime, ClusterServingRuntime]
   pods:
     - at: [predictor, canary.*.predictor]
+      secrets:
+        - imagePullSecrets
+        - model.runtime.imagePullSecrets | model.runtime | model.modelFormat.imagePullSecrets
       images:
-        - model.image
+        - >-
+          model.image | model.runtime.containers.*.image
+          | model.modelFormat.containers.*.image
         - huggingface.image
         - lightgbm.image
         - onnx.image
@@ -75,19 +87,34 @@
     - {at: [transformer, predictor.workerSpec]}
 - group: serving.kserve.io
   kinds: {ServingRuntime: spec, ClusterServingRuntime: spec}
-  pods: [{at: [., workerSpec]}]
+  aliases: supportedModelFormats.*.name
+  pods: [{at: ., undecided: true, unlessFollowed: true}, {at: workerSpec, undecided: true}]
 
 - group: ray.io
-  kinds:
-    RayCluster: spec
-    RayJob: spec.rayClusterSpec
-    RayService: spec.rayClusterConfig
-    RayCronJob: spec.jobTemplate.rayClusterSpec
+  kinds: {RayCluster: spec, RayService: spec.rayClusterConfig}
   pods:
     - at: headGroupSpec.template.spec
       images: [/autoscalerOptions.image, /historyServerOptions.collectorOptions.image]
     - at: workerGroupSpecs.*.template.spec
       images: [/historyServerOptions.collectorOptions.image]
+- group: ray.io
+  kinds: {RayJob: spec, RayCronJob: spec.jobTemplate}
+  pods:
+    - at: rayClusterSpec.headGroupSpec.template.spec
+      images:
+        - /rayClusterSpec.autoscalerOptions.image
+        - /rayClusterSpec.historyServerOptions.collectorOptions.image
+    - at: rayClusterSpec.workerGroupSpecs.*.template.spec
+      images: [/rayClusterSpec.historyServerOptions.collectorOptions.image]
+    # The submitter's default pod has the head's image, and none of the head's secrets.
+    - at: .
+      images: [rayClusterSpec.headGroupSpec.template.spec.containers.0.image]
+      secrets: [submitterPodTemplate.spec.imagePullSecrets]
+      unless:
+        - submitterPodTemplate
+        - submissionMode=HTTPMode
+        - submissionMode=InteractiveMode
+        - submissionMode=SidecarMode
 
 # Kubeflow
 - group: kubeflow.org
@@ -109,6 +136,11 @@
         - /runtimeRef.template.spec.replicatedJobs.[name=node].template.spec.template.spec.imagePullSecrets
         - /runtimePatches.*.trainingRuntimeSpec.template.spec.replicatedJobs.[name=node].template.spec.template.spec.imagePullSecrets
       undecided: true
+    - at: runtimeRef.template.spec.replicatedJobs.*.template.spec.template.spec
+      mayLend: [/runtimePatches, /podTemplateOverrides, /podSpecOverrides]
+- group: trainer.kubeflow.org
+  kinds: {TrainingRuntime: spec, ClusterTrainingRuntime: spec}
+  pods: [{at: template.spec.replicatedJobs.*.template.spec.template.spec, unlessFollowed: true}]
 - group: sparkoperator.k8s.io
   kinds: {SparkApplication: spec, ScheduledSparkApplication: spec.template}
   pods:
@@ -117,7 +149,8 @@
       policy: /imagePullPolicy
       secrets: [/imagePullSecrets]
       secretsAreNames: true
-      account: serviceAccount
+      account: serviceAccount | template.spec.serviceAccountName
+      mayLend: [template, /sparkConf]
 
 # Tekton. Only a run has secrets.
 - group: tekton.dev

@@ -1,5 +1,6 @@
 """No workload vanishes, and each image that is in no pod is said to be unchecked."""
 
+import base64
 from xml.etree import ElementTree
 
 import pytest
@@ -212,3 +213,54 @@ def test_an_ignore_excuses_only_what_its_finding_left_untested(folder, file, ign
 
 def test_a_chart_by_reference_is_an_input_by_itself():
     assert predict("-", stdin=stream(flux("database"))).code == 4
+
+
+SHARED = "r.example/shared:1.0"
+BINARY = base64.b64encode(stream(pod("a", SHARED)).encode()).decode()
+TEMPLATED = f"{{{{ if .On }}}}\ncontainers:\n- image: {SHARED}\n{{{{ end }}}}"
+OWNER = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "api", "controller": True}
+
+
+def owned(body):
+    return body | {"metadata": body["metadata"] | {"ownerReferences": [OWNER]}}
+
+
+@pytest.mark.parametrize(
+    ("other", "code"),
+    [
+        (resource("v1", "ConfigMap", "a", data={"pod": TEMPLATED}), 4),
+        (resource("v1", "ConfigMap", "a", binaryData={"pod": BINARY}), 1),
+        (resource("v1", "ConfigMap", "a", data={"release": stream(flux("database"))}), 4),
+        (resource("v1", "Secret", "a", data={"pod": BINARY}), 4),
+        (resource("a.io/v1", "A", "a", spec={"image": SHARED}), 4),
+        (resource("a.io/v1", "A", "a", spec={"initContainers": [{"image": SHARED}]}), 4),
+        (resource("a.io/v1", "ImageList", "a", items=["r.example/other:1.0"]), 4),
+        (application("root", path="./"), 4),
+        (owned(pod("api-a", SHARED)), 1),
+        (owned(pod("api-a", SHARED, "r.example/sidecar:1", secrets=["absent"])), 1),
+        (owned(pod("api-a", SHARED, **GOOD)), 0),
+        (resource("v1", "ConfigMap", "a", data={"version": SHARED}), 0),
+        (resource("a.io/v1", "ImageRepository", "a", spec={"image": "r.example/shared"}), 0),
+        (account("a", annotations={"kubernetes.io/change-cause": "set r.example/old:1.0"}), 0),
+    ],
+)
+def test_one_pod_that_pulls_an_image_does_not_answer_for_another(tmp_path, other, code):
+    files = {"a.yaml": stream(deployment("api", SHARED, kind="DaemonSet", **GOOD), other)}
+
+    assert predict(write_files(tmp_path, files)).code == code
+
+
+def test_a_hidden_file_is_read_and_a_hidden_folder_is_named(tmp_path):
+    files = {"a.yaml": stream(pod("a", **GOOD)), ".b.yaml": stream(pod("b")), ".k8s/c.yaml": ""}
+
+    checked = predict(".", cwd=write_files(tmp_path, files))
+
+    assert (checked.codes(), ".k8s" in checked.notes) == ({("Pod/b", "no-pull-secret")}, True)
+
+
+def test_a_note_names_a_role_that_was_not_given():
+    objects = [each for each in operator("teams") if each["kind"] != "Role"]
+
+    checked = predict("-", "-n", "accounting", stdin=stream(*objects))
+
+    assert "Role/teams, of RoleBinding/teams" in checked.notes

@@ -70,3 +70,12 @@ def test_lookup_finds_nothing_under_argo_cd(tmp_path):
     checked = predict(write_chart(tmp_path / "app", {"templates/a.yaml": written}))
 
     assert checked.codes() == {("Deployment/api", "no-pull-secret")}
+
+
+def test_a_wave_does_not_spare_a_charts_hooks_from_helms_order(tmp_path):
+    spent = pair("spent", hook("pre-install", delete="hook-succeeded"), hook("post-install"))
+    written = stream(*spent, account("unrelated", annotations=argo(wave=1)))
+
+    checked = predict(write_chart(tmp_path / "app", {"templates/a.yaml": written}))
+
+    assert checked.codes() == {("Job/spent", "secret-not-found")}

@@ -35,11 +35,16 @@ def steps(image):
     return {"steps": [{"name": "build", "image": image}]}
 
 
+def far(body):
+    return body | {"metadata": body["metadata"] | {"namespace": "far"}}
+
+
 def config_map(name, **data):
     return resource("v1", "ConfigMap", name, data=data)
 
 
 ARGO, TEKTON, STRIMZI = "argoproj.io", "tekton.dev", "kafka.strimzi.io"
+KSERVE, TRAINER = "serving.kserve.io", "trainer.kubeflow.org"
 POD_SECRETS = {"template": {"pod": SECRETS}}
 OBJECTS = [
     account("lender", "regcred"),
@@ -80,6 +85,66 @@ OBJECTS = [
             "headGroupSpec": {"template": template(ok("head"), **SECRETS)},
         },
     ),
+    *(
+        custom(
+            "ray.io",
+            "RayJob",
+            mode.lower(),
+            submissionMode=mode,
+            rayClusterSpec={"headGroupSpec": {"template": template(image, **SECRETS)}},
+        )
+        for mode, image in [("K8sJobMode", denied("default-submitter")), ("HTTPMode", ok("http"))]
+    ),
+    *(
+        custom(
+            KSERVE,
+            "ClusterServingRuntime",
+            f"{name}-server",
+            supportedModelFormats=[{"name": name}],
+            **template(image, **fields)["spec"],
+        )
+        for name, image, fields in [
+            ("merged", ok("runtime"), {}),
+            ("far", denied("runtime"), SECRETS),
+            ("idle", untested("runtime"), {}),
+        ]
+    ),
+    custom(
+        KSERVE,
+        "InferenceService",
+        "merged",
+        predictor={"model": {"runtime": "merged-server"}, **SECRETS},
+    ),
+    far(
+        custom(
+            KSERVE,
+            "InferenceService",
+            "far",
+            predictor={"model": {"modelFormat": {"name": "far"}}},
+        )
+    ),
+    custom(
+        TRAINER,
+        "ClusterTrainingRuntime",
+        "torch",
+        template={
+            "spec": {
+                "replicatedJobs": [
+                    {"template": {"spec": {"template": template(denied("trainer"), **SECRETS)}}}
+                ]
+            }
+        },
+    ),
+    far(custom(TRAINER, "TrainJob", "far", runtimeRef={"name": "torch"})),
+    custom(
+        "sparkoperator.k8s.io",
+        "SparkApplication",
+        "configured",
+        image=untested("spark"),
+        sparkConf={"spark.kubernetes.container.image.pullSecrets": "regcred"},
+        driver={"cores": 1},
+    ),
+    custom(TEKTON, "TaskRun", "alone", taskRef={"name": "absent"}),
     custom(
         "kubeflow.org",
         "PyTorchJob",
@@ -201,7 +266,14 @@ def test_each_image_gets_its_verdict(checked, image):
 def test_only_denials_and_unchecked_images_are_findings(checked):
     unchecked = {name for name, code in checked.codes() if code == "image-not-checked"}
 
-    assert unchecked == {"Rollout/lost", "Task/alone", "Lending/above", "ClusterPolicy/patch"}
+    assert unchecked == {
+        "Rollout/lost",
+        "Task/alone",
+        "Lending/above",
+        "ClusterPolicy/patch",
+        "ClusterServingRuntime/idle-server",
+        "SparkApplication/configured",
+    }
     assert {code for _, code in checked.codes()} == {
         "image-not-checked",
         "no-pull-secret",
@@ -211,7 +283,7 @@ def test_only_denials_and_unchecked_images_are_findings(checked):
 
 
 def test_a_pod_spec_is_reported_under_its_owner_with_its_path(checked):
-    own = {w["path"]: w["status"] for w in checked.report["workloads"] if w["kind"] == "RayJob"}
+    own = {w["path"]: w["status"] for w in checked.report["workloads"] if w["name"] == "train"}
 
     assert own == {
         "spec.submitterPodTemplate.spec": "denied",
@@ -225,3 +297,7 @@ def test_the_fix_names_the_field_that_the_kind_reads(checked):
     fix = checked.finding("CronWorkflow/nightly", "no-pull-secret")["fix"]
 
     assert fix == "List regcred in spec.workflowSpec.imagePullSecrets."
+
+
+def test_a_note_names_a_task_that_was_not_given(checked):
+    assert "Task/absent, of TaskRun/alone" in checked.notes

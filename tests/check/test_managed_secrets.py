@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.checking import predict
 from support.objects import DOCKER_CONFIG_JSON, account, login, pod, resource, secret, stream
 
 TYPED = {"template": {"type": DOCKER_CONFIG_JSON}}
@@ -14,6 +15,12 @@ AUTOMATIC = ALLOWED | {f"{REFLECTOR}/reflection-auto-enabled": "true"}
 def external(name, namespace=None, data=DATA, **target):
     spec = {"target": target, "data": data}
     return resource("external-secrets.io/v1", "ExternalSecret", name, namespace, spec=spec)
+
+
+def templated(name, host):
+    config = '{"auths": {"HOST": {"auth": "{{ printf "%s:%s" .user .word | b64enc }}"}}}'
+    data = {".dockerconfigjson": config.replace("HOST", host)}
+    return external(name, template={"type": DOCKER_CONFIG_JSON, "data": data})
 
 
 def sealed(name, namespace=None, **template):
@@ -49,6 +56,8 @@ CASES = {
         [external("wrong-key", data=[{"secretKey": "config"}], **TYPED)],
         "secret-not-found",
     ),
+    "spelt-out": ([templated("spelt-out", "a.example")], "secret-unusable"),
+    "templated": ([templated("templated", "{{ .host }}")], None),
     "everywhere": (
         [
             resource(
@@ -131,3 +140,25 @@ def test_an_account_that_names_an_absent_secret_is_reported_though_no_pod_uses_i
     others = {each for each in checked.codes() if not each[0].startswith("Pod/")}
 
     assert others == {("ServiceAccount/idle", "dangling-secret")}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "hint"),
+    [
+        (external("regcred", data=[{"secretKey": "config"}], **TYPED), "ExternalSecret/regcred"),
+        (external("regcred", "infra", **TYPED), 'It is in "infra"'),
+        (secret("regcred", namespace="infra"), 'It is in "infra"'),
+        (secret("release-regcred"), "does not exist"),
+    ],
+)
+def test_a_secret_that_the_input_fails_to_make_is_not_assumed(attempt, hint):
+    written = stream(attempt, pod("api", secrets=["regcred"]))
+
+    assert hint in predict("-", stdin=written).finding("Pod/api", "secret-not-found")["message"]
+    assert predict("-", "--secret=regcred", stdin=written).code == 0
+
+
+def test_a_note_says_that_regcred_was_assumed():
+    checked = predict("-", stdin=stream(pod("api", secrets=["regcred"])))
+
+    assert (checked.code, "--as-is assumes none:\nregcred" in checked.notes) == (0, True)

@@ -1,6 +1,7 @@
 """Accounts for every image that the input names: judged, public, or left over."""
 
 import functools
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,17 @@ from kindpull._analysis.outcomes import Outcomes
 from kindpull._charts.chart import Chart
 from kindpull._objects.chart_references import ChartReference, chart_references
 from kindpull._objects.images import Reference, has_tag, parsed
+from kindpull._objects.known_kinds import known_kind
 from kindpull._objects.named_images import NamedImage, named_images
 from kindpull._objects.pods import is_workload
+from kindpull._objects.references import References
+from kindpull._objects.resources import is_built_in
+from kindpull._objects.trees import text
 from kindpull._report.model import ImageResult, Status, worst
+
+_DEFAULT_ROLE = re.compile(
+    r"cluster-admin|admin|edit|view|system:.*|extension-apiserver-authentication-reader"
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +58,21 @@ class Accounting:
         yield from (Note(Topic.GIVEN_CHART, str(each.ref)) for each in given)
         embedded = (each for each in self.outcomes.templates.values() if each.path)
         yield from (Note(Topic.AS_WRITTEN, str(each.owner.ref)) for each in embedded)
+        yield from self._not_given()
         unjudged = {each.image for each in self._in_no_pod}
         for each in self._named:
             if each.is_passed and each.image not in unjudged and is_workload(each.holder):
                 yield Note(Topic.ALSO_PASSED, f"{each.image}, in {each.where} of {each.holder.ref}")
+
+    def _not_given(self) -> Iterator[Note]:
+        resources = self.outcomes.resources
+        roles = {(each.kind, each.name) for each in resources}
+        for each in resources:
+            absent = [str(ref).rstrip("/") for ref in self._names.absent(each)]
+            kind, name = (text(each.body, "roleRef", key) for key in ("kind", "name"))
+            if name and (kind, name) not in roles and not _DEFAULT_ROLE.fullmatch(name):
+                absent.append(f"{kind}/{name}")
+            yield from (Note(Topic.NOT_GIVEN, f"{what}, of {each.ref}") for what in absent)
 
     @functools.cached_property
     def _named(self) -> list[NamedImage]:
@@ -74,30 +94,44 @@ class Accounting:
     def _in_no_pod(self) -> list[NamedImage]:
         """An operator may add to a tag, and a name with no tag may get one from elsewhere."""
         pods = [*self.outcomes.templates.values(), *(each.template for each in self.outcomes.pods)]
-        used = {
-            (reference, each.owner.origin.by_operator)
-            for each in pods
-            for reference in filter(None, (parsed(c.image) for c in each.containers))
-        }
-        exact = {_key(str(each)) for each, _ in used} | {(r.repository, r.tag) for r, _ in used}
-        repositories = {each.repository for each, _ in used}
-        of_operands = {each.repository for each, by_operator in used if by_operator}
+        users: dict[str, set[Hashable]] = {}
+        of_operands = set()
+        for each in pods:
+            for used in filter(None, (parsed(c.image) for c in each.containers)):
+                for spelling in (str(used), f"{used.repository}:{used.tag}", used.repository):
+                    users.setdefault(spelling, set()).add(each.owner.id)
+                if each.owner.origin.by_operator:
+                    of_operands.add(used.repository)
         found: dict[Hashable, NamedImage] = {}
-        for each in self._named:
-            named = Reference.parse(each.image)
-            is_used = str(named) in exact or (named.repository, named.tag or None) in exact
-            if not (
-                is_used
-                or named.repository in (of_operands if has_tag(each.image) else repositories)
-            ):
-                found.setdefault((each.holder.id, str(named)), each)
+        for one in self._named:
+            named = Reference.parse(one.image)
+            spellings = [str(named), f"{named.repository}:{named.tag}" * bool(named.tag)]
+            spellings += [named.repository] * (not has_tag(one.image))
+            own = [users[each] for each in spellings if each in users]
+            is_used = any(one.holder.id in each for each in own) or (
+                own and not self._is_for_another_pod(one)
+            )
+            if not (is_used or named.repository in of_operands):
+                found.setdefault((one.holder.id, str(named)), one)
         return list(found.values())
+
+    def _is_for_another_pod(self, named: NamedImage) -> bool:
+        """That one pod can pull an image says nothing of a second pod's secrets."""
+        holder = named.holder
+        if is_workload(holder) or known_kind(holder.body).release:
+            return False
+        is_operand = not is_built_in(holder.group) and has_tag(named.image)
+        return (is_operand or named.is_in_a_container) and not self._names.is_followed(holder)
+
+    @functools.cached_property
+    def _names(self) -> References:
+        return References(self.outcomes.resources)
 
     def _is_given(self, reference: ChartReference) -> bool:
         if reference.chart:
             return any(each.name == reference.chart for each in self.charts)
         wanted = "".join(f"/{step}" for step in reference.path.split("/") if step not in ("", "."))
-        return bool(reference.path) and any(
+        return bool(wanted) and any(
             f"{wanted}/" in file.as_posix()
             for each in self.outcomes.resources
             if (file := each.origin.file) and each.id != reference.holder.id

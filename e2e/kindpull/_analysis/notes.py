@@ -8,15 +8,17 @@ from enum import Enum
 class Topic(Enum):
     """Each value is the sentence that stands above its subjects."""
 
-    PASSED_OVER = "Passed over, because they hold no Kubernetes object"
+    PASSED_OVER = "Passed over, because they are hidden folders or hold no Kubernetes object"
     KEYS_SET = "Set in the values of {}"
     NAMED_IN_VALUES = "Taken as made by hand, because the values name them. No key was set"
+    ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
     GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"
     OVERRULED = "Judged by the workloads that their controller really made, and not as written"
     AS_WRITTEN = "Pod specs that were probed as they are written. Their controller may add to them"
     ALSO_PASSED = "Given to a program too, and judged only in the pods that are listed here"
+    NOT_GIVEN = "Named and not given, so any pod that these would bring is not checked"
     SWITCHED_OFF = "Not checked, because these values switch them off"
     LOOKUP = (
         "These charts use `lookup`, which a prediction answers only with the objects that the "

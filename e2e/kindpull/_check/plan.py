@@ -44,6 +44,9 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     yield from _announce(installed, never_run="upgrade")
     yield from (Note(Topic.NAMED_IN_VALUES, name) for name in sources.secrets.from_values)
     yield from _notes(release, installed, options.namespace)
+    if not (options.secrets or any(each.keys_set for each in release.charts)):
+        listed = installed.inventory.listed_secrets - {*sources.secrets.from_values}
+        yield from (Note(Topic.ASSUMED, each.name) for each in by_hand if each.name in listed)
     yield from operations.install(installed)
     yield from operations.test(installed.resources)
 
@@ -52,6 +55,7 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
         current = release.upgrade(installed)
         yield from _announce(current, never_run="install")
     yield from release.unknown_workloads(installed, current)
+    yield from _switched_off(release, installed, current)
     yield from operations.change("upgrade", current)
     yield from operations.test(_hooks_only_in(current, installed))
     # Either revision may be the one that is rolled back to, or deleted.
@@ -113,13 +117,18 @@ def _hooks_only_in(revision: Revision, other: Revision) -> list[Resource]:
     return [r for r in revision.resources if hooks.events(r) and essence(r) not in shared]
 
 
+def _switched_off(release: Release, installed: Revision, upgraded: Revision) -> Iterator[Note]:
+    rendered = [*installed.resources, *upgraded.resources]
+    for each in release.charts:
+        if not any(gap.helm_says and gap.chart is each.chart for gap in installed.gaps):
+            names = templates.unrendered_workloads(each.chart, rendered)
+            yield from (Note(Topic.SWITCHED_OFF, name) for name in names)
+
+
 def _notes(release: Release, installed: Revision, namespace: str) -> Iterator[Note]:
     for each in release.charts:
         path = str(each.chart.path)
         yield from (Note(Topic.KEYS_SET, line, path) for line in each.describe_keys_set())
-        if not any(gap.helm_says and gap.chart is each.chart for gap in installed.gaps):
-            switched_off = templates.unrendered_workloads(each.chart, installed.resources)
-            yield from (Note(Topic.SWITCHED_OFF, name) for name in switched_off)
         if isinstance(each.renderer.target, OfflineCluster) and templates.uses_lookup(each.chart):
             yield Note(Topic.LOOKUP, path)
     yield from (Note(Topic.ARGO_CD, str(each.ref)) for each in installed.for_argo_cd[:1])

@@ -45,10 +45,12 @@ class Revision:
 
     @functools.cached_property
     def is_for_helm(self) -> bool:
-        """A hook that is written for both shows that either may deploy it."""
-        return not self.for_argo_cd or any(
-            argo_cd.own_phases(each) and hooks.events(each) for each in self.for_argo_cd
-        )
+        """Either may deploy it if a hook is written for both, or a chart's only for Helm."""
+        own_hooks = [each for each in self.for_argo_cd if argo_cd.is_hook(each)]
+        if own_hooks:
+            return any(argo_cd.own_phases(each) and hooks.events(each) for each in own_hooks)
+        has_helms = any(each.origin.chart and hooks.events(each) for each in self.resources)
+        return has_helms or not self.for_argo_cd
 
     @functools.cached_property
     def lasting(self) -> list[Resource]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from kindpull._charts.candidates import names_a_pull_secret
 from kindpull._check.options import Options
-from kindpull._objects.inventory import pod_templates
-from kindpull._objects.pods import secret_names
-from kindpull._objects.pull_secrets import SecretName, secret_content
+from kindpull._objects.inventory import Inventory
+from kindpull._objects.managed_secrets import makers_of
+from kindpull._objects.pull_secrets import DATA_KEYS, SecretName, secret_content
 from kindpull._objects.renaming import mentions
 from kindpull._objects.resources import Resource, is_dns_subdomain
-from kindpull._objects.trees import Tree, strings
+from kindpull._objects.trees import Tree, strings, text
 
 DEFAULT_NAME = "regcred"
 
@@ -34,21 +34,38 @@ def choose_secrets(
     # One that nothing uses is misplaced, or no name at all. It is never quoted.
     used = [name for name in named if not is_whole or _is_used(name, resources)]
     defined = {each.name for each in resources if each.is_a("Secret")}
-    assumed = [] if options.as_is else [n for n in used if n not in (*given, *defined)]
+    unsettled = [] if options.as_is else [n for n in used if n not in (*given, *defined)]
+    assumed = [n for n in unsettled if not _is_botched(SecretName(options.namespace, n), resources)]
     by_hand = [*options.secrets, *(SecretName(options.namespace, name) for name in assumed)]
-    if not (given or options.as_is) and (options.secret_keys or not used):
-        by_hand.insert(0, SecretName(options.namespace, DEFAULT_NAME))
+    usual = SecretName(options.namespace, DEFAULT_NAME)
+    if not (given or options.as_is) and (
+        options.secret_keys or not (used or _is_botched(usual, resources))
+    ):
+        by_hand.insert(0, usual)
     first = by_hand[0].name if options.secret_keys else next(iter(used + given), DEFAULT_NAME)
     may_set = not (options.as_is or named or mentions(values, [each.name for each in by_hand]))
     return SecretChoice(by_hand, first, may_set, assumed)
 
 
+def _is_botched(wanted: SecretName, resources: Sequence[Resource]) -> bool:
+    """Pods list it, and the input sets out to make it and misses. Assuming it would hide that."""
+    secrets = [each for each in resources if each.is_a("Secret")]
+    if any(SecretName(each.namespace, each.name) == wanted for each in secrets):
+        return False
+    near = [r.name for r in secrets if wanted.name in r.name and text(r.body, "type") in DATA_KEYS]
+    makers = makers_of(wanted.name, resources)
+    if not (near or makers):
+        return False
+    listed = Inventory(resources).listed_secrets
+    is_missed = any(name == wanted.name or name not in listed for name in near)
+    return wanted.name in listed and bool(makers or is_missed)
+
+
 def _named_in(values: Tree, resources: Sequence[Resource]) -> Iterator[str]:
     """What ends up within a Secret is a login, whatever its key is called."""
-    listed = {name for each in pod_templates(resources) for name in each.identity.secrets}
-    listed.update(n for r in resources if r.is_a("ServiceAccount") for n in secret_names(r.body))
+    listed = Inventory(resources).listed_secrets
     content = [
-        text for r in resources if r.is_a("Secret") for text in secret_content(r.body).values()
+        each for r in resources if r.is_a("Secret") for each in secret_content(r.body).values()
     ]
     for path, value in strings(values):
         for name in filter(is_dns_subdomain, map(str.strip, value.split(","))):

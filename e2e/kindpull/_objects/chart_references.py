@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from kindpull._objects.known_kinds import first_text, known_kind, select
-from kindpull._objects.resources import Resource
+from kindpull._objects.known_kinds import Found, first_text, known_kind, select
+from kindpull._objects.resources import Resource, is_built_in
+from kindpull._objects.trees import walk
+from kindpull._objects.unfolding import unfolded
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,19 @@ class ChartReference:
 
 
 def chart_references(holder: Resource) -> Iterator[ChartReference]:
-    known = known_kind(holder.body)
-    if (rule := known.release) is None:
+    """Its own, and those of the objects within it."""
+    if holder.is_a("ConfigMap") or not is_built_in(holder.group):
+        for each in walk(unfolded(holder)):
+            if isinstance(each[1], dict) and "kind" in each[1]:
+                yield from _of_one_object(holder, each)
+
+
+def _of_one_object(holder: Resource, whole: Found) -> Iterator[ChartReference]:
+    known = known_kind(whole[1])
+    if (rule := known.release) is None or (whole[0] and "spec" not in whole[1]):
         return
     found = []
-    for root in select(known.root, ((), holder.body)):
+    for root in select(known.root, whole):
         for source in (each for at in rule.at for each in select(at, root)):
             chart, path = (first_text(each, source) for each in (rule.chart, rule.path))
             if chart or path:

@@ -48,6 +48,8 @@ def _by_the_table(
     for root in select(known.root, whole):
         for rule in known.pods:
             for here in (each for at in rule.at for each in select(at, root)):
+                if any(_holds(each, here, root) for each in rule.unless):
+                    continue
                 images = [each for path in rule.images for each in select(path, here, root)]
                 taken.update([here[0]], dict(images))
                 spec = _spec(rule, here, root, images)
@@ -60,9 +62,19 @@ def _by_the_table(
                     yield replace(
                         template,
                         secrets_field=field,
-                        undecided=rule.undecided,
+                        undecided=rule.undecided or _may_lend(rule, here, root),
                         makes_account=bool(account),
                     )
+
+
+def _holds(condition: str, here: Found, root: Found) -> bool:
+    path, has_value, value = condition.partition("=")
+    return first_text(path, here, root) == value if has_value else bool(select(path, here, root))
+
+
+def _may_lend(rule: PodRule, here: Found, root: Found) -> bool:
+    places = (value for path in rule.may_lend for _, value in select(path, here, root))
+    return any("pullsecret" in str(each).lower() for each in places)
 
 
 def _spec(rule: PodRule, here: Found, root: Found, images: list[Found]) -> Tree:

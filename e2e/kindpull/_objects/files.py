@@ -22,7 +22,7 @@ _OF_ARTIFACTS = {"failure.txt", "reproduce.sh"}
 class ManifestFiles:
     resources: Sequence[Resource]
     passed_over: Sequence[Path] = ()
-    """The files of a folder that hold no Kubernetes object."""
+    """A folder's hidden folders, and its files that hold no Kubernetes object."""
 
 
 def chart_at(path: Path) -> Path | None:
@@ -50,6 +50,9 @@ def read_manifests(path: Path, namespace: str) -> ManifestFiles:
         return ManifestFiles(as_first_written(_read_file(path, namespace)))
     found, passed_over = [], []
     for file in _files_beneath(path):
+        if file.is_dir():
+            passed_over.append(file)
+            continue
         try:
             found += _read_file(file, namespace)
         except UsageError as error:
@@ -83,6 +86,8 @@ def _read_file(path: Path, namespace: str) -> list[Resource]:
 
 
 def _files_beneath(top: Path) -> Iterator[Path]:
+    """And its hidden folders, which are not entered."""
+
     def refuse(error: OSError) -> None:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.")
 
@@ -98,6 +103,7 @@ def _files_beneath(top: Path) -> Iterator[Path]:
     is_new(top)
     for parent, folders, files in os.walk(top, onerror=refuse, followlinks=True):
         folder = Path(parent)
+        yield from (folder / n for n in sorted(folders) if n.startswith(".") and n != ".git")
         folders[:] = [n for n in sorted(folders) if not n.startswith(".") and is_new(folder / n)]
         if set(files) >= _OF_ARTIFACTS:
             continue
@@ -108,5 +114,6 @@ def _files_beneath(top: Path) -> Iterator[Path]:
                 f"Name {folder} itself, and any other manifests beside it.",
             )
         for name in sorted(files):
-            if name.lower().endswith(_SUFFIXES) and name[0] != "." and is_new(folder / name):
+            is_litter = name.startswith(("._", ".#"))  # macOS's and Emacs's
+            if name.lower().endswith(_SUFFIXES) and not is_litter and is_new(folder / name):
                 yield folder / name

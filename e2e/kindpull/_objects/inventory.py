@@ -22,6 +22,13 @@ class Inventory:
     def templates(self) -> list[PodTemplate]:
         return self.templates_of(self._resources)
 
+    @functools.cached_property
+    def listed_secrets(self) -> set[str]:
+        """The pull secrets that any pod or ServiceAccount names."""
+        accounts = (each.body for each in self._resources if each.is_a("ServiceAccount"))
+        lent = {name for each in accounts for name in secret_names(each)}
+        return lent | {name for each in self.templates for name in each.identity.secrets}
+
     def templates_of(self, resources: Iterable[Resource]) -> list[PodTemplate]:
         found = []
         for each in resources:

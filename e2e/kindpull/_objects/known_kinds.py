@@ -25,6 +25,8 @@ class PodRule:
     account: str = ""
     own_account: str | None = None
     undecided: bool = False
+    may_lend: Sequence[str] = ()
+    unless: Sequence[str] = ()
     unless_followed: bool = False
 
 
@@ -39,6 +41,7 @@ class ReleaseRule:
 class KnownKind:
     root: str = "."
     follow: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    aliases: str = ""
     parent: Mapping[str, str] = field(default_factory=dict)
     objects: str = ""
     pods: Sequence[PodRule] = ()
@@ -98,6 +101,6 @@ def _step_into(outer: Found, step: re.Match[str], here: object) -> Iterator[Foun
         wanted = dig(here, *wanted[1:].split("."))
     inner: dict[Any, Any] = dict(enumerate(node)) if isinstance(node, list) else mapping(node)
     for name, value in inner.items():
-        is_meant = dig(value, key) == wanted if key else step[0] in ("*", name)
+        is_meant = dig(value, key) == wanted if key else step[0] in ("*", str(name))
         if is_meant and value not in (None, ""):
             yield (*path, name), value

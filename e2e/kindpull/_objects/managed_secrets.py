@@ -4,13 +4,20 @@ These are External Secrets, Sealed Secrets, SOPS under Flux, reflector and repli
 """
 
 import contextlib
+import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.labels import parse_selector, selects
-from kindpull._objects.pull_secrets import DATA_KEYS, SecretName, secret_content, secret_data
+from kindpull._objects.pull_secrets import (
+    DATA_KEYS,
+    DOCKER_CONFIG_JSON,
+    SecretName,
+    secret_content,
+    secret_data,
+)
 from kindpull._objects.resources import Resource, stub
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text, with_value, without
 
@@ -98,7 +105,7 @@ class ManagedSecrets:
         secret_type = text(template, "type")
         secret_type = secret_type if secret_type in DATA_KEYS else "Opaque"
         if secret_type == "Opaque" or DATA_KEYS[secret_type] in keys:
-            data = secret_data(_ASSUMED, self.registries, secret_type)
+            data = secret_data(_ASSUMED, _registries_in(template) or self.registries, secret_type)
             body = stub("v1", "Secret", name.name, name.namespace, type=secret_type, data=data)
             body["metadata"]["annotations"] = _annotations(template, _REFLECTOR, _REPLICATOR)
             yield _made(body, owner, str(owner.ref))
@@ -155,6 +162,26 @@ class ManagedSecrets:
         if selector and selects(parse_selector(selector), self.namespaces.get(namespace, {})):
             return True
         return _matches(patterns, namespace) or not (patterns or selector)
+
+
+def makers_of(name: str, resources: Iterable[Resource]) -> list[Resource]:
+    """The objects that are meant to make a Secret of this name, whether or not they would."""
+    return [
+        each
+        for each in resources
+        if each.kind in ("ExternalSecret", "ClusterExternalSecret", "SealedSecret")
+        for spec in [mapping(each.body, "spec", "externalSecretSpec") or each.body.get("spec")]
+        if name in (each.name, text(spec, "target", "name"))
+    ]
+
+
+def _registries_in(template: Tree) -> list[str]:
+    """Those that a Docker configuration's template names, if it spells them all out."""
+    written = text(template, "data", DATA_KEYS[DOCKER_CONFIG_JSON])
+    with contextlib.suppress(ValueError, RecursionError):
+        auths = mapping(json.loads(re.sub(r"\{\{.*?\}\}", "?", written)), "auths")
+        return [] if any("?" in each for each in auths) else list(auths)
+    return []
 
 
 def _replicates_to(source: Resource, namespace: str) -> bool:

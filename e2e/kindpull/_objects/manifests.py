@@ -9,9 +9,9 @@ from typing import Any
 
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
-from kindpull._objects.pods import is_made_by_a_workload, is_workload
+from kindpull._objects.pods import PodTemplate, is_made_by_a_workload, is_workload
 from kindpull._objects.resources import Origin, Ref, Resource
-from kindpull._objects.trees import Tree, mapping, mappings, text, with_value, without
+from kindpull._objects.trees import Tree, dig, mapping, mappings, text, with_value, without
 
 _SET_BY_THE_SERVER = {
     "creationTimestamp",
@@ -96,7 +96,7 @@ def _items(data: Any, *, by_helm: bool) -> Iterator[Any]:
     if isinstance(data, list):
         for item in data:
             yield from _items(item, by_helm=by_helm)
-    elif kind.endswith("List") and ("items" in data or kind == "List"):
+    elif kind == "List" or (kind.endswith("List") and _has_only_items(data)):
         # The items of a typed list, such as a PodList, do not repeat their type.
         implied = {"apiVersion": data.get("apiVersion"), "kind": kind.removesuffix("List")}
         for item in mappings(data, "items") or mappings([data.get("items")]):
@@ -109,6 +109,11 @@ def _items(data: Any, *, by_helm: bool) -> Iterator[Any]:
         yield data
 
 
+def _has_only_items(body: Tree) -> bool:
+    """A custom kind's name may end in List too."""
+    return "items" in body and not text(body, "metadata", "name")
+
+
 def _hook_annotations(body: Tree) -> Tree:
     annotations = mapping(body, *_ANNOTATIONS).items()
     return {key: value for key, value in annotations if key.startswith("helm.sh/hook")}
@@ -116,12 +121,13 @@ def _hook_annotations(body: Tree) -> Tree:
 
 def as_first_written(resources: list[Resource]) -> list[Resource]:
     """Undo what a cluster added to objects that were read back with `kubectl get`."""
-    present = {each.ref for each in resources}
+    present = {each.ref: each for each in resources if is_workload(each)}
 
     def repeats_its_owner(each: Resource) -> bool:
+        references = mappings(each.body, "metadata", "ownerReferences")
+        owners = (Ref(text(r, "kind"), each.namespace, text(r, "name")) for r in references)
         return is_made_by_a_workload(each.body) and any(
-            Ref(text(owner, "kind"), each.namespace, text(owner, "name")) in present
-            for owner in mappings(each.body, "metadata", "ownerReferences")
+            _pulls_like(each, present[owner]) for owner in owners if owner in present
         )
 
     return [
@@ -129,6 +135,15 @@ def as_first_written(resources: list[Resource]) -> list[Resource]:
         for each in resources
         if not (is_workload(each) and repeats_its_owner(each))
     ]
+
+
+def _pulls_like(made: Resource, owner: Resource) -> bool:
+    """A pod may have an injected sidecar, or be older than its owner's secrets."""
+    own, usual = PodTemplate.of(made), PodTemplate.of(owner)
+    return dig(made.body, "spec", "replicas") == 0 or (
+        {each.image for each in own.containers} <= {each.image for each in usual.containers}
+        and set(own.identity.secrets) >= set(usual.identity.secrets)
+    )
 
 
 def _without_server_fields(resource: Resource) -> Tree:

@@ -17,22 +17,34 @@ from kindpull._objects.unfolding import unfolded
 
 _WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])")
 _NAMES_AN_IMAGE = re.compile(
-    r"related image .*|(.* )?(image|img)s?( (name|ref|reference|url|uri|path|repo|repository"
+    r"related image .*|(.* )?(image|img)s?( (name|ref|reference|uri|repo|repository"
     r"|override|full name))?"
 )
 _TOKEN = re.compile(r"[^\s,;=\"'`()\[\]{}<>|\\]+")
 _ASSIGNMENT = re.compile(
-    r"(?<![\w.-])(?:(--?[\w.-]++)[= ]|([\w.-]++)[\"']?[ \t]*[=:])[ \t]*(?=[\"']?([^\s,;\"'`)}]+))"
+    r"(?<![\w.-])(?:(--?[\w.-]++)[= ]|([\w.-]++)[\"']?[ \t]*[=:](?![0-9]+/))"
+    r"[ \t]*(?=[\"']?([^\s,;\"'`)}]+))"
 )
 _COMMENT = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _RELEASE_TAG = re.compile(r"v?[0-9]+\.[0-9].*|latest")
-_ANY_TAG = re.compile(r".*[0-9].*|latest|stable|main|master|edge|nightly|dev|canary|alpine|debug")
+_ANY_TAG = re.compile(
+    r".*[0-9].*|[a-f]{7,}|latest|stable|main|master|edge|nightly|dev|canary|alpine|debug"
+)
 _NO_REGISTRY = re.compile(r"(.*\.)?(kubernetes\.io|svc|cluster\.local)(:[0-9]+)?|[0-9.]+")
+_LIKE_A_REGISTRY = re.compile(
+    r"(.*[.-])?(registry|docker|harbor|quay|artifactory|jfrog|nexus|pkg|[a-z]*cr)([.:-].*)?"
+)
+_VARIABLE = r"(?:\$\([^()]*\)|\$\{[^{}]*\}|\$\w+|\{\{[^{}]*\}\}|%s)"
+_VARIABLE_TAG = re.compile(rf"(?<=[a-z0-9]):(?:[\w.-]*+{_VARIABLE})++[\w.-]*+(?!/)")
+_VARIABLE_HOST = re.compile(rf"(?<![\w/.:-]){_VARIABLE}/")
+_SOME_TAG = ":0-any"
+_LISTS_CONTAINERS = re.compile(r"(?i)containers[\"']?\s*[:=]")
 _NO_CONTAINER_IMAGE = re.compile(
     r".*\.(png|jpe?g|svg|gif|ico|webp|bmp|iso|img|qcow2|vmdk|tar|gz|ya?ml|json)|image/.*|projects/.*"
 )
 _HOST_PARTS = ("registry", "hub")
-_NAME_PARTS = ("repository", "image")
+_NAME_PARTS = ("repository", "repo", "image")
+_PREFIXED_PARTS = {f"image{each.title()}": each for each in ("registry", "repository", "tag")}
 _OFFICIAL = frozenset(
     "alpine bash busybox centos debian fedora golang haproxy httpd mariadb memcached mongo mysql "  # noqa: SIM905
     "nginx node postgres python rabbitmq redis ubuntu".split()
@@ -47,6 +59,8 @@ class NamedImage:
     """A variable, a flag, or the path of a field."""
     is_passed: bool = False
     """It is given to a program, in a variable or a flag."""
+    is_in_a_container: bool = False
+    """It stands in something that is written like a pod spec."""
 
 
 class _Hint(IntEnum):
@@ -72,10 +86,22 @@ def named_images(holder: Resource) -> Iterator[NamedImage]:
                 yield NamedImage(each, holder, format_key(path))
         elif isinstance(node, str) and path not in joined:
             label = _label(body, path)
-            for flag, image in _in_value(node, label or last_key(path), path):
+            for flag, image in _in_value(_filled_in(node), label or last_key(path), path):
                 yield NamedImage(
-                    image, holder, flag or label or format_key(path), bool(flag or label)
+                    image.removesuffix(_SOME_TAG),
+                    holder,
+                    flag or label or format_key(path),
+                    is_passed=bool(flag or label),
+                    is_in_a_container=str(path[-3:][0]).lower().endswith("containers")
+                    or bool(_LISTS_CONTAINERS.search(node)),
                 )
+
+
+def _filled_in(value: str) -> str:
+    """A name whose registry or tag is a variable still names an image."""
+    if not {"$", "{", "%"} & set(value):
+        return value
+    return _VARIABLE_HOST.sub("", _VARIABLE_TAG.sub(_SOME_TAG, value))
 
 
 def _label(body: Tree, path: KeyPath) -> str:
@@ -91,8 +117,10 @@ def _in_value(value: str, key: str, path: KeyPath) -> Iterator[tuple[str, str]]:
     if not ("/" in value or ":" in value or "=" in value or " " in value or value in _OFFICIAL):
         return
     hint = _hint(key)
-    if hint is _Hint.NOTHING and is_sensitive((key,)):
+    if hint is _Hint.NOTHING and is_sensitive((key,)) and not _is_unmistakable(value):
         return
+    if path[-2:-1] == ("images",) and not re.search("(?i)registry|repo|hub|prefix|secret", key):
+        hint = _Hint.IS_AN_IMAGE
     if hint is _Hint.NOTHING and any(_hint(str(each)) is _Hint.IS_AN_IMAGE for each in path[-2:]):
         hint = _Hint.CONCERNS_IMAGES
     items = [each.strip() for each in value.split(",")]
@@ -145,6 +173,8 @@ def _is_an_image(value: str, hint: _Hint) -> bool:
     if not (has_path and is_tagged):
         return False
     has_host = value.startswith(f"{reference.host}/")
+    if has_host and (_LIKE_A_REGISTRY.fullmatch(reference.host) or _is_unmistakable(value)):
+        return True
     if has_host and (reference.host.islower() or "[" in value):
         return bool(_ANY_TAG.fullmatch(reference.tag)) and not _NO_REGISTRY.fullmatch(
             reference.host
@@ -152,12 +182,20 @@ def _is_an_image(value: str, hint: _Hint) -> bool:
     return not has_host and bool(_RELEASE_TAG.fullmatch(reference.tag))
 
 
+def _is_unmistakable(value: str) -> bool:
+    """A host, a path and a version, which no password is likely to be."""
+    shape = r"[a-z0-9-]+[.:][a-z0-9.:-]+/\S+(:v?[0-9]+\.[0-9]\S*|:latest|@sha256:\w+)"
+    return bool(re.fullmatch(shape, value) and parsed(value))
+
+
 def _joined(fields: Tree, key: str) -> tuple[str, list[str]]:
     """An image that is written in parts, and the fields that its name is made of."""
-    if fields.keys().isdisjoint(("repository", "image", "tag")):
+    if fields.keys().isdisjoint((*_NAME_PARTS, "tag", *_PREFIXED_PARTS)):
         return "", []
-    written = {name: str(v) for name, v in fields.items() if v and type(v) in (str, int, float)}
-    is_hinted = _hint(key) is _Hint.IS_AN_IMAGE or "image" in written
+    spelt = {_PREFIXED_PARTS.get(name, name): name for name in fields}
+    scalars = (pair for pair in spelt.items() if type(fields[pair[1]]) in (str, int, float))
+    written = {part: str(fields[name]) for part, name in scalars if fields[name]}
+    is_hinted = _hint(key) is _Hint.IS_AN_IMAGE or "image" in written or "imageRepository" in fields
     own = [name for name in _NAME_PARTS if name in written] or ["name"] * is_hinted
     names = [name for name in (*_HOST_PARTS, *own) if name in written]
     image = "/".join(written[name] for name in names)
@@ -169,4 +207,4 @@ def _joined(fields: Tree, key: str) -> tuple[str, list[str]]:
     is_one = is_in_parts and is_likely and _is_an_image(image, _Hint.IS_AN_IMAGE)
     # With a host of its own, `image` is whole, and the other fields mean something else.
     is_whole = bool(re.match(r"[^/]*[.:][^/]*/", written.get("image", ""))) and len(names) > 1
-    return (image, names) if is_one and not is_whole else ("", [])
+    return (image, [spelt[each] for each in names]) if is_one and not is_whole else ("", [])

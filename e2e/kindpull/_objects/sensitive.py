@@ -5,6 +5,7 @@ import functools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote_plus
 
 from kindpull._objects.pods import containers, is_workload, pod_spec, secret_names
 from kindpull._objects.pull_secrets import secret_content
@@ -57,6 +58,8 @@ def credentials_in(
     """A password that is also an object's name, such as `postgres`, stays: it names the object."""
     names = " ".join([*images, *(name for each in resources for name in _public_names(each))])
     found = {each for tree in values for each in _in_tree(tree)}
+    # In a flow mapping YAML reads what follows a comma as a key, which a finding may name.
+    found.update([part for each in found if "{" not in each for part in each.split(",")[1:]])
     for resource in resources:
         if resource.is_a("Secret"):
             found.update(_in_secret(resource.body))
@@ -68,6 +71,7 @@ def credentials_in(
         if not is_public and credential.lower() not in ("true", "false", "null", "none"):
             yield credential
             yield json.dumps(credential)[1:-1]  # as an error message would quote it
+            yield quote_plus(credential, errors="replace")  # as `urlquery` writes it
 
 
 def _public_names(resource: Resource) -> Iterator[str]:

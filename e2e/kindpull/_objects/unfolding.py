@@ -12,15 +12,23 @@ from kindpull._objects.resources import Resource
 from kindpull._objects.trees import Tree, mapping, mappings, text, with_value, without
 
 _PARAMETER = re.compile(r"\$\{\{?(\w+)\}\}?")
+_WORTH_READING = re.compile("image|apiVersion", re.IGNORECASE)
 _ANNOTATIONS = ("metadata", "annotations")
-_COPIES_OF_THE_OBJECT = ("kubectl.kubernetes.io/last-applied-configuration",)
+_CAUSE_NO_PULL = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kubernetes.io/change-cause",
+    "argocd-image-updater.argoproj.io/",
+)
 
 
 @functools.lru_cache(maxsize=2**14)
 def unfolded(resource: Resource) -> Tree:
     body = resource.body
     if annotations := mapping(body, *_ANNOTATIONS):
-        body = with_value(body, _ANNOTATIONS, without(annotations, *_COPIES_OF_THE_OBJECT))
+        kept = {k: v for k, v in annotations.items() if not k.startswith(_CAUSE_NO_PULL)}
+        body = with_value(body, _ANNOTATIONS, kept)
+    if resource.is_a("ConfigMap") and "binaryData" in body:
+        body = body | {"binaryData": secret_content({"data": body["binaryData"]})}
     if resource.is_a("Secret"):
         body = without(body, "stringData") | {"data": secret_content(body)}
     values = {}
@@ -42,7 +50,9 @@ def _unfold(node: Any, parameters: dict[str, str]) -> Any:
 
 
 def _as_data(content: str) -> Any:
-    if "image" not in content.lower() or not ("\n" in content or content.startswith(("{", "["))):
+    if not _WORTH_READING.search(content) or not (
+        "\n" in content or content.startswith(("{", "["))
+    ):
         return None
     try:
         documents = [each.data for each in parse(content, "")]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kindpull._host.errors import UsageError
 from kindpull._host.text import STANDARD_INPUT
-from kindpull._objects.files import chart_at, is_our_report, may_be_a_manifest
+from kindpull._objects.files import chart_at, is_our_report, kustomization_at, may_be_a_manifest
 
 _RENDERED = ("templates", "crds", "charts", "values.yaml")
 
@@ -26,14 +26,23 @@ def refuse_if_input(destination: Path, origin: str, inputs: Sequence[Path]) -> N
             for each in filter(chart_at, folders)
             for name in _RENDERED
         )
-        or (is_other_file and any(map(real.is_relative_to, folders)))
-        # A pipe, a link or a kustomization may bring it in from anywhere.
-        or (is_other_file and may_be_a_manifest(real))
+        or (is_other_file and _may_be_read(real, folders))
     ):
         raise UsageError(
             f"{origin}: {destination} is a part of the input, or may be.",
             "Write the report to another place.",
         )
+
+
+def _may_be_read(file: Path, folders: Sequence[Path]) -> bool:
+    links = (each for folder in folders for each in folder.glob("**/*") if each.is_symlink())
+    return (
+        may_be_a_manifest(file)  # a pipe may bring it in from anywhere
+        or any(map(file.is_relative_to, folders))
+        # Kustomize reads only what lies beneath some kustomization.
+        or (any(map(kustomization_at, folders)) and any(map(kustomization_at, file.parents)))
+        or any(file.is_relative_to(os.path.realpath(each)) for each in links)
+    )
 
 
 def _is_the_same(given: Path, destination: Path) -> bool:

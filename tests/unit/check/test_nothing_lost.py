@@ -15,6 +15,9 @@ def project(tmp_path):
     write_chart(tmp_path / "app", {"templates/a.yaml": GOOD})
     files = {"deploy/a.yaml": GOOD, "base/a.yaml": GOOD, "prod.yaml": "a: 1", "cr.yaml": GOOD}
     write_files(tmp_path, files | {"overlay/kustomization.yaml": "resources: [../base]"})
+    write_files(tmp_path, {"base/settings.json": "{}", "shared.json": "{}"})
+    write_files(tmp_path, {"base/kustomization.yaml": "resources: [a.yaml]"})
+    (tmp_path / "app/shared.json").symlink_to("../shared.json")
     (tmp_path / "link.json").symlink_to("prod.yaml")
     return tmp_path
 
@@ -30,6 +33,9 @@ def project(tmp_path):
         "app --json app/values.yaml",
         "app --json app/templates/report.json",
         "overlay --json base/a.yaml",
+        "overlay --json base/kustomization.yaml",
+        "overlay --json base/settings.json",
+        "app --json shared.json",
         "- --json deploy/a.yaml",
     ],
 )
@@ -69,6 +75,7 @@ def test_our_own_reports_and_artifacts_are_not_read_as_input(kindpull, project):
         ('{{ fail (printf "%q is too weak" .Values.word) }}', "sesame99\t\\é"),
         ('{{ fail (printf "%s is too weak" .Values.word) }}', "sesame99"),
         ('{{ fail (printf "%q is too weak" (upper .Values.word)) }}', "sesame99"),
+        ('{{ fail (printf "bad: db://%s" (urlquery .Values.word | upper)) }}', "sesame@9/+"),
         ("{{ tpl .Values.word . }}", "{{ sesame99 }}"),
     ],
 )
@@ -131,3 +138,13 @@ def test_a_password_that_is_an_ordinary_word_garbles_none_of_our_sentences():
     checked = predict("-", stdin=stream(pod("a"), resource("v1", "Secret", "s", stringData=words)))
 
     assert (checked.code, "[redacted]" in checked.output) == (1, False)
+
+
+def test_the_tail_of_a_password_that_yaml_reads_as_a_field_is_masked(tmp_path):
+    template = GOOD.replace('"name": "api"', '"name": "api", "uid": {{ .Values.password }}')
+    chart = write_chart(tmp_path / "app", {"templates/a.yaml": template})
+
+    checked = predict(chart, r"--set=password=open\,sesame99")
+
+    assert checked.codes() == {("Pod/api", "unknown-field")}
+    assert "sesame" not in checked.output

@@ -94,7 +94,7 @@ def test_credentials_of_the_values_and_of_secrets_are_found(chart, pod, release)
 
     found = credentials_in([loaded.charts[0].values.tree], loaded.install().resources)
 
-    assert set(found) == {"s3cret!", "key-one", "url-two", "env-three"}
+    assert set(found) == {"s3cret!", "s3cret%21", "key-one", "url-two", "env-three"}
 
 
 def test_a_packed_chart_renders_and_has_no_file_to_point_at(tmp_path, chart, pod, release):

@@ -16,6 +16,7 @@ from kindpull._analysis.outcomes import Outcomes, Phase, PodResult, Rejection
 from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
 from kindpull._objects.images import Reference
+from kindpull._objects.managed_secrets import makers_of
 from kindpull._objects.pods import secret_names
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import Ref, Resource
@@ -70,7 +71,7 @@ def _was_denied_before_rotation(pod: PodResult, outcomes: Outcomes) -> bool:
 
 class _Context:
     def __init__(self, outcomes: Outcomes, advisor: Advisor) -> None:
-        self._advisor = advisor
+        self._advisor, self._resources = advisor, outcomes.resources
         refused = {each.resource.id for each in outcomes.of_type(Rejection)}
         self._defined: dict[tuple[str, str], list[Resource]] = {}
         self._refused: dict[Ref, Resource] = {}
@@ -120,8 +121,7 @@ class _Context:
             )
         defined = self._defined.get(("Secret", name), [])
         for secret in (each for each in defined if each.namespace == template.namespace):
-            cause = f"{secret.origin.label} {_its_lifetime(secret, pod.phase)}"
-            return Advice(cause, _EARLIER_WAVE if pod.phase.by_argo_cd else _EARLIER)
+            return _on_lifetime(secret, pod.phase)
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."
             return Advice(cause, "Correct that Secret.")
@@ -133,15 +133,29 @@ class _Context:
                 "Create or copy the secret there too. If users are to do that by hand, add "
                 f"--secret {template.namespace}/{name}.",
             )
+        for maker in makers_of(name, self._resources):
+            return Advice(
+                f"{maker.ref} would not make it.",
+                f'Have it make "{name}" in "{template.namespace}", with the type '
+                f"{DOCKER_CONFIG_JSON} and the key .dockerconfigjson.",
+            )
         source = "take the name from the values" if template.owner.origin.chart else "correct it"
         return advisor.on_values(template) or Advice(
             "", f"If users create that secret by hand, pass --secret {name}. Else {source}."
         )
 
 
-def _its_lifetime(secret: Resource, phase: Phase) -> str:
-    if phase.hook == "post-delete" or (
-        hooks.is_deleted_on_success(secret) and phase.hook not in hooks.events(secret)
-    ):
-        return "defines it, but it has been deleted by then."
-    return "defines it, but it has not been created by then."
+def _on_lifetime(secret: Resource, phase: Phase) -> Advice:
+    is_spent = hooks.is_deleted_on_success(secret) and phase.hook not in hooks.events(secret)
+    state = (
+        "has been deleted" if is_spent or phase.hook == "post-delete" else "has not been created"
+    )
+    if phase.by_argo_cd:
+        fix = _EARLIER_WAVE
+    elif phase.hook:
+        fix = _EARLIER
+    elif is_spent:
+        fix = "Take hook-succeeded out of the Secret's helm.sh/hook-delete-policy."
+    else:
+        fix = "Make the Secret an ordinary object of the chart, or a pre-install hook."
+    return Advice(f"{secret.origin.label} defines it, but it {state} by then.", fix)

@@ -21,7 +21,7 @@ from kindpull._report.model import Severity
 
 _LONGEST_MESSAGE = 1500
 _QUOTED_VALUE = re.compile(
-    r'([\w.\[\]-]+)(: (?:Invalid|Unsupported|Duplicate) value: )"(?:\\.|[^"\\])*"'
+    r'([\w.\[\]-]+)(: (?:Invalid|Unsupported|Duplicate) value: )"((?:\\.|[^"\\])*)"'
 )
 
 
@@ -72,7 +72,8 @@ def explains(template: PodTemplate, obstacle: Obstacle, refused: Container[Hasha
 def _unless_sensitive(said: re.Match[str]) -> str:
     field = tuple(re.findall(r"[A-Za-z][\w-]*", said[1]))
     is_private = bool(field) and (field[-1] == "value" or is_sensitive(field))
-    return said[1] + said[2] + MASK if is_private else said[0]
+    is_a_name = re.fullmatch(r"[\w ./:-]*", said[3])
+    return said[0] if is_a_name and not is_private else said[1] + said[2] + MASK
 
 
 def _on_absent_account(pod: PodResult, *, is_defined: bool) -> str:
