@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from kindpull._objects.credentials import Credentials
     from kindpull._registry.registry import Image
     from kindpull._testing.assertions import Expectation, expect
-    from kindpull._testing.handles import ClusterInfo, PullSecret, Workload
+    from kindpull._testing.handles import ClusterInfo, CustomResource, PullSecret, Workload
     from kindpull._testing.sandbox import Sandbox
 
 __all__ = [
     "ClusterInfo",
     "Credentials",
+    "CustomResource",
     "Event",
     "Expectation",
     "Image",
@@ -40,7 +41,7 @@ _HOMES = {
     "_registry.registry": ("Image",),
     "_objects.credentials": ("Credentials",),
     "_testing.assertions": ("Expectation", "expect"),
-    "_testing.handles": ("ClusterInfo", "PullSecret", "Workload"),
+    "_testing.handles": ("ClusterInfo", "CustomResource", "PullSecret", "Workload"),
     "_testing.sandbox": ("Sandbox",),
 }
 

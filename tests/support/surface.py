@@ -37,7 +37,7 @@ def parameters(function, name):
     required = [p.name for p in listed if p.default is p.empty and "VAR" not in p.kind.name]
     found = {f"call {name}": f"requires {required}"}
     for place, each in enumerate(listed):
-        where = each.kind.name if each.kind is each.KEYWORD_ONLY else f"{each.kind.name} {place}"
+        where = f"{each.kind.name} {place}" if "POSITIONAL" in each.kind.name else each.kind.name
         found[f"argument {name}({each.name})"] = f"{where} default={each.default!r}"
     return found
 

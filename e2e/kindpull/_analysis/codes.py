@@ -29,8 +29,13 @@ class Ignore:
     """KIND/NAME, perhaps with globs. Empty for every object."""
 
     def accepts(self, code: Code, subject: Resource) -> bool:
-        wanted = self.target.lower() or "*"
-        return code == self.code and fnmatch.fnmatchcase(str(subject.ref).lower(), wanted)
+        wanted = self.target.lower()
+        names = (
+            f"{subject.kind}/{n}" for n in {subject.name, subject.origin.live_name or subject.name}
+        )
+        return code == self.code and (
+            not self.target or any(fnmatch.fnmatchcase(each.lower(), wanted) for each in names)
+        )
 
     def __str__(self) -> str:
         return f"{self.code}:{self.target}".rstrip(":")

@@ -1,6 +1,6 @@
 """A template in a custom resource or a ConfigMap is only its controller's starting point."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._analysis.notes import Note, Topic
@@ -30,6 +30,15 @@ def allowing_for_controllers(sequence: Sequence[Outcome]) -> Iterator[Outcome]:
             yield each
 
 
+def is_node_agent(operand: PodTemplate, running: Iterable[PodTemplate]) -> bool:
+    """An operator's DaemonSet that merely shares its image, as a validator or a plugin does."""
+    if not (operand.owner.origin.by_operator and operand.owner.is_a("DaemonSet")):
+        return False
+    others = (each for each in running if not each.owner.is_a("DaemonSet"))
+    shared = {image.repository for each in others for image in _images(each)}
+    return any(image.repository in shared for image in _images(operand))
+
+
 def _may_borrow(template: PodTemplate, outcomes: Outcomes) -> bool:
     """An operator that mounts it may run it under its own account, which lends secrets."""
     if not template.owner.is_a("ConfigMap") or template.identity != PodIdentity(
@@ -48,7 +57,7 @@ def _may_borrow(template: PodTemplate, outcomes: Outcomes) -> bool:
 def _overruled(outcomes: Outcomes) -> set[Hashable]:
     """Templates that look alike each need a workload of their own, or one may not have run yet."""
     templates = outcomes.templates.values()
-    operands = [each for each in templates if each.owner.origin.by_operator]
+    operands = [each for each in templates if each.owner.origin.by_operator and not each.path]
     if not operands:
         return set()
     written = {(each.kind, each.name) for each in outcomes.resources}

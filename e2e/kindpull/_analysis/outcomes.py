@@ -11,6 +11,7 @@ from kindpull._analysis.diagnosis import Diagnosis, PodSecret, Standing
 from kindpull._analysis.notes import Note
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._charts.chart import Chart
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pods import Container, PodTemplate
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Evidence, Status
@@ -135,6 +136,7 @@ class Failure(Enum):
     TOO_SLOW_TO_FINISH = auto()
     STILL_BUSY = auto()
     CREATED_NOTHING = auto()
+    NO_ANSWER = auto()
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,17 @@ class RealRun:
     detail: str = ""
     log: str = ""
     evidence: Evidence | None = None
+    silent_webhook: str = ""
+    """A mutating one that it should serve, and does not."""
+
+
+@dataclass(frozen=True)
+class Watched:
+    """Operators were given time to work."""
+
+    seconds: float
+    quiet_seconds: float
+    node: NodeFeatures
 
 
 @dataclass(frozen=True)
@@ -165,7 +178,17 @@ class Rotation:
     old_names: frozenset[str]
 
 
-Outcome = PodResult | Rendered | Rejection | UnknownField | RealRun | NeedsCluster | Rotation | Note
+Outcome = (
+    PodResult
+    | Rendered
+    | Rejection
+    | UnknownField
+    | RealRun
+    | Watched
+    | NeedsCluster
+    | Rotation
+    | Note
+)
 
 T = TypeVar("T")
 
@@ -207,7 +230,7 @@ class Outcomes:
         latest: dict[Hashable, int] = {}
         for pod in self.of_type(PodResult):
             place = latest.get(pod.template.id)
-            if pod.phase.retry and place is not None and _is_same_pod_waiting(kept[place], pod):
+            if pod.phase.retry and place is not None and _was_too_early(kept[place], pod):
                 kept[place] = pod
             else:
                 latest[pod.template.id] = len(kept)
@@ -219,12 +242,8 @@ class Outcomes:
 
     @functools.cached_property
     def runs(self) -> dict[Hashable, RealRun]:
-        """For each template that really ran: its first failure, if it had one."""
-        runs: dict[Hashable, RealRun] = {}
-        for each in self.of_type(RealRun):
-            if not runs.setdefault(each.template.id, each).failure:
-                runs[each.template.id] = each
-        return runs
+        """The last word on each template that really ran."""
+        return {each.template.id: each for each in self.of_type(RealRun)}
 
     @functools.cached_property
     def old_secrets(self) -> frozenset[str]:
@@ -238,6 +257,10 @@ class Outcomes:
         return found
 
 
-def _is_same_pod_waiting(earlier: PodResult, later: PodResult) -> bool:
-    """A ServiceAccount that has changed since does nothing for a pod that exists already."""
-    return bool(earlier.missing_secrets) and earlier.secrets == later.secrets
+def _was_too_early(earlier: PodResult, later: PodResult) -> bool:
+    """For its secret, or for a webhook that registers itself.
+
+    A ServiceAccount that has changed since does nothing for a pod that exists already.
+    """
+    is_waiting = bool(earlier.missing_secrets) and earlier.secrets == later.secrets
+    return is_waiting or (later.template.is_mutated and not earlier.template.is_mutated)

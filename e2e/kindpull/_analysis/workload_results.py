@@ -50,6 +50,7 @@ def _result(template: PodTemplate, outcomes: Outcomes, masking: CacheMasking) ->
     events = hooks.events(owner) or argo_cd.own_phases(owner)
     remarks = [f"{', '.join(events)} hook"] if events else []
     remarks += ["as written"] * bool(template.path)
+    remarks += ["changed by a webhook"] * template.is_mutated
     remarks += [describe_obstacle(container, pull) for container, pull in pulls if pull.obstacle]
     if not pulls:
         remarks.append("it has no container with an image")

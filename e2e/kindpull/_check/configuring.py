@@ -43,7 +43,7 @@ def _as_given(renderer: Renderer, sources: Sources, target: Target) -> Configure
     """Finding keys takes many renderings, and those with no cluster are much quicker."""
     if _needs_target(renderer, sources):
         renderer = replace(renderer, target=target)
-    known = [*sources.resources, *sources.definitions]
+    known = [*sources.resources, *sources.definitions, *sources.dependencies]
     definitions = [each for each in known if each.is_a("CustomResourceDefinition")]
     return ConfiguredChart.as_given(renderer, sources.values, definitions)
 

@@ -43,12 +43,14 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         public=tuple(arguments.public),
         images=tuple(map(_image, arguments.image)),
         apply=tuple(map(_path, arguments.apply)),
+        dependencies=tuple(map(_path, getattr(arguments, "with"))),
         rotate=arguments.rotate,
         as_is=arguments.as_is,
         predict=arguments.predict,
         ignores=tuple(map(_ignore, arguments.ignore)),
     )
-    if [*options.paths, *options.values_files, *options.apply].count(STANDARD_INPUT) > 1:
+    read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
+    if read.count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
     if options.as_is and options.secret_keys:
         raise UsageError(
@@ -135,6 +137,13 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from (("--public", glob) for glob in options.public)
     yield from (("--image", f"{image.name}={image.local}") for image in options.images)
     yield from (("--apply", str(path)) for path in options.apply)
+    yield from (("--with", str(path)) for path in options.dependencies)
+    yield from (("--node-label", "=".join(pair)) for pair in settings.node_label)
+    yield from (("--node-resource", "=".join(pair)) for pair in settings.node_resource)
+    if settings.node_preset:
+        yield "--node-preset", settings.node_preset
+    if "operator_wait" in settings.origins:
+        yield "--operator-wait", f"{settings.operator_wait:g}"
     yield from (("--ignore", str(ignore)) for ignore in options.ignores)
     if settings.kubernetes:
         yield "--kubernetes", settings.kubernetes

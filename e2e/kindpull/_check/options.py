@@ -39,6 +39,7 @@ class Options:
     public: tuple[str, ...] = ()
     images: tuple[OwnImage, ...] = ()
     apply: tuple[Path, ...] = ()
+    dependencies: tuple[Path, ...] = ()
     rotate: bool = False
     as_is: bool = False
     predict: bool = False

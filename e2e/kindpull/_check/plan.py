@@ -10,6 +10,7 @@ from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Rendered
 from kindpull._charts import hooks, templates
 from kindpull._charts.offline import OfflineCluster
+from kindpull._check.dependencies import install_dependencies
 from kindpull._check.operations import Operations
 from kindpull._check.options import Options
 from kindpull._check.release import Release
@@ -30,17 +31,16 @@ def prepare(sources: Sources, options: Options) -> Plan:
     yield from sources.notes
     yield Rendered(sources.definitions, ())
     yield CreateNamespace(options.namespace)
+    yield from install_dependencies(sources.dependencies, options)
     yield Apply(sources.definitions)
-    yield from _create_secrets(_left_to_users(sources.secrets.by_hand, sources.resources))
+    yield from _create_secrets(_first_secrets(sources))
 
 
 def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     operations = Operations(options.really_runs, has_operators=bool(options.images))
     installed = release.install()
-    by_hand = _left_to_users(release.secrets, installed.everything)
-    yield from _exchange_secrets(
-        _left_to_users(sources.secrets.by_hand, sources.resources), by_hand
-    )
+    by_hand = _left_to_users(release.secrets, [*installed.everything, *sources.dependencies])
+    yield from _exchange_secrets(_first_secrets(sources), by_hand)
     yield from _announce(installed, never_run="upgrade")
     yield from (Note(Topic.NAMED_IN_VALUES, name) for name in sources.secrets.from_values)
     yield from _notes(release, installed, options.namespace)
@@ -74,6 +74,10 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     yield from operations.delete(current, earlier_hooks)
     if options.rotate:
         yield from operations.install_again(current)
+
+
+def _first_secrets(sources: Sources) -> list[SecretName]:
+    return _left_to_users(sources.secrets.by_hand, [*sources.resources, *sources.dependencies])
 
 
 def _left_to_users(names: Iterable[SecretName], resources: Iterable[Resource]) -> list[SecretName]:

@@ -7,7 +7,7 @@ from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.notes import Note, Topic, paragraphs
-from kindpull._analysis.outcomes import Outcome, Outcomes
+from kindpull._analysis.outcomes import Outcome, Outcomes, Rejection, UnknownField, Watched
 from kindpull._analysis.workload_results import workload_results
 from kindpull._check.options import Options
 from kindpull._objects.images import matches_glob, parsed
@@ -25,17 +25,31 @@ def fill(
     whole: bool,
 ) -> None:
     """`whole` is false for a check that was cut short."""
-    outcomes = Outcomes(list(allowing_for_controllers(sequence)))
+    outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
     advisor = advising(outcomes)
     accounting = Accounting(outcomes, options.is_public, [each.chart for each in advisor.charts])
     collected = collect_findings(accounting, advisor, options.ignores)
     report.workloads = workload_results(outcomes, collected.accepted)
     report.findings, report.images = collected.findings, accounting.images()
+    report.watched_seconds = sum(each.seconds for each in outcomes.of_type(Watched))
     notes = [*outcomes.of_type(Note), *accounting.notes()]
+    for each in outcomes.of_type(Watched)[:1]:
+        silence = f"until {each.quiet_seconds:g} s had passed with no activity (--operator-wait)"
+        notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s, {silence}"))
+        claimed = {**each.node.labels, **each.node.resources}
+        notes += (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
     if whole:
         notes += _idle_flags(outcomes, [each.image for each in report.images], options)
         notes += (Note(Topic.IDLE_IGNORE, f"--ignore {each}") for each in collected.idle_ignores)
     report.notes += paragraphs(notes)
+
+
+def _sparing_dependencies(sequence: Sequence[Outcome]) -> Iterator[Outcome]:
+    for each in sequence:
+        if not (isinstance(each, Rejection | UnknownField) and each.resource.origin.is_dependency):
+            yield each
+        elif isinstance(each, Rejection):
+            yield Note(Topic.DEPENDENCY_REFUSED, str(each.resource.ref))
 
 
 def _idle_flags(outcomes: Outcomes, named: list[str], options: Options) -> Iterator[Note]:
@@ -44,6 +58,7 @@ def _idle_flags(outcomes: Outcomes, named: list[str], options: Options) -> Itera
     for glob in options.public:
         if not any(matches_glob(image, glob) for image in images):
             yield Note(Topic.IDLE_FLAG, f"--public {glob}")
+    images += [c.image for each in outcomes.runs.values() for c in each.template.containers]
     for own in options.images:
         if not any(map(own.matches, images)):
             yield Note(Topic.IDLE_FLAG, f"--image {own.name}")

@@ -16,6 +16,7 @@ from kindpull._check.reporting import fill
 from kindpull._check.sources import Sources, read_sources
 from kindpull._check.steps import Executor
 from kindpull._host.settings import Settings
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.resources import Resource
 from kindpull._objects.sensitive import credentials_in
 from kindpull._report.model import Report
@@ -23,20 +24,21 @@ from kindpull._report.model import Report
 
 def run_check(options: Options, settings: Settings, report: Report) -> None:
     values = load_values(options.values_files, options.assignments)
+    node = NodeFeatures.from_settings(settings)
     predictor = Predictor(options, settings) if options.predict else None
     offline = predictor.target if predictor else OfflineCluster(settings.kubernetes)
     outcomes: list[Outcome] = []
     drafted: list[Resource] = []
     try:
         sources = read_sources(options, values, settings, offline)
-        drafted = sources.resources
+        drafted = [*sources.resources, *sources.dependencies]
         refuse_idle_keys(sources, options)
         if predictor:
             _carry_out(sources, options, settings, predictor, outcomes, report)
             return
         from kindpull._check.kind.session import on_kind  # a prediction needs none of this
 
-        with on_kind(options, settings, report) as executor:
+        with on_kind(options, node, settings, report) as executor:
             _carry_out(sources, options, settings, executor, outcomes, report)
     finally:  # an error, too, may quote a value
         rendered = [r for each in outcomes if isinstance(each, Rendered) for r in each.resources]

@@ -35,6 +35,7 @@ class Sources:
     """The objects of `--apply`."""
     notes: Sequence[Note]
     secrets: SecretChoice
+    dependencies: Sequence[Resource] = ()
 
     @functools.cached_property
     def resources(self) -> list[Resource]:
@@ -64,8 +65,10 @@ def read_sources(
         for path in charts
         for prefix in [f"{path}/" * (len(charts) > 1)]
     ]
+    dependencies = list(_dependencies(options, settings, offline))
     if served := offline.api_versions():  # Helm installs the definitions before it asks
-        defined = custom_kinds(each for renderer in renderers for each in renderer.definitions())
+        own = (each for renderer in renderers for each in renderer.definitions())
+        defined = custom_kinds([*dependencies, *own])
         offline = replace(offline, api_versions=lambda: served | as_capabilities(defined))
         renderers = [replace(each, target=offline) for each in renderers]
     plain = [_read(path, options, settings) for path in options.paths if not chart_at(path)]
@@ -79,9 +82,11 @@ def read_sources(
         [each for files in applied for each in files.resources],
         [Note(Topic.PASSED_OVER, str(f)) for files in plain + applied for f in files.passed_over],
         SecretChoice(),
+        dependencies,
     )
     is_whole = all(r.chart.path in drafts and not templates.uses_lookup(r.chart) for r in renderers)
-    choice = choose_secrets(options, values.tree, sources.resources, is_whole=is_whole)
+    secrets = [each for each in dependencies if each.is_a("Secret")]
+    choice = choose_secrets(options, values.tree, [*sources.resources, *secrets], is_whole=is_whole)
     sources = replace(sources, secrets=choice)
     is_final = len(sources.drafts) == len(charts)
     if is_final and not any(templates.asks_the_cluster(each.chart) for each in renderers):
@@ -103,6 +108,22 @@ def _read(path: Path, options: Options, settings: Settings) -> ManifestFiles:
     if file := kustomization_at(path):
         return ManifestFiles(kustomize(file, options.namespace, settings))
     return read_manifests(path, options.namespace)
+
+
+def _dependencies(
+    options: Options, settings: Settings, offline: OfflineCluster
+) -> Iterator[Resource]:
+    """A chart is given its default values, and its own name as the release's."""
+    for path in options.dependencies:
+        if folder := chart_at(path):
+            chart = read_chart(folder)
+            renderer = Renderer(chart, chart.name, options.namespace, settings, offline, f"{path}/")
+            found: Sequence[Resource] = renderer.render(Values())
+        else:
+            found = _read(path, options, settings).resources
+        if not found:
+            raise UsageError(f"--with: {path} holds no Kubernetes object.")
+        yield from (replace(r, origin=replace(r.origin, is_dependency=True)) for r in found)
 
 
 def _drafts(

@@ -76,6 +76,8 @@ class AwaitOperators:
     """Wait until they have made their workloads, or taken old names off them, and probe those."""
 
     old_secrets: frozenset[str] = frozenset()
+    of_dependencies: bool = False
+    """Only they have started, so what has been made by then is theirs, and is not probed."""
 
 
 Step = (

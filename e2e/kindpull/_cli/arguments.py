@@ -87,9 +87,12 @@ def build_parser() -> argparse.ArgumentParser:
     status.add_argument("--json", metavar="FILE", help="write it as JSON; - is standard output")
 
     explain = command(
-        "explain", "say why a pod could or could not use its images", "-n gpu daemon-x7k2p"
+        "explain",
+        "say why a pod could or could not use its images",
+        "-n gpu daemon-x7k2p",
+        "ds/daemon",
     )
-    explain.add_argument("pod", metavar="POD")
+    explain.add_argument("pod", metavar="POD", help="its name, or a workload as KIND/NAME")
     explain.add_argument("-n", "--namespace", help="needed only if several have such a pod")
 
     down = command("down", "remove a cluster", "", "--all")

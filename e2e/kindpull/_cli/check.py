@@ -43,8 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeatable(pulls, "--secret", "[NAMESPACE/]NAME", "a pull secret made by hand (regcred)")
     repeatable(pulls, "--secret-key", "KEY", "a key to set to it (all that the chart has)")
     repeatable(pulls, "--public", "GLOB", "images that need no secret (none)")
-    repeatable(pulls, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
-    repeatable(pulls, "--apply", "FILE", "objects to add afterwards, such as custom resources")
     repeatable(pulls, "--ignore", "CODE[:KIND/NAME]", "accept a known finding")
     pulls.add_argument(
         "--as-is",
@@ -53,6 +51,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     pulls.add_argument(
         "--rotate", action="store_true", help="then rename the secret, upgrade and check again"
+    )
+
+    live = parser.add_argument_group("operators", "All but the last two can be repeated.")
+    repeatable(live, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
+    repeatable(live, "--apply", "FILE", "objects to add afterwards, such as custom resources")
+    repeatable(live, "--with", "PATH", "a dependency: installed first, and not judged")
+    live.add_argument("--node-label", action="append", metavar="K=V", help="label the node")
+    live.add_argument(
+        "--node-resource", action="append", metavar="NAME=N", help="have it claim a device"
+    )
+    live.add_argument("--node-preset", metavar="NAME", help="a set of both: nvidia-gpu")
+    live.add_argument(
+        "--operator-wait", metavar="SECONDS", help="how long an operator may stay silent (10)"
     )
 
 
@@ -68,4 +79,5 @@ def check(arguments: argparse.Namespace, settings: "Settings", report: "Report")
 def input_paths(arguments: argparse.Namespace) -> list[Path]:
     values = [part for each in arguments.values for part in (each, *each.split(","))]
     archives = [os.path.expanduser(each.partition("=")[2]) for each in arguments.image]  # noqa: PTH111
-    return [Path(each) for each in (*arguments.paths, *arguments.apply, *values, *archives) if each]
+    given = (*arguments.paths, *arguments.apply, *getattr(arguments, "with"), *values, *archives)
+    return [Path(each) for each in given if each]

@@ -29,9 +29,19 @@ def create(home: Home, settings: Settings) -> State:
         api = Api(home.kubeconfig)
         for item in yaml.safe_load_all(data_path("manifests/kind/kubelet-access.yaml").read_text()):
             api.create(item)
-        workers.await_ready(api, Node(inventory.control_plane_name(home.name)))
+        node = Node(inventory.control_plane_name(home.name))
+        if image.has_coredns:
+            _start_dns(api, node)
+        workers.await_ready(api, node)
         _await_default_account(api)
     return State(image.name, image.id, image.built, image.version, DEFAULT_POLICY, DEFAULT_POLICY)
+
+
+def _start_dns(api: Api, node: Node) -> None:
+    node.run("systemctl", "enable", "--now", "coredns")
+    service, endpoints = yaml.safe_load_all(data_path("manifests/node/dns.yaml").read_text())
+    api.create(service)
+    api.create(endpoints | {"endpoints": [{"addresses": [node.address]}]})
 
 
 def _await_default_account(api: Api) -> None:

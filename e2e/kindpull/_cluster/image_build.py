@@ -17,10 +17,11 @@ from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import cache_folder, data_path
 from kindpull._host.locks import FileLock
-from kindpull._host.progress import step
+from kindpull._host.progress import say, step
 from kindpull._registry.oci import IDLE, Blueprint, Layer, write_archive, write_layer
 
 VERSION_LABEL = "dev.kindpull.built"
+DNS_LABEL = "dev.kindpull.coredns"
 
 _RECIPE = "1"  # raise it when a change to this file changes the images
 _SUITE = "trixie"
@@ -29,6 +30,7 @@ _DEBIAN_PACKAGES = (
     "conntrack,ethtool,kmod,mount,procps,etcd-server,docker-registry"
 )
 _KUBERNETES_PACKAGES = ("kubernetes-node", "kubernetes-server", "kubernetes-client")
+_COREDNS = "1.8.4"
 _CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PLATFORMS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 _LAYERS = ("shell", "etcd", "registry", "iptables")
@@ -36,7 +38,8 @@ _LAYERS = ("shell", "etcd", "registry", "iptables")
 
 def node_tag(version: str) -> str:
     overlay = [name.encode() + path.read_bytes() for name, path in _overlay().items()]
-    return f"kindpull.test/node:v{version}-{_hash(_system_hash().encode(), *overlay)}"
+    inputs = _hash(_system_hash().encode(), _COREDNS.encode(), *overlay)
+    return f"kindpull.test/node:v{version}-{inputs}"
 
 
 def registry_tag() -> str:
@@ -47,10 +50,10 @@ def build_node(version: str) -> str:
     tag = node_tag(version)
     with _workshop() as scratch:
         if not has_image(tag):
-            binaries = _kubernetes(version)
+            binaries, coredns = _kubernetes(version), _coredns()
             system = _debian(scratch)
             with step(f"Building the node image for Kubernetes {version}"):
-                _load(tag, _node(version, binaries, system, scratch), scratch)
+                _load(tag, _node(version, binaries, coredns, system, scratch), scratch)
     return tag
 
 
@@ -85,6 +88,14 @@ def _kubernetes(version: str) -> Path:
             f"Cannot build: conda-forge has no Kubernetes {version} for {architecture()}.",
             "Choose 1.34.3 or 1.33.4, or use --images pull.",
         ) from None
+
+
+def _coredns() -> Path | None:
+    try:
+        return packages.install(["coredns"], _COREDNS, _PLATFORMS.get(architecture())) / "coredns"
+    except packages.NoSuchPackage:
+        say(f"conda-forge has no CoreDNS for {architecture()}, so this node will have no DNS")
+        return None
 
 
 def _debian(scratch: Path) -> Path:
@@ -134,7 +145,9 @@ def _mirror() -> list[str]:
     return [mirror for mirror in mirrors if "@" not in mirror][:1]  # no password on a command line
 
 
-def _node(version: str, binaries: Path, system: Path, scratch: Path) -> Blueprint:
+def _node(
+    version: str, binaries: Path, coredns: Path | None, system: Path, scratch: Path
+) -> Blueprint:
     def image(*layers: Layer, **runtime: object) -> Blueprint:
         return Blueprint.of(layers, architecture(), **runtime)
 
@@ -153,6 +166,7 @@ def _node(version: str, binaries: Path, system: Path, scratch: Path) -> Blueprin
         write_archive(file, {f"registry.k8s.io/{name}": each for name, each in preloaded.items()})
     kubernetes: dict[str, Path | bytes] = {
         **programs("kubeadm", "kubelet", "kubectl", *_CONTROL_PLANE),
+        **({"usr/local/bin/coredns": coredns} if coredns else {}),
         **_overlay(),
         "kind/images.tar": scratch / "images.tar",
         "kind/version": f"v{version}".encode(),
@@ -163,7 +177,7 @@ def _node(version: str, binaries: Path, system: Path, scratch: Path) -> Blueprin
         Entrypoint=["/usr/local/bin/entrypoint"],
         Env=["PATH=/usr/local/bin:/usr/sbin:/usr/bin", "container=docker"],
         StopSignal="SIGRTMIN+3",
-        Labels={VERSION_LABEL: version},
+        Labels={VERSION_LABEL: version} | ({DNS_LABEL: _COREDNS} if coredns else {}),
     )
 
 

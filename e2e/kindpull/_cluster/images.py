@@ -37,6 +37,8 @@ class NodeImage:
     version: str
     built: bool
     """Whether kindpull built it, under whatever name it has now."""
+    has_coredns: bool = False
+    """As a service of the node. An official image has kubeadm's pods instead."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,8 @@ def _describe(name: str) -> NodeImage:
         details = engine().images.get(name).attrs
         labels = (details.get("Config") or {}).get("Labels") or {}
         built = labels.get(image_build.VERSION_LABEL)
-        return NodeImage(name, details["Id"], built or _version_inside(name), built=bool(built))
+        version, has_coredns = built or _version_inside(name), image_build.DNS_LABEL in labels
+        return NodeImage(name, details["Id"], version, bool(built), has_coredns)
 
 
 def _version_inside(name: str) -> str:

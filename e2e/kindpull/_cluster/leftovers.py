@@ -2,6 +2,7 @@
 
 from kindpull._cluster import inventory, workers
 from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.node_labels import restore_nodes
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._registry.registry import container_names
 from kindpull._registry.routes import OWN_HOSTS
@@ -30,6 +31,7 @@ def sweep(cluster: Cluster) -> None:
     for api_version, kind in _CLUSTER_WIDE:
         for item in cluster.api.items(api_version, kind, labels=TEMPORARY):
             discard(cluster.api, item)
+    restore_nodes(cluster.api)  # once no operator has the right to label them again
     for node in cluster.nodes.values():
         own = (n for n in node.image_names() if n.startswith(OWN_HOSTS) and "@" not in n)
         # No name of these is ever used again, so nobody need wait for them to go.

@@ -25,6 +25,10 @@ class Settings:
     workers: int | None = None
     keep: bool = False
     timeout: float = 120
+    operator_wait: float = 10
+    node_label: tuple[tuple[str, str], ...] = ()
+    node_resource: tuple[tuple[str, str], ...] = ()
+    node_preset: str | None = None
     kind: Path | None = None
     kubectl: Path | None = None
     helm: Path | None = None
@@ -60,6 +64,19 @@ def _duration(text: str) -> float:
     return float(text.rstrip("sm")) * (60 if text.endswith("m") else 1)
 
 
+def _pairs(text: str) -> tuple[tuple[str, str], ...]:
+    written = [each.strip() for each in text.split(",")] if text else []
+    parts = (_matching(r"[^=]+=.*", "KEY=VALUE")(each).partition("=") for each in written)
+    return tuple((key, value) for key, _, value in parts)
+
+
+def _as_text(value: object) -> str:
+    """A repeated flag, or a list or table in TOML, is read as a variable would spell it."""
+    if isinstance(value, dict):
+        value = [f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in value.items()]
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _path(text: str) -> Path:
     try:
         return STANDARD_OUTPUT if text == "-" else Path(text).expanduser().absolute()
@@ -80,6 +97,10 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "workers": lambda text: int(_matching(r"[0-9]", "a number from 0 to 9")(text)),
     "keep": _switch,
     "timeout": _duration,
+    "operator_wait": _duration,
+    "node_label": _pairs,
+    "node_resource": _pairs,
+    "node_preset": str,
     **dict.fromkeys(("kind", "kubectl", "helm", "json", "junit", "html", "artifacts"), _path),
 }
 
@@ -106,7 +127,7 @@ def resolve_settings(
         if origin is None or name not in only:
             continue
         try:
-            values[name] = parse(str(sources[origin]))
+            values[name] = parse((_as_text if parse is _pairs else str)(sources[origin]))
         except UsageError as error:
             raise UsageError(f"{origin}: {error.cause}", error.remedy) from None
         origins[name] = origin

@@ -55,6 +55,7 @@ class Endpoint:
     plural: str
     namespaced: bool
     verbs: frozenset[str]
+    short_names: tuple[str, ...]
 
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         scope = f"/namespaces/{quote(namespace, '')}" if self.namespaced and namespace else ""
@@ -120,6 +121,7 @@ class Api:
                 each["name"],
                 each["namespaced"],
                 frozenset(each["verbs"] or ()),
+                tuple(each.get("shortNames") or ()),
             )
             for each in self.request("GET", _root(api_version)).body["resources"]
             if "/" not in each["name"]

@@ -54,6 +54,10 @@ class PodTemplate:
     """Its controller may give it secrets from elsewhere, so a denial is no verdict."""
     makes_account: bool = False
     """Its controller creates the ServiceAccount."""
+    is_mutated: bool = False
+    """A webhook has changed what decides its pulls."""
+    injected: tuple[str, ...] = ()
+    """The names of the containers that a webhook has added."""
 
     @classmethod
     def of(cls, workload: Resource) -> Self:

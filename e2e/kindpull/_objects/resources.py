@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from kindpull._objects.trees import Tree, mapping, text, without
@@ -34,6 +34,10 @@ class Origin:
     occurrence: int = 0
     """How many objects of the same kind and name come before it in its file."""
     by_operator: bool = False
+    live_name: str = field(default="", compare=False)
+    """What an operator called it, if the report leaves out a random part of that."""
+    is_dependency: bool = False
+    """It comes from `--with`, and is not judged."""
     made_by: str = ""
     """What a controller would make it from, if the input does not write it as it is here."""
 

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.node import Node
+from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
 from kindpull._kube.watch import Event, Watch
@@ -47,6 +48,13 @@ class Observation:
 
 def containers(pod: Object) -> list[Object]:
     return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+
+
+def container_names(pod: Object, only: str | None) -> list[str]:
+    names = [each["name"] for each in containers(pod)]
+    if only is not None and only not in names:
+        raise UsageError(f"The pod has no container {only!r}, only {', '.join(names)}.")
+    return [only] if only else names
 
 
 def container_statuses(pod: Object) -> list[Object]:

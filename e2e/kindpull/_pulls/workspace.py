@@ -33,6 +33,8 @@ class Workspace:
         )
         self.evidence = evidence_collector(cluster)
         self.undo = contextlib.ExitStack()
+        self.after_undo = self.undo.enter_context(contextlib.ExitStack())
+        """For what an operator could change again while it has its rights."""
         self.redactor = Redactor()
         """It knows the passwords that a test has chosen itself."""
         self._applied: dict[tuple[object, ...], Object] = {}

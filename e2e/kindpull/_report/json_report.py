@@ -14,6 +14,7 @@ def render_json(report: Report) -> str:
         "basis": report.basis,
         "error": report.error,
         "seconds": round(report.seconds, 3),
+        "watched_seconds": round(report.watched_seconds, 3),
         "reproduce": report.reproduce,
         "cluster": _fields(report.cluster, "name", "kubelet_version", "runtime", "policy"),
         "notes": report.notes,

@@ -179,6 +179,8 @@ class Report:
     seconds: float = 0
     basis: Basis = Basis.OBSERVED
     images: list[ImageResult] = field(default_factory=list)
+    watched_seconds: float = 0
+    """How long operators were given to work."""
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""
 

@@ -43,7 +43,7 @@ def test_controller_drops_secrets(driver: Driver) -> None:
 
     driver.install()
 
-    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}])
+    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}], exact=True)
     expect(daemon).to_be_ready(cached=True)
     expect(daemon).to_have_event("Pulled", "already present on machine")
 
@@ -59,7 +59,7 @@ def test_separate_daemon_image(sandbox: Sandbox, driver: Driver) -> None:
 
     driver.install(daemon=own_image)
 
-    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}])
+    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}], exact=True)
     expect(daemon).to_be_ready(cached=False)
     expect(daemon).to_have_event("Pulled", "Successfully pulled")
 
@@ -80,7 +80,7 @@ def test_several_secrets(sandbox: Sandbox, driver: Driver) -> None:
     driver.install(imagePullSecrets=listed, daemon={"image": sandbox.private_image()})
     daemon = driver.request_daemon()
 
-    expect(daemon).to_have_spec(imagePullSecrets=listed)
+    expect(daemon).to_have_spec(imagePullSecrets=listed, exact=True)
     expect(daemon).to_be_ready(cached=False)
     expect(daemon).not_to_have_event("Failed")
 
@@ -130,7 +130,7 @@ def test_service_account(sandbox: Sandbox, image: Image) -> None:
     expect(daemon).to_have_spec(imagePullSecrets=[])
     daemon.restart()
 
-    expect(daemon).to_have_spec(imagePullSecrets=[{"name": "regcred"}])
+    expect(daemon).to_have_spec(imagePullSecrets=[{"name": "regcred"}], exact=True)
     expect(daemon).to_be_ready(cached=True)
     expect(daemon).to_have_event("Pulled", "already present on machine")
 

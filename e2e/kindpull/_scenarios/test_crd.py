@@ -25,7 +25,7 @@ def test_pruned_field(sandbox: Sandbox, driver: Driver) -> None:
     sandbox.apply(sandbox.render(CHART, driver.values(**THROUGH_THE_RESOURCE)))
 
     driver.await_ready()
-    expect(driver.daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}])
+    expect(driver.daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}], exact=True)
     expect(driver.daemon).to_be_ready(cached=True)
 
 

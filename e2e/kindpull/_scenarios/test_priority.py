@@ -1,9 +1,14 @@
 """One DaemonSet of a driver lacks the priority class that its sibling has."""
 
+from typing import Any
+
 from kindpull import Sandbox, expect
 from kindpull._scenarios.driver import CHART, Driver
 
-NODE_CRITICAL = {"priorityClassName": "system-node-critical", "priority": 2_000_001_000}
+NODE_CRITICAL: dict[str, Any] = {
+    "priorityClassName": "system-node-critical",
+    "priority": 2_000_001_000,
+}
 
 
 def test_pending_on_a_full_node(sandbox: Sandbox, driver: Driver) -> None:
@@ -20,7 +25,7 @@ def test_pending_on_a_full_node(sandbox: Sandbox, driver: Driver) -> None:
 
     expect(driver.plugin).to_have_spec(nodeName=node, **NODE_CRITICAL)
     assert sum(len(tenant.pods) for tenant in tenants) == 1, "the plugin should preempt one tenant"
-    expect(daemon).to_have_spec(priority=0, containers=[{"resources": {}}])
+    expect(daemon).to_have_spec(priority=0, containers=[{"resources": {}}], exact=True)
     expect(daemon).to_be_unschedulable("Too many pods")
     expect(daemon).to_have_event("FailedScheduling", "Too many pods")
 

@@ -179,9 +179,9 @@ def test_controller_keeps_a_stale_secret(sandbox: Sandbox, driver: Driver) -> No
     driver.secret.delete()
     driver.install("neverReconcile", imagePullSecrets=rotated)
     # A later daemon gets the new secret, which shows that the controller has been past the first.
-    expect(driver.request_daemon("later")).to_have_spec(imagePullSecrets=rotated)
+    expect(driver.request_daemon("later")).to_have_spec(imagePullSecrets=rotated, exact=True)
 
-    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}])
+    expect(daemon).to_have_spec(imagePullSecrets=[{"name": driver.secret}], exact=True)
     expect(daemon).to_be_ready()
     daemon.restart()
     expect(daemon).to_be_denied(cached=True)
@@ -189,6 +189,6 @@ def test_controller_keeps_a_stale_secret(sandbox: Sandbox, driver: Driver) -> No
 
     driver.install(imagePullSecrets=rotated)
 
-    expect(daemon).to_have_spec(imagePullSecrets=rotated)
+    expect(daemon).to_have_spec(imagePullSecrets=rotated, exact=True)
     expect(daemon).to_be_ready(cached=True)
     expect(daemon).not_to_have_event("Failed")

@@ -1,21 +1,26 @@
 """`expect(workload)`: assertions that wait, and that hold only if they hold for every pod."""
 
+import functools
 import json
+import re
 import time
 from collections.abc import Callable
 from typing import Any
 
 from kindpull._analysis.kubelet_rules import always_warns_of_missing_secrets
+from kindpull._charts.assignments import parse_key
 from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Object
 from kindpull._testing import conditions
 from kindpull._testing.conditions import Never
-from kindpull._testing.handles import Workload
+from kindpull._testing.handles import CustomResource, Workload
+from kindpull._testing.matching import require_pod_fields
 
 __tracebackhide__ = True  # pytest then shows a failure at the test's own line
 
 _MISSING_SECRET = "FailedToRetrieveImagePullSecret"
+_STEADY_SECONDS = 1
 
 
 class FaultReached(Exception):
@@ -26,21 +31,30 @@ class FaultReached(Exception):
         self.pod: str = next((pod["metadata"]["name"] for pod in workload.pods), "POD")
 
 
-def expect(workload: Workload, *, timeout: float | None = None) -> "Expectation":
-    if not isinstance(workload, Workload):
+def expect(workload: Workload | CustomResource, *, timeout: float | None = None) -> "Expectation":
+    if not isinstance(workload, Workload | CustomResource):
         raise UsageError(
-            f"expect() takes a workload, not {type(workload).__name__}.",
-            "Get one from sandbox.pod(), sandbox.daemonset() or sandbox.workload().",
+            f"expect() takes a workload or a custom resource, not {type(workload).__name__}.",
+            "Get one from sandbox.pod(), sandbox.workload() or sandbox.resource().",
         )
     return Expectation(workload, timeout)
 
 
 class Expectation:
-    def __init__(self, workload: Workload, timeout: float | None) -> None:
-        self._workload = workload
-        self._space = workload._space
-        self._cluster = workload._space.cluster
+    def __init__(self, subject: Workload | CustomResource, timeout: float | None) -> None:
+        self._subject = subject
+        self._space = subject._space
+        self._cluster = subject._space.cluster
         self._timeout = self._cluster.settings.timeout if timeout is None else timeout
+
+    @property
+    def _workload(self) -> Workload:
+        if isinstance(self._subject, Workload):
+            return self._subject
+        raise UsageError(
+            f"{self._subject} has no pods of its own.",
+            "Use to_have_condition() or to_have_field(), or find its sandbox.workloads(owner=...).",
+        )
 
     def to_be_ready(self, *, cached: bool | None = None) -> None:
         """`cached=True`: the registry was not asked. `cached=False`: it served the image."""
@@ -90,12 +104,64 @@ class Expectation:
         self._wait("to match no node", attempt)
         self._fault("left with no node to run on")
 
-    def to_have_spec(self, **fields: Any) -> None:
-        """These pod spec fields, as admitted. A mapping matches on the keys that it gives."""
-        plain = json.loads(json.dumps(fields, default=str))
-        self._every_pod(
-            f"to have {plain}", lambda pod: conditions.has_spec(pod, plain), all_replicas=False
+    def to_run_on_nodes(self, count: int) -> None:
+        """Its pods are all Ready, on just so many nodes, and it has no other pod to come."""
+        since: list[float] = []
+
+        def attempt() -> None:
+            held = since.pop() if since else time.monotonic()
+            current = self._workload._rollout()
+            for pod in current.pods:
+                conditions.ready(self._space, pod, None)
+            nodes = {pod["spec"]["nodeName"] for pod in current.pods}
+            if len(nodes) != count or len(current.pods) != current.desired:
+                have = f"{len(current.pods)} of {current.desired} pods"
+                raise NotYet(f"it has {have}, on {', '.join(sorted(nodes)) or 'no node'}")
+            since.append(held)
+            if time.monotonic() - held < _STEADY_SECONDS:
+                raise NotYet("its controller may not have seen the latest node")
+
+        self._wait(f"to run on {count} nodes", attempt)
+
+    def to_have_spec(self, *, exact: bool = False, **fields: Any) -> None:
+        """These pod spec fields, as admitted. Unless `exact`, a list may have other items too."""
+        if not (plain := _as_json(fields)):
+            raise UsageError("to_have_spec() needs a field.", "Give such as imagePullSecrets=[].")
+        require_pod_fields(self._cluster.api, plain)
+        has_spec = functools.partial(conditions.has_spec, fields=plain, exact=exact)
+        self._every_pod(f"to have {plain}", has_spec, all_replicas=False)
+
+    def to_have_field(self, path: str, value: Any) -> None:
+        """Of the object itself, at a path such as `status.nodes[0].state`."""
+        if value is None:
+            raise UsageError("to_have_field() needs a value: a misspelt path would match None.")
+        steps, plain = parse_key(path.removeprefix("."), "to_have_field"), _as_json(value)
+        self._wait(
+            f"to have {path}: {plain!r}",
+            lambda: conditions.has_field(self._subject._current(), steps, plain),
         )
+
+    def to_have_condition(
+        self, type: str, status: bool | str = True, *, reason: str | None = None
+    ) -> None:
+        """One that says it is about an earlier generation of the object does not count."""
+        self._wait(
+            f"to have the condition {type}={status}" + (f" ({reason})" if reason else ""),
+            lambda: conditions.has_condition(self._subject._current(), type, str(status), reason),
+        )
+
+    def to_log(self, text: str | re.Pattern[str], *, container: str | None = None) -> None:
+        """Each pod's log holds this text, or a match of this compiled pattern."""
+        pattern = re.compile(re.escape(text)) if isinstance(text, str) else text
+        if pattern.search(""):
+            raise UsageError(f"{text!r} is in every log.")
+
+        def has_logged(pod: Object) -> None:
+            if not pattern.search(log := self._workload._log_of(pod, container)):
+                last = log.strip().rpartition("\n")[2]
+                raise NotYet(f"the log of {pod['metadata']['name']} ends with {last!r}")
+
+        self._every_pod(f"to log {text!r}", has_logged)
 
     def to_have_event(self, reason: str, containing: str = "", *, times: int = 1) -> None:
         def has_event(pod: Object) -> None:
@@ -163,7 +229,7 @@ class Expectation:
         self._wait(wanted, attempt, extra)
 
     def _wait(self, wanted: str, attempt: Callable[[], None], extra: float = 0) -> None:
-        what = f"{self._workload} {wanted}"
+        what = f"{self._subject} {wanted}"
         try:
             self._cluster.watch.wait(what, attempt, timeout=self._timeout + extra)
         except Never as never:
@@ -174,6 +240,8 @@ class Expectation:
             raise AssertionError(self._report(what, seen, "")) from None
 
     def _report(self, what: str, seen: str, cause: str) -> str:
+        if not isinstance(self._subject, Workload):
+            return self._space.redactor.redact(f"Expected {what}\n  {'Seen:':14}{seen}")
         moments = self._space.evidence.timeline(self._workload.pods)
         events = [f"{m.source}: {m.text}" for m in moments if m.source != "registry"]
         answers = [m.text for m in moments if m.source == "registry"]
@@ -193,3 +261,8 @@ class Expectation:
     def _fault(self, state: str) -> None:
         if self._space.lasting:
             raise FaultReached(self._workload, state)
+
+
+def _as_json(value: Any) -> Any:
+    """Images and secrets become their names."""
+    return json.loads(json.dumps(value, default=str))

@@ -5,14 +5,16 @@ from typing import Any
 from kindpull._analysis.denial import Cause, describe_secrets, explain_denial
 from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.pull_outcome import PullOutcome
-from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.errors import InfrastructureError
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
 from kindpull._kube.watch import Event
+from kindpull._objects.trees import KeyPath, dig, format_key, mappings, text
 from kindpull._pulls.live_diagnosis import diagnose_live
-from kindpull._pulls.observe import Observation, container_status, containers
+from kindpull._pulls.observe import Observation, container_names, container_status, containers
 from kindpull._pulls.workspace import Workspace
 from kindpull._report.cleaning import one_line
+from kindpull._testing.matching import matches
 
 
 class Never(Exception):
@@ -42,10 +44,7 @@ def ready(space: Workspace, pod: Object, cached: bool | None) -> None:
 
 
 def denied(space: Workspace, pod: Object, cached: bool | None, container: str | None) -> None:
-    names = [each["name"] for each in containers(pod)]
-    if container is not None and container not in names:
-        raise UsageError(f"The pod has no container {container!r}, only {', '.join(names)}.")
-    for name in [container] if container else names:
+    for name in container_names(pod, container):
         seen = _observe(space, pod, name)
         if seen.outcome is PullOutcome.DENIED:
             break
@@ -64,10 +63,31 @@ def unschedulable(pod: Object, because: str) -> None:
         raise NotYet(f"{name} is Pending: {said or 'the scheduler has not tried it yet'}")
 
 
-def has_spec(pod: Object, fields: dict[str, Any]) -> None:
+def has_spec(pod: Object, fields: dict[str, Any], *, exact: bool) -> None:
     for name, wanted in fields.items():
-        if not _contains(found := pod["spec"].get(name), wanted):
+        if not matches(found := pod["spec"].get(name), wanted, exact=exact):
             raise NotYet(f"{pod['metadata']['name']} has {name}: {found!r}")
+
+
+def has_field(item: Object, path: KeyPath, wanted: Any) -> None:
+    """An absent field matches nothing, since its name may be misspelt."""
+    if (found := dig(item, *path)) is None:
+        raise NotYet(f"it has no {format_key(path)}")
+    if not matches(found, wanted, exact=False):
+        raise NotYet(f"it has {format_key(path)}: {found!r}")
+
+
+def has_condition(item: Object, kind: str, status: str, reason: str | None) -> None:
+    if not (found := _condition(item, kind)):
+        others = [text(each, "type") for each in mappings(item, "status", "conditions")]
+        raise NotYet(f"its conditions are {', '.join(others) or 'none'}")
+    generation = item["metadata"].get("generation", 0)
+    seen = found.get("observedGeneration", dig(item, "status", "observedGeneration"))
+    if isinstance(seen, int) and 0 < seen < generation:
+        raise NotYet(f"its {kind} is about generation {seen}, and it is at {generation}")
+    if str(found.get("status")) != status or reason not in (None, found.get("reason")):
+        why = ": ".join(filter(None, (text(found, "reason"), text(found, "message"))))
+        raise NotYet(f"its {kind} is {found.get('status')}" + (why and f" ({why})"))
 
 
 def matching_events(space: Workspace, pod: Object, reason: str, containing: str) -> list[Event]:
@@ -146,19 +166,5 @@ def _said(seen: Observation, did: str) -> str:
     return f"{seen.pod}/{seen.container} {did}" + (f": {seen.detail}" if seen.detail else "")
 
 
-def _condition(pod: Object, kind: str) -> Object:
-    return next((each for each in pod["status"].get("conditions", []) if each["type"] == kind), {})
-
-
-def _contains(found: Any, wanted: Any) -> bool:
-    """Mappings match on the keys given, lists item by item, and an empty value matches none."""
-    if wanted is None or wanted in ([], {}):
-        return not found
-    if isinstance(wanted, dict):
-        return isinstance(found, dict) and all(
-            _contains(found.get(k), v) for k, v in wanted.items()
-        )
-    if isinstance(wanted, list):
-        same_length = isinstance(found, list) and len(found) == len(wanted)
-        return same_length and all(map(_contains, found, wanted))
-    return bool(found == wanted)
+def _condition(item: Object, kind: str) -> Object:
+    return next((c for c in mappings(item, "status", "conditions") if c.get("type") == kind), {})

@@ -44,4 +44,7 @@ def sandbox(_kindpull_run: "Run", request: pytest.FixtureRequest) -> Iterator["S
     wanted, exclusive = marked(request.node)
     policy = wanted or _kindpull_run.default_policy
     with _kindpull_run.workspace("sandbox", policy, exclusive=exclusive) as space:
-        yield Sandbox(space, policy, exclusive=exclusive)
+        made = Sandbox(space, policy, exclusive=exclusive)
+        if node := _kindpull_run.node:
+            made.label_node(node.labels, resources=node.resources)
+        yield made

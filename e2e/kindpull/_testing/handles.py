@@ -1,18 +1,23 @@
 """What a sandbox hands to a test."""
 
+import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet
-from kindpull._kube.api import Object
+from kindpull._kube.api import Object, Refused
+from kindpull._kube.logs import pod_log
 from kindpull._kube.rollout import API_VERSIONS, Rollout, rollout
 from kindpull._kube.watch import Event
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.pull_secrets import secret_data
 from kindpull._objects.resources import stub
+from kindpull._pulls.observe import container_names
 from kindpull._pulls.workspace import Workspace
+
+_DEFINITIONS = "apiextensions.k8s.io/v1"
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,10 @@ class Workload:
         watch = self._space.cluster.watch
         return [event for pod in self.pods for event in watch.events(pod["metadata"]["uid"])]
 
+    def logs(self, container: str | None = None) -> str:
+        """What its pods have written so far, from all their containers or from one."""
+        return "".join(self._log_of(pod, container) for pod in self.pods)
+
     def restart(self) -> None:
         """Delete its pods, so that new ones ask the kubelet afresh, with no back-off."""
         if self.kind in ("Pod", "Job"):
@@ -96,10 +105,67 @@ class Workload:
     def delete(self) -> None:
         self._api.delete(stub(API_VERSIONS[self.kind], self.kind, self.name, self.namespace))
 
-    def _rollout(self) -> Rollout:
+    def _log_of(self, pod: Object, container: str | None) -> str:
+        logs = []
+        for name in container_names(pod, container):
+            try:
+                logs.append(pod_log(self._api, pod, name))
+            except Refused as error:
+                if error.status not in (400, 404):  # it has not started, or has just gone
+                    raise
+        return self._space.redactor.redact("".join(logs))
+
+    def _current(self) -> Object:
         found = self._api.get(API_VERSIONS[self.kind], self.kind, self.name, self.namespace)
         if found is None:
             raise NotYet("it does not exist")
-        current = rollout(self._api, self._space.cluster.watch, found)
+        return found
+
+    def _rollout(self) -> Rollout:
+        current = rollout(self._api, self._space.cluster.watch, self._current())
         pods = [pod for pod in current.pods if pod["metadata"]["uid"] not in self._replaced]
         return replace(current, pods=pods)
+
+
+class CustomResource:
+    """Neither it nor its definition need exist yet: `expect` waits for both."""
+
+    def __init__(self, space: Workspace, kind: str, name: str, namespace: str = "") -> None:
+        self.kind = kind.partition(".")[0]
+        self.name = name
+        self._group = kind.partition(".")[2]
+        self._namespace = namespace or space.namespace
+        self._space = space
+
+    def __repr__(self) -> str:
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        """The object as the API server has it, once it exists."""
+        cluster = self._space.cluster
+        return cluster.watch.wait(str(self), self._current, timeout=cluster.settings.timeout)
+
+    def _current(self) -> Object:
+        api = self._space.cluster.api
+        if (found := api.get(self._api_version, self.kind, self.name, self._namespace)) is None:
+            raise NotYet("it does not exist")
+        return found
+
+    @functools.cached_property
+    def _api_version(self) -> str:
+        api = self._space.cluster.api
+        specs = (each["spec"] for each in api.items(_DEFINITIONS, "CustomResourceDefinition"))
+        versions = {
+            spec["group"]: f"{spec['group']}/{version['name']}"
+            for spec in specs
+            if spec["names"]["kind"] == self.kind and self._group in ("", spec["group"])
+            for version in sorted(spec["versions"], key=lambda each: each["storage"])
+            if version["served"]
+        }
+        if len(versions) > 1:
+            spellings = " or ".join(f"{self.kind}.{group}" for group in sorted(versions))
+            raise UsageError(f"Several groups define {self.kind}.", f"Write {spellings}.")
+        if not versions:
+            raise NotYet(f"no CustomResourceDefinition has the kind {self.kind}")
+        return next(iter(versions.values()))

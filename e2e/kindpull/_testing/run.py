@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pytest
 
@@ -13,6 +13,7 @@ from kindpull._host.errors import KindpullError, UsageError
 from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
 from kindpull._host.settings import Settings, resolve_settings
 from kindpull._host.tools import KIND
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._pulls.control import prove
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.workspace import Workspace
@@ -24,6 +25,8 @@ class Run:
     cluster: Cluster
     default_policy: Policy = DEFAULT_POLICY
     lasting: bool = False
+    node: NodeFeatures = field(default_factory=NodeFeatures)
+    """What the settings have the node claim, in each test."""
     namespace: str = ""
     """The latest workspace's."""
     _evidence: Evidence | None = None
@@ -81,10 +84,11 @@ def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
     with contextlib.ExitStack() as stack:
         try:
             settings = _settings(config)
+            node = NodeFeatures.from_settings(settings)
             if worker_output is not None:
                 worker_output["kindpull"] = True
             cluster = stack.enter_context(using_cluster(settings, tidy=worker_output is None))
-            started = Run(cluster, settings.policy or DEFAULT_POLICY)
+            started = Run(cluster, settings.policy or DEFAULT_POLICY, node=node)
             started.prove()
             _export_kubeconfig(config, cluster)
         except KindpullError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kindpull._cluster.node import Node
+from kindpull._cluster.node_labels import label_node, restore_nodes
 from kindpull._host.commands import run
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.policy import Policy, parse_policy
@@ -14,6 +15,7 @@ from kindpull._kube import templates
 from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import Reference
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import stub
 from kindpull._pulls.workspace import Workspace
@@ -22,7 +24,8 @@ from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Image
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._testing import installing, nodes
-from kindpull._testing.handles import PullSecret, Workload
+from kindpull._testing.finding import find_workloads
+from kindpull._testing.handles import CustomResource, PullSecret, Workload
 from kindpull._testing.images import scripted
 from kindpull._testing.manifests import Manifests, load
 
@@ -51,11 +54,11 @@ class Sandbox:
 
     # Images
 
-    def private_image(self, name: str | None = None, *, script: Path | None = None) -> Image:
-        """A new image behind the password. It idles, or runs `script` with sh and kubectl."""
+    def private_image(self, name: str | None = None, *, script: Path | str | None = None) -> Image:
+        """A new image behind the password. It idles, or runs the shell script at that path."""
         return self._make(name, script, public=False)
 
-    def public_image(self, name: str | None = None, *, script: Path | None = None) -> Image:
+    def public_image(self, name: str | None = None, *, script: Path | str | None = None) -> Image:
         return self._make(name, script, public=True)
 
     def push_image(
@@ -144,6 +147,24 @@ class Sandbox:
         """Something that a manifest, a chart or a controller makes."""
         return Workload(self._space, kind, name, namespace or "")
 
+    def workloads(
+        self,
+        kind: str,
+        *,
+        labels: Mapping[str, str] | None = None,
+        owner: Workload | CustomResource | str | None = None,
+        namespace: str | None = None,
+        at_least: int = 1,
+    ) -> list[Workload]:
+        """Those with these labels and this owner, by name, once there are enough of them."""
+        __tracebackhide__ = True
+        where = namespace or self.namespace
+        return find_workloads(self._space, kind, where, labels or {}, str(owner or ""), at_least)
+
+    def resource(self, kind: str, name: str, namespace: str | None = None) -> CustomResource:
+        """`kind` is such as `Widget`, or `Widget.example.com` if several groups have one."""
+        return CustomResource(self._space, kind, name, namespace or "")
+
     def apply(self, manifests: Manifests, *, strict: bool = True) -> list[str]:
         """Create or update objects. Unless `strict`, unknown fields are pruned with a warning."""
         if not (items := load(manifests)):
@@ -178,9 +199,27 @@ class Sandbox:
         self.policy = parse_policy(policy or self.policy)
         self._take_cluster(restart=True)
 
-    def add_node(self, *, max_pods: int | None = None) -> str:
-        """A new node with an empty cache, tainted so that only pods sent to it run there."""
-        return nodes.add_node(self._space, self.policy, self._taint, max_pods)
+    def add_node(self, *, max_pods: int | None = None, tainted: bool = True) -> str:
+        """A new node with an empty cache. While `tainted`, only pods sent to it run there."""
+        if not tainted:  # or other tests' pods would land on it
+            self._have_cluster_alone()
+        return nodes.add_node(self._space, self.policy, [self._taint] * tainted, max_pods)
+
+    def label_node(
+        self,
+        labels: Mapping[str, str] | None = None,
+        *,
+        resources: Mapping[str, int | str] | None = None,
+        preset: str | None = None,
+        node: str | None = None,
+    ) -> None:
+        """Have a node claim labels and devices. The test then has the cluster to itself."""
+        features = NodeFeatures.of(labels or {}, resources or {}, preset)
+        if node and node not in self._cluster.nodes:
+            raise UsageError(f"There is no node {node!r}, only {', '.join(self._cluster.nodes)}.")
+        self._have_cluster_alone()
+        self._space.after_undo.callback(restore_nodes, self._cluster.api)
+        label_node(self._cluster.api, node or self.node, features)
 
     def placement(self, node: str | None = None) -> dict[str, Any]:
         """The `nodeSelector` and `tolerations` that send a pod to a node."""
@@ -203,7 +242,7 @@ class Sandbox:
         pod["spec"] |= spec or {}
         return pod
 
-    def _make(self, name: str | None, script: Path | None, *, public: bool) -> Image:
+    def _make(self, name: str | None, script: Path | str | None, *, public: bool) -> Image:
         if script is None:
             return self._publish(name, self._cluster.blueprint(), public=public)
         with scripted(self._cluster, Path(script)) as blueprint:
@@ -230,10 +269,13 @@ class Sandbox:
                 "Give this test the cluster from its start: kubelet_policy(..., exclusive=True).",
             )
 
-    def _claim(self, name: str) -> None:
-        """Chosen names are shared by the whole cluster, so tests that use them take turns."""
+    def _have_cluster_alone(self) -> None:
         if not self._alone:
             self._take_cluster(restart=False)
+
+    def _claim(self, name: str) -> None:
+        """Chosen names are shared by the whole cluster, so tests that use them take turns."""
+        self._have_cluster_alone()
         self.evict(name)
         self._space.undo.callback(self.evict, name)
         self._space.undo.callback(self._registry.withdraw, name)

@@ -87,7 +87,7 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
         source=origin.label,
         file=origin.file,
         line=_line(lines_of(origin.file), origin.line, near) if origin.file else None,
-        incomplete=fault.code in _MEAN_UNTESTED,
+        incomplete=fault.code in _MEAN_UNTESTED and fault.severity is not Severity.NOTE,
         evidence=fault.evidence,
         path=path,
         quotes=fault.quotes,

@@ -52,6 +52,7 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             sibling = masking.masked_by(pod)
             lines = (
                 f"It cannot pull {images}{when(pod.phase)}.",
+                _on_injected(pod),
                 explanation.message,
                 advice.cause,
                 _AS_WRITTEN * bool(pod.template.path),
@@ -62,6 +63,11 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             yield Fault(
                 code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
+
+
+def _on_injected(pod: PodResult) -> str:
+    names = [f'"{each.name}"' for each in pod.denied if each.name in pod.template.injected]
+    return f"A webhook adds {listing(names)}, which has only this pod's secrets." if names else ""
 
 
 def _was_denied_before_rotation(pod: PodResult, outcomes: Outcomes) -> bool:

@@ -15,7 +15,9 @@ from kindpull._report.model import Severity
 def find(accounting: Accounting) -> Iterator[Fault]:
     """Also operator-not-run, since one warning covers an operator and its images."""
     outcomes = accounting.outcomes
-    not_run = {each.subject.id: each for each in operator_not_run.find(outcomes)}
+    found = list(operator_not_run.find(outcomes))
+    yield from (each for each in found if each.severity is Severity.NOTE)
+    not_run = {each.subject.id: each for each in found if each.severity is not Severity.NOTE}
     operators = [
         t for t in outcomes.templates.values() if any(p.may_create for p in outcomes.pods_of(t))
     ]
@@ -34,12 +36,16 @@ def find(accounting: Accounting) -> Iterator[Fault]:
         holder, operator = own[0].holder, attribution.operator_of(own[0].holder)
         accept = f"To accept this, pass --ignore {Code.IMAGE_NOT_CHECKED}:{holder.ref}."
         is_its_operators = operator and all(each.awaits_operator for each in own)
+        fixes = list(dict.fromkeys(each.fix for each in own))
+        if operator and is_its_operators and operator.id in outcomes.runs:
+            ran = f"{operator.owner.ref} ran, and made no such pod."
+            fixes = [f"{ran} Switch that component on, or --apply what uses it."]
         yield Fault(
             Code.IMAGE_NOT_CHECKED,
             Severity.WARNING,
             own[0].subject,
             _listed("No pod was judged with:", [each.what for each in own]),
-            " ".join([*dict.fromkeys(each.fix for each in own), accept]),
+            " ".join([*fixes, accept]),
             covers=_covered(own),
             alias=(Code.OPERATOR_NOT_RUN, operator.owner)
             if operator and is_its_operators

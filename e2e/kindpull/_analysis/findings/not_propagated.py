@@ -62,7 +62,8 @@ _SETTINGS = (
 
 def find(outcomes: Outcomes, values: Tree | None) -> Iterator[Fault]:
     """`values` are the user's, or None if the input has no chart."""
-    operands = [each for each in outcomes.templates.values() if each.owner.origin.by_operator]
+    made = (each for each in outcomes.templates.values() if each.owner.origin.by_operator)
+    operands = [each for each in made if not each.path]
     if not operands:
         return
     wanted = {

@@ -1,17 +1,20 @@
-"""operator-not-run: a workload may create pods, and those were not seen."""
+"""operator-not-run: a workload may create or change pods, and that was not seen."""
 
 import textwrap
 from collections.abc import Iterator
 
 from kindpull._analysis.codes import Code
+from kindpull._analysis.controllers import is_node_agent
 from kindpull._analysis.findings.fault import Fault
-from kindpull._analysis.outcomes import Failure, Outcomes, RealRun
+from kindpull._analysis.outcomes import Failure, Outcomes, RealRun, Watched
 from kindpull._analysis.wording import listing
 from kindpull._charts import hooks
+from kindpull._objects.node_features import NodeFeatures, flags_asked_for
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.trees import text
 from kindpull._report.model import Severity
 
+_MOST_NODE_FLAGS = 6
 _FAILURES = {
     Failure.CANNOT_PULL: "could not pull its own image",
     Failure.CANNOT_START: "could not start",
@@ -20,39 +23,66 @@ _FAILURES = {
     Failure.TOO_SLOW_TO_FINISH: "did not finish in time",
     Failure.STILL_BUSY: "was still busy when time ran out",
     Failure.CREATED_NOTHING: "ran, but created no workload",
+    Failure.NO_ANSWER: "did not answer",
 }
+_MORE_TIME = "If it is only slow, raise --timeout."
+_REMEDIES = {
+    Failure.CANNOT_PULL: "Give it a pull secret that works, and check again.",
+    Failure.TOO_SLOW_TO_FINISH: _MORE_TIME,
+    Failure.STILL_BUSY: _MORE_TIME,
+    Failure.NO_ANSWER: "If it lacks a certificate, pass its Secret or a Certificate with --with.",
+}
+_MAKE_IT_RUN = (
+    "It has no GPU and no outside network here. Pass what it depends on with --with, or values "
+    "that spare it those."
+)
 
 
 def describe_run(run: RealRun) -> str:
-    return _FAILURES[run.failure] if run.failure else "really run"
+    if not run.failure:
+        return "really run"
+    return _FAILURES[run.failure] + (run.detail and f": {run.detail}")
 
 
 def find(outcomes: Outcomes) -> Iterator[Fault]:
     lasting = {
         _account(each) for each in outcomes.templates.values() if not hooks.events(each.owner)
     }
-    for template in outcomes.templates.values():
-        kinds = sorted({kind for pod in outcomes.pods_of(template) for kind in pod.may_create})
+    ran = {key: each.template for key, each in outcomes.runs.items()}
+    for template in (ran | outcomes.templates).values():
         run = outcomes.runs.get(template.id)
-        if not kinds or (run and not run.failure):
-            continue
         if hooks.events(template.owner) and _account(template) in lasting:
             continue  # it borrows the operator's account, and those rights were not meant for it
-        what, fix = _after(run) if run else _not_started(template)
-        if not run or run.failure is Failure.CREATED_NOTHING:
-            accept = f"--ignore {Code.OPERATOR_NOT_RUN}:{template.owner.ref}"
-            fix += f" If it creates none that matter, pass {accept}."
+        if (run and not run.failure) or not (role := _role(template, run, outcomes)):
+            continue
+        what, fix = _after(run, outcomes) if run else _not_started(template)
+        accept = f"--ignore {Code.OPERATOR_NOT_RUN}:{template.owner.ref}"
+        fix += f" If no pod that matters hangs on it, pass {accept}."
+        severity = Severity.WARNING
+        if is_node_agent(template, ran.values()) and not (run and run.silent_webhook):
+            severity, fix = Severity.NOTE, "None is needed, unless the pods that it creates matter."
+            role += ". It is a node's agent that only shares its operator's image"
         yield Fault(
             Code.OPERATOR_NOT_RUN,
-            Severity.WARNING,
+            severity,
             template,
-            f'Its ServiceAccount "{template.identity.account}" may create '
-            f"{listing(f'{kind}s' for kind in kinds)}, and it {what}",
+            f"{role}, and it {what}",
             fix,
             near=("serviceAccountName",),
             evidence=run.evidence if run else None,
             quotes=bool(run),
         )
+
+
+def _role(template: PodTemplate, run: RealRun | None, outcomes: Outcomes) -> str:
+    """Why it matters whether this runs. Empty if it does not."""
+    if run and run.silent_webhook:
+        return f"It serves the webhook {run.silent_webhook}, which may change pods"
+    if template.owner.origin.is_dependency:
+        return "It is a dependency that --image names"
+    kinds = sorted({f"{kind}s" for pod in outcomes.pods_of(template) for kind in pod.may_create})
+    account = template.identity.account
+    return f'Its ServiceAccount "{account}" may create {listing(kinds)}' if kinds else ""
 
 
 def _not_started(template: PodTemplate) -> tuple[str, str]:
@@ -63,12 +93,16 @@ def _not_started(template: PodTemplate) -> tuple[str, str]:
     )
 
 
-def _after(run: RealRun) -> tuple[str, str]:
-    log = f"Its log ends:\n{textwrap.indent(run.log, '  ')}" if run.log else "Its log is empty."
-    what = f"{describe_run(run)}{run.detail and f': {run.detail}'}.\n{log}"
-    if run.failure is Failure.CREATED_NOTHING:
-        return what, "Pass the resources that trigger it with --apply."
-    return what, "Make it able to run with no GPU and no network, and check again."
+def _after(run: RealRun, outcomes: Outcomes) -> tuple[str, str]:
+    log = f"\nFrom its log:\n{textwrap.indent(run.log, '  ')}" * bool(run.log)
+    what = f"{describe_run(run).rstrip('.')}.{log}"
+    if run.failure is not Failure.CREATED_NOTHING:
+        return what, _REMEDIES.get(run.failure or Failure.CRASHED, _MAKE_IT_RUN)
+    node = next((each.node for each in outcomes.of_type(Watched)), NodeFeatures())
+    fix = "Pass the resources that trigger it with --apply. If it is slow, raise --operator-wait."
+    if flags := flags_asked_for(outcomes.resources, node)[:_MOST_NODE_FLAGS]:
+        fix = f"It may be waiting for a node that the input asks for: try {' '.join(flags)}. {fix}"
+    return what, fix
 
 
 def _account(template: PodTemplate) -> tuple[str, str]:

@@ -3,18 +3,31 @@
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kindpull._analysis.notes import Note, Topic
-from kindpull._analysis.outcomes import Outcome, Phase
+from kindpull._analysis.outcomes import (
+    Obstacle,
+    Outcome,
+    Phase,
+    PodResult,
+    PullResult,
+    Rendered,
+    Watched,
+)
 from kindpull._check.kind.access_review import AccessReviews
-from kindpull._check.kind.images import ServedImages, renaming_notes
-from kindpull._check.kind.installer import WEBHOOKS, Installer, has_admission_rules
+from kindpull._check.kind.activity import Activity
+from kindpull._check.kind.certificates import Certificates
+from kindpull._check.kind.images import ServedImages, renaming_notes, served_name
+from kindpull._check.kind.injection import through_webhooks
+from kindpull._check.kind.installer import Installer, has_admission_rules
 from kindpull._check.kind.kubelet import RealKubelet
 from kindpull._check.kind.logins import RegistryLogins
 from kindpull._check.kind.operands import Operands
 from kindpull._check.kind.operators import Operators
+from kindpull._check.kind.runnable import Runnable
 from kindpull._check.kind.running import RunningWorkload
+from kindpull._check.kind.settling import Settling
 from kindpull._check.kind.snapshot import Snapshot
 from kindpull._check.kind.undo_log import UndoLog
+from kindpull._check.kind.webhooks import WEBHOOKS, Webhooks, may_admit
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._check.manual_secrets import ManualSecrets
 from kindpull._check.options import Options, OwnImage
@@ -33,14 +46,19 @@ from kindpull._check.steps import (
     Step,
 )
 from kindpull._cluster.cluster import Cluster
+from kindpull._cluster.node_labels import restore_nodes
+from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import parsed
+from kindpull._objects.inventory import pod_templates
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pods import PodTemplate, is_workload
 from kindpull._objects.resources import Ref, Resource, is_dns_label
 from kindpull._objects.trees import mapping
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.observe import Observer
 from kindpull._registry.oci import Blueprint
+from kindpull._report.model import Status
 
 
 class KindExecutor:
@@ -49,6 +67,7 @@ class KindExecutor:
         cluster: Cluster,
         undo_log: UndoLog,
         options: Options,
+        features: NodeFeatures,
         own_images: Mapping[OwnImage, Blueprint],
     ) -> None:
         api, registry, timeout = cluster.api, cluster.registry, cluster.settings.timeout
@@ -60,7 +79,7 @@ class KindExecutor:
         self._logins = RegistryLogins(registry, undo_log.revoke_later)
         self._secrets = ManualSecrets(self._writer.put)
         self._installer = Installer(api, self._writer, self._logins, timeout, live=bool(own_images))
-        self._services: list[Resource] = []
+        self._features = features
 
         def blueprint_for(image: str) -> Blueprint:
             own = options.own_image(image)
@@ -74,14 +93,22 @@ class KindExecutor:
         self._prober = Prober(kubelet, options.is_public)
         before = Snapshot.of(api) if own_images else Snapshot(api, {})  # it is slow to take
         self._operands = Operands(api, self._writer, self._undo_log, before)
+        self._renamed: set[str] = set()
+        """The names under which the user's own images are served, if not as they are written."""
+
+        def is_own(image: str) -> bool:
+            return options.own_image(image) is not None or image in self._renamed
+
+        follow = functools.partial(RunningWorkload, api, cluster.watch, evidence, is_own)
+        runnable = Runnable(is_own, node)
         self._operators = Operators(
-            api,
-            self._writer,
-            self._operands,
-            functools.partial(RunningWorkload, api, cluster.watch, evidence),
-            self._serve,
-            lambda image: options.own_image(image) is not None,
-            timeout,
+            api, self._writer, self._operands, runnable, follow, self._serve, timeout
+        )
+        quiet = cluster.settings.operator_wait
+        self._settling = Settling(self._operators, self._operands, Activity(api), quiet, timeout)
+        self._certificates = Certificates(self._put_secret, cluster.watch.pods)
+        self._webhooks = Webhooks(
+            api, self._writer, self._operators, self._certificates.authority_for, timeout
         )
 
     def execute(self, step: Step) -> Iterator[Outcome]:
@@ -111,11 +138,10 @@ class KindExecutor:
                 else:
                     self._operators.start(template)
                 made = (each for each in self._operands.templates if each.id not in known)
-                yield from self._probe([(each, Phase(rotated=rotated)) for each in made])
-            case AwaitOperators(old_secrets):
-                self._operators.settle(old_secrets, self._check_health)
-                phase = Phase(rotated=bool(old_secrets))
-                yield from self._probe([(each, phase) for each in self._operands.templates])
+                if not template.owner.origin.is_dependency:
+                    yield from self._probe([(each, Phase(rotated=rotated)) for each in made])
+            case AwaitOperators():
+                yield from self._await_operators(step)
         yield from self._operators.runs
 
     def clean_up(self) -> None:
@@ -123,44 +149,84 @@ class KindExecutor:
             self._undo_log.stop_operators()
             self._operands.log_everything_new()
         self._undo_log.undo()
+        restore_nodes(self._api)
         self._images.withdraw()
 
     def _apply(self, resources: Sequence[Resource], *, start: bool) -> Iterator[Outcome]:
-        for resource in resources:
+        """What a webhook may admit comes last, once that answers."""
+        configurations = [each for each in resources if each.is_a(*WEBHOOKS)]
+        workloads = [PodTemplate.of(each) for each in resources if is_workload(each)]
+        due = [each for each in workloads if start and self._options.really_runs(each)]
+        later = {each.owner for each in workloads if self._options.images}
+        later.update(r for r in resources if any(may_admit(each, r) for each in configurations))
+        self._operands.expect_names_from(resources)
+        for resource in (each for each in resources if each not in later):
             yield from self._installer.install(resource)
-            if (
-                start
-                and is_workload(resource)
-                and self._options.really_runs(PodTemplate.of(resource))
-            ):
-                self._ensure_namespaces([resource.namespace])
-                self._operators.start(PodTemplate.of(resource))
         self._installer.await_definitions()
-        self._services += [each for each in resources if each.is_a("Service")]
-        served = {(s.namespace, s.name) for s in self._services if self._operators.serves(s)}
-        has_webhook = False
-        for each in (each for each in resources if each.is_a(*WEBHOOKS)):
-            any_kept, any_left_out = self._installer.install_webhooks(each, served)
-            has_webhook |= any_kept
-            if any_left_out:
-                yield Note(Topic.NO_SERVER, str(each.ref))
-        # A webhook may add pull secrets, so it must be up before any probe.
-        self._operators.await_started(ready=has_webhook)
+        if self._options.images:
+            yield from self._certificates.issue(resources)
+        for template in due:
+            self._ensure_namespaces([template.namespace])
+            self._operators.start(template)
+        for each in configurations:
+            yield from self._webhooks.install(each)
+        if self._options.images:
+            self._operators.await_started()
+            yield from self._webhooks.await_answers()
+        for resource in (each for each in resources if each in later):
+            yield from self._installer.install(resource)
+
+    def _await_operators(self, step: AwaitOperators) -> Iterator[Outcome]:
+        outcomes: list[Outcome] = []
+
+        def meanwhile() -> bool:
+            self._check_health()
+            return self._installer.install_newly_defined(outcomes)
+
+        seconds = self._settling.wait(step.old_secrets, meanwhile)
+        yield from outcomes
+        yield Watched(seconds, self._settling.quiet_seconds, self._features)
+        if step.of_dependencies:
+            self._operands.disregard()
+            yield from self._webhooks.await_answers()
+            return
+        yield from self._installer.still_undefined()
+        made = self._operands.unattended_resources()
+        yield Rendered(made, embedded := pod_templates(made))
+        phase = Phase(rotated=bool(step.old_secrets))
+        yield from self._probe([(each, phase) for each in (*self._operands.templates, *embedded)])
 
     def _probe(self, pods: Sequence[tuple[PodTemplate, Phase]]) -> Iterator[Outcome]:
-        images = [container.image for each, _ in pods for container in each.containers]
-        self._secrets.cover(images)
         self._ensure_namespaces(each.namespace for each, _ in pods)
-        view = PullSecretView(functools.partial(self._api.items, "v1"), self._registry.accepts)
         if self._options.images:
             self._prober.forget()
-            # An operator may write a pull secret of its own, from a login in the values.
-            for namespace in filter(is_dns_label, {each.namespace for each, _ in pods}):
-                for secret in view.by_name("Secret", namespace).values():
-                    self._logins.accept_those_of(secret)
+            self._accept_logins_in({each.namespace for each, _ in pods})
+            yield from self._webhooks.await_answers()
+        admitted = through_webhooks(self._api, self._view(), [each for each, _ in pods])
+        for each, (_, phase) in zip(admitted, pods, strict=True):
+            if each.problem:
+                unknown = PullResult(Status.NOT_TESTED, None, Obstacle.POD_REFUSED, each.problem)
+                pulls = dict.fromkeys(each.template.containers, unknown)
+                yield PodResult(each.template, phase, pulls)
+        pods = [(each.template, phase) for each, (_, phase) in zip(admitted, pods, strict=True)]
+        images = [container.image for each, _ in pods for container in each.containers]
+        self._secrets.cover(images)
         yield from renaming_notes(images)
         may_create, is_watched = AccessReviews(self._api).may_create, has_admission_rules(self._api)
-        yield from self._prober.probe(pods, view, may_create, by_metadata=is_watched)
+        yield from self._prober.probe(pods, self._view(), may_create, by_metadata=is_watched)
+
+    def _view(self) -> PullSecretView:
+        return PullSecretView(functools.partial(self._api.items, "v1"), self._registry.accepts)
+
+    def _accept_logins_in(self, namespaces: Iterable[str]) -> None:
+        """An operator may write a pull secret of its own, from a login in the values."""
+        for namespace in filter(is_dns_label, namespaces):
+            for secret in self._api.items("v1", "Secret", namespace):
+                self._logins.accept_those_of(secret)
+
+    def _put_secret(self, secret: Object) -> None:
+        self._installer.ensure_namespace(secret["metadata"]["namespace"])
+        self._writer.put(secret)
 
     def _ensure_namespaces(self, names: Iterable[str]) -> None:
         for name in filter(is_dns_label, names):  # a probe says if a name is not valid
@@ -169,6 +235,8 @@ class KindExecutor:
     def _serve(self, template: PodTemplate) -> None:
         images = [each.image for each in template.containers if parsed(each.image)]
         self._secrets.cover(images)
+        self._accept_logins_in([template.namespace])
+        self._renamed.update(served_name(each) for each in images if self._options.own_image(each))
         self._images.clear_cache_of(images)
         for image in images:
             self._images.serve(image, public=self._options.is_public(image))

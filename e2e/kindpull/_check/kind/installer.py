@@ -2,29 +2,31 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from kindpull._analysis.admission import admit
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Obstacle, Outcome, Rejection, UnknownField
 from kindpull._check.kind.logins import RegistryLogins
-from kindpull._check.kind.runnable import PLACEMENT
+from kindpull._check.kind.runnable import PLACEMENT, without_image_volumes
+from kindpull._check.kind.webhooks import WEBHOOKS
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._check.steps import STORED
 from kindpull._check.unserved import unserved
+from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Endpoint, Refused, Reply
 from kindpull._kube.applying import await_served
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload, pod_spec
 from kindpull._objects.resources import (
     Resource,
+    is_built_in,
     is_dns_label,
     is_dns_subdomain,
     stub,
 )
-from kindpull._objects.trees import Tree, mapping, mappings, text, with_value, without
+from kindpull._objects.trees import Tree, mapping, text, with_value, without
 
-WEBHOOKS = ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration")
 _NEVER_CREATED = ("ResourceQuota", "LimitRange", "NetworkPolicy", "APIService", *WEBHOOKS)
 _UNKNOWN_FIELD = re.compile(r'unknown field "(.+)"')
 
@@ -44,6 +46,8 @@ class Installer:
         self._pending_definitions: list[Tree] = []
         self._defined_groups: set[str] = set()
         self._mutated: dict[Hashable, Tree] = {}
+        self._undefined: dict[Hashable, Resource] = {}
+        """Custom resources whose definition an operator may yet create."""
 
     def ensure_namespace(self, name: str) -> None:
         if name not in self._namespaces:
@@ -62,15 +66,19 @@ class Installer:
         try:
             kind = self._api.endpoint(resource.api_version, resource.kind)
         except Refused:
-            yield unserved(resource, self._defined_groups)
+            if self._live and not is_built_in(resource.group):
+                self._undefined[resource.id] = resource
+            else:
+                yield unserved(resource, self._defined_groups)
             return
+        self._undefined.pop(resource.id, None)
         placed = resource if kind.namespaced else resource.cluster_wide()
         if resource.is_a("APIService"):
             yield Note(Topic.NO_SERVER, str(resource.ref))
         if _has_conversion_webhook(resource):
             yield Note(Topic.NO_CONVERSION, resource.name)
         try:
-            reply = self._send(placed, kind)
+            reply = self._send_patiently(placed, kind)
         except Refused as error:
             if error.status >= 500 and not _is_about_the_object(error):
                 raise
@@ -80,37 +88,43 @@ class Installer:
         yield from (UnknownField(placed, field[1]) for field in fields)
         # A pod's admission is left to its probe, at the right moment.
         if self._live and is_workload(resource) and not resource.is_a("Pod"):
-            self._mutated[resource.id] = pod_spec(replace(resource, body=reply.body))
+            self._mutated[resource.id] = PodTemplate.of(replace(resource, body=reply.body)).body
+
+    def install_newly_defined(self, outcomes: list[Outcome]) -> bool:
+        """Say whether there were any."""
+        waiting = list(self._undefined.values())
+        outcomes += [outcome for each in waiting for outcome in self.install(each)]
+        return len(self._undefined) < len(waiting)
+
+    def still_undefined(self) -> list[Outcome]:
+        return [unserved(each, self._defined_groups) for each in self._undefined.values()]
 
     def as_admitted(self, template: PodTemplate) -> PodTemplate:
         """With whatever a webhook that really runs has changed in it."""
-        if (spec := self._mutated.get(template.id)) is None:
+        if (mutated := self._mutated.get(template.id)) is None:
             return template
         volumes = {"volumes": template.spec.get("volumes")}  # this server may lack image volumes
-        return replace(template, body=template.body | {"spec": spec | volumes})
-
-    def install_webhooks(
-        self, resource: Resource, served: Collection[tuple[str, str]]
-    ) -> tuple[bool, bool]:
-        """Keep the hooks whose server really runs. None may block a request if it fails.
-
-        Return whether any was kept, and whether any was left out.
-        """
-        written = mappings(resource.body, "webhooks")
-        kept = [
-            hook | {"failurePolicy": "Ignore", "timeoutSeconds": 3}
-            for hook in written
-            for service in [mapping(hook, "clientConfig", "service")]
-            if (text(service, "namespace"), text(service, "name")) in served
-        ]
-        if kept:
-            with contextlib.suppress(Refused):  # install() has reported it
-                self._writer.put(resource.cluster_wide().body | {"webhooks": kept})
-        return bool(kept), len(kept) < len(written)
+        body = template.body | mutated | {"spec": mutated["spec"] | volumes}
+        return replace(template, body=body)
 
     def await_definitions(self) -> None:
         while self._pending_definitions:
             await_served(self._api, self._pending_definitions.pop(), self._timeout)
+
+    def _send_patiently(self, resource: Resource, kind: Endpoint) -> Reply:
+        """A webhook that an operator has registered may be refusing all while it starts."""
+
+        def attempt() -> Reply:
+            try:
+                return self._send(resource, kind)
+            except Refused as error:
+                if self._live and "failed calling webhook" in error.message:
+                    raise NotYet(error.message) from None
+                raise
+
+        return wait_for(
+            f"{resource.ref} to be admitted", attempt, timeout=self._timeout, interval=1
+        )
 
     def _send(self, resource: Resource, kind: Endpoint) -> Reply:
         body = resource.body | {"metadata": mapping(resource.body, "metadata")}
@@ -123,8 +137,9 @@ class Installer:
             body["spec"] = self._admissible(PodTemplate.of(resource))
         elif resource.is_a("CustomResourceDefinition"):
             return self._define(resource, body)
-        if is_workload(resource):
-            body = _without_image_volumes(resource, body)
+        if is_workload(resource) and (spec := pod_spec(replace(resource, body=body))):
+            where = (*TEMPLATE_PATHS[resource.kind], "spec")
+            body = with_value(body, where, without_image_volumes(spec))
         is_needed = self._live and not (is_workload(resource) or resource.is_a(*_NEVER_CREATED))
         if is_needed or resource.is_a(*STORED):
             return self._writer.put(body)
@@ -178,15 +193,3 @@ def has_admission_rules(api: Api) -> bool:
             if api.items("admissionregistration.k8s.io/v1", kind):
                 return True
     return False
-
-
-def _without_image_volumes(workload: Resource, body: Tree) -> Tree:
-    """Before 1.35 the API server drops them, and then refuses the pod. Its probe pulls them."""
-    volumes = pod_spec(workload).get("volumes")
-    if not any("image" in each for each in mappings(volumes)):
-        return body
-    plain = [
-        without(v, "image") | {"emptyDir": {}} if mapping(v, "image") else v
-        for v in mappings(volumes)
-    ]
-    return mapping(with_value(body, (*TEMPLATE_PATHS[workload.kind], "spec", "volumes"), plain))

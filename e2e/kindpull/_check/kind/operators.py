@@ -1,30 +1,23 @@
-"""Starts the workloads that use the user's own images, and waits for their work."""
+"""Starts the workloads that use the user's own images, and keeps track of how each one fares."""
 
-import time
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import replace
 
+from kindpull._analysis.controllers import is_node_agent
 from kindpull._analysis.outcomes import Failure, RealRun
 from kindpull._check.kind.access_review import AccessReviews, Rights
 from kindpull._check.kind.operands import Operands
-from kindpull._check.kind.runnable import as_pod, is_held_back, runnable
+from kindpull._check.kind.runnable import Runnable
 from kindpull._check.kind.running import RunningWorkload, Symptom
 from kindpull._check.kind.undo_log import ref_of
 from kindpull._check.kind.writer import ObjectWriter
-from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube.api import Api, Object, Refused
-from kindpull._objects.pods import (
-    PodTemplate,
-    container_specs,
-)
-from kindpull._objects.resources import Ref, Resource
-from kindpull._objects.trees import mapping, text, with_value
-
-# Nothing tells that an operator has finished, so these are how long it may stay silent.
-_QUIET_SECONDS = 4
-_FIRST_SIGN_SECONDS = 30
-_RECONCILE_SECONDS = 10
+from kindpull._objects.pods import PodTemplate
+from kindpull._objects.resources import Ref, is_dns_label
+from kindpull._objects.trees import mapping, with_value
 
 _BYSTANDER_SECONDS = 10
+_SCHEDULING_SECONDS = 4
 
 
 class Operators:
@@ -33,145 +26,180 @@ class Operators:
         api: Api,
         writer: ObjectWriter,
         operands: Operands,
+        runnable: Runnable,
         follow: Callable[[PodTemplate, Object], RunningWorkload],
         serve: Callable[[PodTemplate], None],
-        is_own: Callable[[str], bool],
         timeout: float,
     ) -> None:
         """`serve` puts a template's images in the registry, and `follow` watches what was made."""
-        self._api, self._writer, self._operands = api, writer, operands
-        self._follow, self._serve, self._is_own, self._timeout = follow, serve, is_own, timeout
+        self._api, self._writer, self._operands, self._runnable = api, writer, operands, runnable
+        self._follow, self._serve, self._timeout = follow, serve, timeout
         self._running: dict[Hashable, RunningWorkload] = {}
         self._rights: dict[Hashable, Rights] = {}
         self._productive: set[Hashable] = set()
         self._runs: dict[Hashable, RealRun] = {}
+        self._held_back: dict[Hashable, RunningWorkload] = {}
+        """Operands with the user's own image that cannot run as they are."""
 
     @property
     def runs(self) -> list[RealRun]:
-        return list(self._runs.values())
+        """An operand is of interest only if it may create or change pods."""
+        return [
+            each
+            for key, each in self._runs.items()
+            if not each.template.owner.origin.by_operator
+            or self._rights.get(key)
+            or each.silent_webhook
+        ]
 
     def start(self, template: PodTemplate) -> None:
         self._serve(template)
-        self._run(template, runnable(template.owner, self._is_own))
+        self._run(template, self._runnable.workload(template.owner))
 
     def run_to_its_end(self, hook: PodTemplate) -> None:
         """As Helm does with a Job or a Pod before it goes on."""
         self.start(hook)
         if running := self._running.get(hook.id):
-            self._fail(running, running.await_start(self._timeout, finished=True))
+            self.fail(running, running.await_start(self._timeout, finished=True))
             self._learn_rights()
-            self._look()
+            self.look()
             del self._running[hook.id]
             self._writer.delete([ref_of(running.stored)])
 
-    def await_started(self, *, ready: bool = False) -> None:
-        """No verdict hangs on a workload that is no operator, so it gets less time."""
+    def await_started(self) -> None:
+        """Less hangs on a workload that is no operator, so it gets less time."""
         self._learn_rights()
-        for key in sorted(self._running, key=lambda key: not self._rights[key]):
-            if not self._runs[key].failure:
-                matters = self._rights[key] or ready
-                limit = self._timeout if matters else min(self._timeout, _BYSTANDER_SECONDS)
-                running = self._running[key]
-                self._fail(running, running.await_start(limit, ready=ready))
+        for running in sorted(self.working(), key=lambda each: not self._is_an_operator(each)):
+            is_needed = self._is_an_operator(running) or running.template.owner.origin.is_dependency
+            limit = self._timeout if is_needed else min(self._timeout, _BYSTANDER_SECONDS)
+            symptom = running.await_start(limit)
+            if is_needed or not (symptom and self._is_behind_a_service(running)):
+                self.fail(running, symptom)
 
-    def serves(self, service: Resource) -> bool:
-        selector = mapping(service.body, "spec", "selector").items()
-        return bool(selector) and any(
-            selector <= mapping(each.template.body, "metadata", "labels").items()
-            for each in self._running.values()
-            if each.template.namespace == service.namespace
-        )
+    def working(self) -> list[RunningWorkload]:
+        """Those that have neither failed nor finished."""
+        keys = [key for key in self._running if not self.has_failed(key)]
+        return [self._running[key] for key in keys if not self._running[key].has_finished()]
 
-    def settle(self, old_secrets: Collection[str], check_health: Callable[[], None]) -> None:
-        """Wait until the operators have made their workloads, or taken old names off them."""
-        self.await_started()
-        patience = _FIRST_SIGN_SECONDS
-        if old_secrets:
-            self._operands.forget()  # those that have gone since cannot be stale
-            patience = _RECONCILE_SECONDS + self._operands.lease_seconds()
-        began = changed = time.monotonic()
+    def is_any_starting(self) -> bool:
+        return any(each.is_starting() for each in filter(self._is_an_operator, self.working()))
 
-        def attempt() -> None:
-            nonlocal changed
-            check_health()
-            if self._look():
-                changed = time.monotonic()
-            if not (working := self._working()):
-                return
-            listed = {name for each in self._operands.templates for name in each.identity.secrets}
-            is_due = listed & set(old_secrets) if old_secrets else working - self._productive
-            now = time.monotonic()
-            is_patient = now - began < min(patience, self._timeout)
-            if now - changed < _QUIET_SECONDS or (is_due and is_patient):
-                raise NotYet("they are still at work")
+    def idle(self) -> list[RunningWorkload]:
+        """The operators that are working, and have not created a workload."""
+        operators = filter(self._is_an_operator, self.working())
+        return [
+            each
+            for each in operators
+            if not (
+                each.template.id in self._productive or each.template.owner.origin.is_dependency
+            )
+        ]
 
-        try:
-            limit = self._timeout + 2 * _QUIET_SECONDS
-            wait_for("the operators", attempt, timeout=limit, interval=0.3)
-        except WaitTimeout:
-            for key in self._working():
-                self._fail(self._running[key], Symptom(Failure.STILL_BUSY))
-        for key in self._working() - self._productive:
-            self._fail(self._running[key], Symptom(Failure.CREATED_NOTHING))
+    def has_failed(self, key: Hashable) -> bool:
+        if not self._runs[key].failure:
+            self.fail(self._running[key], self._running[key].symptom())
+        return bool(self._runs[key].failure)
 
-    def _working(self) -> set[Hashable]:
-        """The operators that may yet create something."""
-        for key, running in self._running.items():
-            if not self._runs[key].failure:
-                self._fail(running, running.symptom())
-        return {
-            key
-            for key, running in self._running.items()
-            if self._rights.get(key) and not (self._runs[key].failure or running.has_finished())
-        }
+    def fail(self, running: RunningWorkload, symptom: Symptom | None) -> None:
+        """Its first failure stands."""
+        if symptom and not self._runs[running.template.id].failure:
+            self._runs[running.template.id] = running.failed(symptom)
+
+    def blame(self, server: Hashable, webhook: str, problem: str) -> None:
+        self.fail(self._running[server], Symptom(Failure.NO_ANSWER, problem))
+        self._runs[server] = replace(self._runs[server], silent_webhook=webhook)
+
+    def server_of(self, namespace: str, service: str) -> Hashable:
+        """The workload that a Service selects, or None."""
+        if not (self._running and is_dns_label(namespace) and is_dns_label(service)):
+            return None
+        found = self._api.get("v1", "Service", service, namespace) or {}
+        return next((key for key, each in self._running.items() if _selects(found, each)), None)
+
+    def pods_of(self, key: Hashable) -> Hashable:
+        """It changes when a pod is replaced or restarted."""
+        return self._running[key].incarnation()
+
+    def look(self) -> bool:
+        """Take in what is on the cluster now, and say whether any pull setting has changed."""
+        changed = self._operands.refresh(self._makers)
+        for template, _ in changed:
+            self._serve(template)
+        for template, item in changed:
+            if self._runnable.has_own_image(template):
+                self._start_operand(template, item)
+        has_started_any = self._start_copies(also_agents=bool(changed))
+        if changed or has_started_any:
+            self._learn_rights()
+        return bool(changed) or has_started_any
 
     def _run(self, template: PodTemplate, body: Object) -> None:
         body = with_value(body, ("metadata", "namespace"), template.namespace)
         try:
-            self._track(template, self._writer.put(body).body)
+            self._track(self._follow(template, self._writer.put(body).body))
         except Refused as error:
             self._runs[template.id] = RealRun(template, Failure.CANNOT_START, error.message)
 
-    def _track(self, template: PodTemplate, stored: Object) -> None:
-        self._runs.setdefault(template.id, RealRun(template))
-        self._running[template.id] = self._follow(template, stored)
-
-    def _fail(self, running: RunningWorkload, symptom: Symptom | None) -> None:
-        if symptom and not self._runs[running.template.id].failure:
-            self._runs[running.template.id] = running.failed(symptom)
+    def _track(self, running: RunningWorkload) -> None:
+        self._runs.setdefault(running.template.id, RealRun(running.template))
+        self._running[running.template.id] = running
 
     def _learn_rights(self) -> None:
+        """An operator may grant another its rights only after creating it."""
         reviews = AccessReviews(self._api)
         for key, running in self._running.items():
             self._rights[key] = reviews.rights(running.template)
 
-    def _look(self) -> bool:
-        """Take in what is on the cluster now, and say whether any pull setting has changed."""
-        changed = self._operands.refresh(self._makers)
-        for template in changed:
-            self._serve(template)
-            if any(self._is_own(text(c, "image")) for c in container_specs(template.spec)):
-                self._start_operand(template)
-        if changed:  # an operator may grant another its rights only after creating it
-            self._learn_rights()
-        return bool(changed)
+    def _is_an_operator(self, running: RunningWorkload) -> bool:
+        return bool(self._rights.get(running.template.id)) and not self._is_agent(running)
+
+    def _is_agent(self, running: RunningWorkload) -> bool:
+        return is_node_agent(running.template, (each.template for each in self._running.values()))
+
+    def _is_behind_a_service(self, running: RunningWorkload) -> bool:
+        """It may be a webhook's server, and is then waited for as one."""
+        services = self._api.items("v1", "Service", running.template.namespace)
+        return any(_selects(each, running) for each in services)
 
     def _makers(self, made: Ref) -> list[Ref]:
         """The API server does not record who created an object, so ask who could have."""
         wanted = {(made.kind, made.namespace), (made.kind, "")}
         able = {
-            key: self._runs[key].template.owner.ref for key, r in self._rights.items() if r & wanted
+            key: self._runs[key].template.owner.ref
+            for key, rights in self._rights.items()
+            if rights & wanted and key in self._running
         }
         makers = {key: ref for key, ref in able.items() if ref != made}
         self._productive.update(makers)
         return list(makers.values())
 
-    def _start_operand(self, template: PodTemplate) -> None:
-        """An operator's own operator may ask for a GPU node. Editing it would start a fight."""
-        workload = template.owner
-        if not AccessReviews(self._api).rights(template):
-            return
-        if "generateName" in workload.body["metadata"] or is_held_back(workload, self._is_own):
-            self._run(template, as_pod(workload, self._is_own))
+    def _start_operand(self, template: PodTemplate, item: Object) -> None:
+        running = self._follow(template, item)
+        may_run = self._runnable.may_run_as_it_is(template.owner)
+        if may_run and running.is_scheduled_within(_SCHEDULING_SECONDS):
+            self._track(running)
         else:
-            self._track(template, workload.body)
+            self._held_back[template.id] = running
+
+    def _start_copies(self, *, also_agents: bool) -> bool:
+        """Of those that turn out to matter. Editing an operand would start a fight."""
+        reviews = AccessReviews(self._api)
+        due = [
+            each.template
+            for each in self._held_back.values()
+            if also_agents or not self._is_agent(each)
+            if reviews.rights(each.template) or self._is_behind_a_service(each)
+        ]
+        for template in due:
+            del self._held_back[template.id]
+            self._run(template, self._runnable.pod(template.owner))
+        return bool(due)
+
+
+def _selects(service: Object, running: RunningWorkload) -> bool:
+    selector, template = mapping(service, "spec", "selector"), running.template
+    return (
+        bool(selector)
+        and service["metadata"]["namespace"] == template.namespace
+        and selector.items() <= mapping(template.body, "metadata", "labels").items()
+    )

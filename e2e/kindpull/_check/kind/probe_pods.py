@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import yaml
 
 from kindpull._check.kind.images import served_name
+from kindpull._check.kind.runnable import owned_by
 from kindpull._check.prober import Pull
 from kindpull._host.folders import data_path
 from kindpull._kube import templates
@@ -57,13 +58,11 @@ class ProbePod:
             **extras["pod"],
         )
         labels, annotations = _valid_metadata(self.pulls[0].template)
-        # With an owner, it is not adopted by a running workload that selects these labels.
-        owner = {key: node["metadata"][key] for key in ("name", "uid")}
         made["metadata"] |= {
             "namespace": self.identity.namespace,
             "labels": labels | {PROBE_LABEL: "true"},
             "annotations": annotations,
-            "ownerReferences": [{"apiVersion": "v1", "kind": "Node", "controller": True, **owner}],
+            "ownerReferences": owned_by(node),
         }
         return made
 

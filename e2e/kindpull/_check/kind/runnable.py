@@ -1,6 +1,7 @@
 """Makes a workload that uses the user's own image able to start on a plain node."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from kindpull._check.kind.images import served_name
 from kindpull._kube import rollout
@@ -8,7 +9,6 @@ from kindpull._objects.pods import (
     TEMPLATE_PATHS,
     PodTemplate,
     container_specs,
-    containers,
     pod_spec,
 )
 from kindpull._objects.resources import Resource, stub
@@ -33,51 +33,77 @@ PLACEMENT = (
 )
 """The fields of a pod spec that ask for a node, a device or a class that is not here."""
 
-_HARMLESS_PLACEMENT = {
-    "nodeName",
-    "preemptionPolicy",
-    "priority",
-    "priorityClassName",
-    "schedulerName",
-}
 _ON_ANY_NODE = ("cpu", "memory", "ephemeral-storage")
 _OPTIONAL_SOURCES = ("configMap", "secret")
 _OPTIONAL_REFERENCES = ("configMapKeyRef", "secretKeyRef", "configMapRef", "secretRef")
 
 
-def is_held_back(workload: Resource, is_own: Callable[[str], bool]) -> bool:
-    """Whether one that is on the cluster already cannot run here as it is."""
-    spec = pod_spec(workload)
-    limits = [name for c in container_specs(spec) for name in mapping(c, "resources", "limits")]
-    return (
-        workload.kind not in rollout.API_VERSIONS
-        or any(spec.get(field) for field in set(PLACEMENT) - _HARMLESS_PLACEMENT)
-        or any("@" in each.image or not is_own(each.image) for each in containers(spec))
-        or any("/" in name for name in limits)  # a device
-    )
+@dataclass(frozen=True)
+class Runnable:
+    is_own: Callable[[str], bool]
+    node: Tree
+
+    def has_own_image(self, template: PodTemplate) -> bool:
+        return any(self.is_own(text(each, "image")) for each in container_specs(template.spec))
+
+    def may_run_as_it_is(self, workload: Resource) -> bool:
+        """Whether one that is on the cluster already would start, once it has a node."""
+        spec = pod_spec(workload)
+        images = [text(each, "image") for each in container_specs(spec)]
+        return (
+            workload.kind in rollout.API_VERSIONS
+            and not spec.get("runtimeClassName")
+            and all(self.is_own(text(each, "image")) for each in mappings(spec, "initContainers"))
+            and not any("@" in each for each in filter(self.is_own, images))
+        )
+
+    def workload(self, workload: Resource) -> Tree:
+        """The same workload with one replica. A kind that would not run now becomes a pod."""
+        if rollout.API_VERSIONS.get(workload.kind) != workload.api_version:
+            return self.pod(workload)
+        where = (*TEMPLATE_PATHS[workload.kind], "spec")
+        body: Tree = with_value(workload.body, where, _spec(workload, self.is_own))
+        if workload.kind in ("Deployment", "StatefulSet", "ReplicaSet"):
+            body["spec"] = without(body["spec"], "volumeClaimTemplates", "paused") | {"replicas": 1}
+        elif workload.kind == "Job":
+            body["spec"] = without(body["spec"], "suspend", "ttlSecondsAfterFinished")
+        return body
+
+    def pod(self, workload: Resource) -> Tree:
+        name = f"{workload.name[:50].rstrip('-.')}-kindpull{workload.origin.occurrence or ''}"
+        pod = stub("v1", "Pod", name, workload.namespace, spec=_spec(workload, self.is_own))
+        written = mapping(PodTemplate.of(workload).body, "metadata")
+        pod["metadata"] |= {sort: mapping(written, sort) for sort in ("labels", "annotations")}
+        pod["metadata"]["ownerReferences"] = owned_by(self.node)
+        return pod
 
 
-def runnable(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
-    """The same workload with one replica. A kind that would not run now becomes a pod."""
-    if rollout.API_VERSIONS.get(workload.kind) != workload.api_version:
-        return as_pod(workload, is_own)
-    where = (*TEMPLATE_PATHS[workload.kind], "spec")
-    body: Tree = with_value(workload.body, where, _spec(workload, is_own))
-    if workload.kind in ("Deployment", "StatefulSet", "ReplicaSet"):
-        body["spec"] = without(body["spec"], "volumeClaimTemplates", "paused") | {"replicas": 1}
-    elif workload.kind == "Job":
-        body["spec"] = without(body["spec"], "suspend", "ttlSecondsAfterFinished")
-    return body
+def owned_by(node: Tree) -> list[Tree]:
+    """With an owner, a pod is not adopted by a running workload that selects its labels."""
+    named = {key: node["metadata"][key] for key in ("name", "uid")}
+    return [{"apiVersion": "v1", "kind": "Node", "controller": True, **named}]
 
 
-def as_pod(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
-    name = f"{workload.name[:50].rstrip('-.')}-kindpull"
-    pod = stub("v1", "Pod", name, workload.namespace, spec=_spec(workload, is_own))
-    # Not its labels: the workload's own controller would adopt the pod, and delete it as a spare.
-    pod["metadata"]["annotations"] = mapping(
-        PodTemplate.of(workload).body, "metadata", "annotations"
-    )
-    return pod
+def claimed_volumes(workload: Resource) -> list[Tree]:
+    """An empty folder for each of a StatefulSet's claims."""
+    own = {
+        text(each, "name")
+        for each in mappings(workload.body, "spec", "template", "spec", "volumes")
+    }
+    claims = mappings(workload.body, "spec", "volumeClaimTemplates")
+    names = (text(each, "metadata", "name") for each in claims)
+    return [{"name": name, "emptyDir": {}} for name in names if name not in own]
+
+
+def without_image_volumes(spec: Tree) -> Tree:
+    """Before 1.35 the API server drops them, and then refuses the pod. Its probe pulls them."""
+    if not any("image" in each for each in mappings(spec, "volumes")):
+        return spec
+    plain = [
+        without(each, "image") | {"emptyDir": {}} if mapping(each, "image") else each
+        for each in mappings(spec, "volumes")
+    ]
+    return spec | {"volumes": plain}
 
 
 def _spec(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
@@ -88,9 +114,7 @@ def _spec(workload: Resource, is_own: Callable[[str], bool]) -> Tree:
     if not spec["containers"]:
         last = spec["initContainers"].pop()
         spec["containers"] = [without(last, "restartPolicy")]
-    claims = mappings(workload.body, "spec", "volumeClaimTemplates")
-    volumes = [*mappings(spec, "volumes"), *({"name": text(c, "metadata", "name")} for c in claims)]
-    spec["volumes"] = list({text(each, "name"): _volume(each) for each in volumes}.values())
+    spec["volumes"] = [*map(_volume, mappings(spec, "volumes")), *claimed_volumes(workload)]
     spec["terminationGracePeriodSeconds"] = 2
     return spec
 

@@ -1,20 +1,28 @@
 """Follows a workload that was really started: whether it runs, and if not, why."""
 
+import contextlib
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
+from kindpull._analysis.failure_text import reason_in, telling_lines
 from kindpull._analysis.outcomes import Failure, RealRun
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Api, Object, Refused
-from kindpull._kube.rollout import rollout
+from kindpull._kube.logs import pod_log
+from kindpull._kube.rollout import Rollout, rollout
 from kindpull._kube.watch import Watch
-from kindpull._objects.pods import PodTemplate
-from kindpull._objects.trees import dig, text
+from kindpull._objects.pods import PodTemplate, container_specs
+from kindpull._objects.trees import dig, mapping, text
 from kindpull._pulls.evidence import EvidenceCollector
 from kindpull._pulls.observe import container_statuses
 
 _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
-_LOG_LINES = 20
+_LOG_IS_GONE = "unable to retrieve container logs"
+_RESTARTS_ALLOWED = 2
+"""Many a program exits until its certificate or its definitions are there."""
+_PULLS_ALLOWED = 2
+"""An operator's pod may ask for its image before that has been seen, and served."""
 
 
 @dataclass(frozen=True)
@@ -28,51 +36,85 @@ class RunningWorkload:
     api: Api
     watch: Watch
     evidence: EvidenceCollector
+    is_own: Callable[[str], bool]
     template: PodTemplate
     stored: Object
     """What was created for it."""
 
-    def await_start(
-        self, timeout: float, *, ready: bool = False, finished: bool = False
-    ) -> Symptom | None:
+    def await_start(self, timeout: float, *, finished: bool = False) -> Symptom | None:
         def attempt() -> Symptom | None:
             pods = self._pods()
-            if symptom := _symptom(pods):
+            if symptom := self._symptom(pods):
                 return symptom
             if not pods:
                 return self._refusal()
-            if not all(_has_got_there(pod, ready=ready, finished=finished) for pod in pods):
-                events = self.watch.events(pods[0]["metadata"]["uid"])
-                warnings = [str(event) for event in events if event.warning]
-                raise NotYet(warnings[-1] if warnings else f"its pod is {_phase(pods[0])}")
+            for pod in (each for each in pods if not _has_got_there(each, finished=finished)):
+                events = self.watch.events(pod["metadata"]["uid"])
+                warnings = [event.message for event in events if event.warning]
+                raise NotYet(warnings[-1] if warnings else f"its pod is {_phase(pod)}")
             return None
 
         try:
             return self.watch.wait(str(self.template.owner.ref), attempt, timeout=timeout)
         except WaitTimeout as error:
             failure = Failure.TOO_SLOW_TO_FINISH if finished else Failure.TOO_SLOW_TO_START
-            return Symptom(failure, f"after {timeout:g} s, {error.last_seen}")
+            crashes = (_crash(s) for pod in self._pods_if_known() for s in container_statuses(pod))
+            return next(filter(None, crashes), Symptom(failure, error.last_seen))
+
+    def is_scheduled_within(self, seconds: float) -> bool:
+        def attempt() -> bool:
+            current = self._rollout()
+            if any(pod["spec"].get("nodeName") for pod in current.pods):
+                return True
+            if current.desired:
+                raise NotYet
+            return False
+
+        try:
+            return self.watch.wait("a node", attempt, timeout=seconds)
+        except WaitTimeout:
+            return False
 
     def symptom(self) -> Symptom | None:
-        return _symptom(self._pods_if_known())
+        return self._symptom(self._pods_if_known())
+
+    def is_starting(self) -> bool:
+        """Or starting again."""
+        pods = self._pods_if_known()
+        return not (pods and all(map(_has_got_there, pods)))
 
     def has_finished(self) -> bool:
-        pods = self._pods_if_known()
-        return bool(pods) and all(_phase(pod) == "Succeeded" for pod in pods)
+        """Its pods have succeeded, or its operator has deleted it."""
+        if pods := self._pods_if_known():
+            return all(_phase(pod) == "Succeeded" for pod in pods)
+        return self.template.owner.origin.by_operator and not self.api.current(self.stored)
+
+    def incarnation(self) -> Hashable:
+        return frozenset(
+            (pod["metadata"]["uid"], sum(s["restartCount"] for s in container_statuses(pod)))
+            for pod in self._pods_if_known()
+        )
+
+    def recent_log(self) -> str:
+        return self._log(tailLines="20")
 
     def failed(self, symptom: Symptom) -> RealRun:
-        pods = self._pods_if_known()[:1]
-        log = "".join(self._log(pod, status) for pod in pods for status in container_statuses(pod))
-        gathered = self.evidence.collect(pods)
+        log = self._log(tailLines="500")
+        if symptom.failure is Failure.CRASHED:
+            log = self._log(tailLines="500", previous="true") + log
+        gathered = self.evidence.collect(self._pods_if_known()[:1])
         if gathered.files and log:
             gathered.files["operator.log"] = log
-        tail = "\n".join(log.splitlines()[-_LOG_LINES:])
-        return RealRun(self.template, symptom.failure, symptom.detail, tail, gathered)
+        detail, tail = reason_in(symptom.detail), "\n".join(telling_lines(log))
+        return RealRun(self.template, symptom.failure, detail, tail, gathered)
 
-    def _pods(self) -> list[Object]:
+    def _rollout(self) -> Rollout:
         if (live := self.api.current(self.stored)) is None:
             raise NotYet("it has been deleted")
-        return rollout(self.api, self.watch, live).pods
+        return rollout(self.api, self.watch, live)
+
+    def _pods(self) -> list[Object]:
+        return self._rollout().pods
 
     def _pods_if_known(self) -> list[Object]:
         try:
@@ -97,38 +139,55 @@ class RunningWorkload:
                 return Symptom(Failure.CANNOT_START, event["message"])
         raise NotYet("it has no pod")
 
-    def _log(self, pod: Object, status: Object) -> str:
-        metadata = pod["metadata"]
-        path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/log"
-        query = {"container": status["name"], "tailLines": "500", "limitBytes": "200000"}
-        has_restarted = status.get("restartCount") and "running" in status.get("state", {})
-        try:
-            return self.api.text(path, query | {"previous": str(bool(has_restarted))})
-        except Refused:  # it never started
-            return ""
+    def _log(self, **query: str) -> str:
+        logs = []
+        for pod in self._pods_if_known()[:1]:
+            for status in container_statuses(pod):
+                with contextlib.suppress(Refused):  # it never started
+                    logs.append(pod_log(self.api, pod, status["name"], **query))
+        return "".join(each for each in logs if not each.startswith(_LOG_IS_GONE))
+
+    def _symptom(self, pods: list[Object]) -> Symptom | None:
+        """One that it will not get over. A stand-in beside it does not count."""
+        for pod in pods:
+            own = {c["name"] for c in container_specs(pod["spec"]) if self.is_own(c["image"])}
+            for status in container_statuses(pod):
+                waiting = mapping(status, "state", "waiting")
+                if waiting.get("reason") in _CANNOT_PULL and self._has_tried_enough(pod, status):
+                    return Symptom(Failure.CANNOT_PULL)
+                if status["name"] not in own:
+                    continue
+                if waiting.get("reason") in _CANNOT_START:
+                    return Symptom(Failure.CANNOT_START, text(waiting, "message"))
+                is_final = _phase(pod) == "Failed" or status["restartCount"] >= _RESTARTS_ALLOWED
+                if (crash := _crash(status)) and (is_final or crash.failure is not Failure.CRASHED):
+                    return crash
+        return None
+
+    def _has_tried_enough(self, pod: Object, status: Object) -> bool:
+        events = self.watch.events(pod["metadata"]["uid"])
+        pulls = (e.count for e in events if (e.reason, e.container) == ("Pulling", status["name"]))
+        return not self.template.owner.origin.by_operator or sum(pulls) > _PULLS_ALLOWED
 
 
 def _phase(pod: Object) -> str:
     return text(pod, "status", "phase")
 
 
-def _has_got_there(pod: Object, *, ready: bool, finished: bool) -> bool:
+def _has_got_there(pod: Object, *, finished: bool = False) -> bool:
     if finished or _phase(pod) != "Running":
         return _phase(pod) == "Succeeded"
-    return not ready or all(each.get("ready") for each in container_statuses(pod))
+    return any("running" in each["state"] for each in pod["status"]["containerStatuses"])
 
 
-def _symptom(pods: list[Object]) -> Symptom | None:
-    for status in (each for pod in pods for each in container_statuses(pod)):
-        waiting = text(status, "state", "waiting", "reason")
-        ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated") or {}
-        if waiting in _CANNOT_PULL:
-            return Symptom(Failure.CANNOT_PULL)
-        if waiting in _CANNOT_START:
-            return Symptom(Failure.CANNOT_START, text(status, "state", "waiting", "message"))
-        if ended.get("reason") == "StartError":
-            return Symptom(Failure.CANNOT_START, text(ended, "message"))
-        if ended.get("exitCode") or status.get("restartCount"):
-            code = ended.get("exitCode", "an error")
-            return Symptom(Failure.CRASHED, f"{status['name']} exited with {code}")
+def _crash(status: Object) -> Symptom | None:
+    if "running" in status["state"]:
+        return None
+    ended = dig(status, "state", "terminated") or dig(status, "lastState", "terminated") or {}
+    if ended.get("reason") == "StartError":
+        return Symptom(Failure.CANNOT_START, text(ended, "message"))
+    if ended.get("reason") == "OOMKilled":
+        return Symptom(Failure.CRASHED, f"{status['name']} ran out of memory")
+    if ended.get("exitCode") or (ended and status["restartCount"] and "waiting" in status["state"]):
+        return Symptom(Failure.CRASHED, f"{status['name']} exited with {ended['exitCode']}")
     return None

@@ -7,12 +7,14 @@ from kindpull._check.kind.executor import KindExecutor
 from kindpull._check.kind.undo_log import UndoLog
 from kindpull._check.options import Options
 from kindpull._cluster.lifecycle import using_cluster
+from kindpull._cluster.node_labels import label_node, restore_nodes
 from kindpull._docker.engine import engine
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import step
 from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
+from kindpull._objects.node_features import NodeFeatures
 from kindpull._pulls import control
 from kindpull._registry.local_images import local_image
 from kindpull._report.model import Report
@@ -22,7 +24,9 @@ _UNDO_FILE = "check-ledger.jsonl"
 
 
 @contextlib.contextmanager
-def on_kind(options: Options, settings: Settings, report: Report) -> Iterator[KindExecutor]:
+def on_kind(
+    options: Options, node: NodeFeatures, settings: Settings, report: Report
+) -> Iterator[KindExecutor]:
     with contextlib.ExitStack() as stack:
         own_images = {own: stack.enter_context(local_image(own.local)) for own in options.images}
         _require_docker()
@@ -33,9 +37,12 @@ def on_kind(options: Options, settings: Settings, report: Report) -> Iterator[Ki
         # First, since it undoes what a killed check left.
         file = cluster.home.folder / _UNDO_FILE
         undo_log = UndoLog(cluster.api, cluster.registry.remove_user, file, settings.timeout)
+        restore_nodes(cluster.api)
         cluster.expect_litter()
         control.prove(cluster)
-        executor = KindExecutor(cluster, undo_log, options, own_images)
+        if node or own_images:
+            label_node(cluster.api, cluster.control_plane.name, node)
+        executor = KindExecutor(cluster, undo_log, options, node, own_images)
         try:
             with step("Installing, and probing every pod template"):
                 yield executor
