@@ -45,6 +45,7 @@ def undescribed(name, page=PLUGIN):
         "Sandbox",
         "Expectation",
         "Workload",
+        "CustomResource",
         "PullSecret",
         "Event",
         "Image",

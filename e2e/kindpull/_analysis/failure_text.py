@@ -31,7 +31,9 @@ def reason_in(message: str) -> str:
 def telling_lines(log: str) -> list[str]:
     """The last complaints and the last line, each once, with JSON reduced to its message."""
     lines = [each for each in log.splitlines() if each and not _STACK_FRAME.match(each)]
-    latest = {gist(each): each for each in reversed(list(map(_plain, lines)))}
+    latest: dict[str, str] = {}
+    for line in map(_plain, reversed(lines)):
+        latest.setdefault(gist(line), line)
     newest_first = list(latest.values())
     ranked = sorted(newest_first, key=lambda e: not (e is newest_first[0] or _TELLING.search(e)))
     chosen = [e for e in ranked[:_MOST_LINES] if _TELLING.search(e) or e in newest_first[:2]]

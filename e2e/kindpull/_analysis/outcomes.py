@@ -242,8 +242,9 @@ class Outcomes:
 
     @functools.cached_property
     def runs(self) -> dict[Hashable, RealRun]:
-        """The last word on each template that really ran."""
-        return {each.template.id: each for each in self.of_type(RealRun)}
+        """For each template that really ran: the last word on its failure, if it had one."""
+        failures_last = sorted(self.of_type(RealRun), key=lambda each: bool(each.failure))
+        return {each.template.id: each for each in failures_last}
 
     @functools.cached_property
     def old_secrets(self) -> frozenset[str]:

@@ -45,6 +45,11 @@ class Options:
     predict: bool = False
     ignores: tuple[Ignore, ...] = ()
 
+    @property
+    def runs_dependencies(self) -> bool:
+        """They may make pods for an input that names no image."""
+        return bool(self.dependencies and self.images)
+
     def is_public(self, image: str) -> bool:
         return any(matches_glob(image, glob) for glob in self.public)
 

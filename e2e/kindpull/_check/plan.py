@@ -15,7 +15,7 @@ from kindpull._check.operations import Operations
 from kindpull._check.options import Options
 from kindpull._check.release import Release
 from kindpull._check.revision import Revision
-from kindpull._check.sources import Sources
+from kindpull._check.sources import Sources, require_an_image
 from kindpull._check.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
 from kindpull._objects.inventory import pod_templates
 from kindpull._objects.pods import PodTemplate
@@ -39,6 +39,8 @@ def prepare(sources: Sources, options: Options) -> Plan:
 def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     operations = Operations(options.really_runs, has_operators=bool(options.images))
     installed = release.install()
+    if not (installed.gaps or options.runs_dependencies):
+        require_an_image(installed.everything, has_charts=bool(release.charts))
     by_hand = _left_to_users(release.secrets, [*installed.everything, *sources.dependencies])
     yield from _exchange_secrets(_first_secrets(sources), by_hand)
     yield from _announce(installed, never_run="upgrade")

@@ -11,7 +11,6 @@ from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import RenderError, is_from_crds_folder
 from kindpull._charts.template_edits import Lookups
 from kindpull._check.revision import Revision
-from kindpull._check.sources import require_an_image
 from kindpull._check.steps import STORED
 from kindpull._objects.inventory import pull_settings
 from kindpull._objects.pods import is_workload
@@ -45,8 +44,6 @@ class Release:
         revision = self._install(Lookups())
         if not revision.is_for_helm and any(templates.uses_lookup(c.chart) for c in self.charts):
             revision = self._install(Lookups(find_nothing=True))  # as under Argo CD
-        if not revision.gaps:
-            require_an_image(revision.everything, has_charts=bool(self.charts))
         return revision
 
     def _install(self, lookups: Lookups) -> Revision:

@@ -34,8 +34,8 @@ def fill(
     report.watched_seconds = sum(each.seconds for each in outcomes.of_type(Watched))
     notes = [*outcomes.of_type(Note), *accounting.notes()]
     for each in outcomes.of_type(Watched)[:1]:
-        silence = f"until {each.quiet_seconds:g} s had passed with no activity (--operator-wait)"
-        notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s, {silence}"))
+        silence = f"--operator-wait allows {each.quiet_seconds:g} s with no activity"
+        notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s; {silence}"))
         claimed = {**each.node.labels, **each.node.resources}
         notes += (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
     if whole:

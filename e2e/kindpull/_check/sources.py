@@ -89,7 +89,11 @@ def read_sources(
     choice = choose_secrets(options, values.tree, [*sources.resources, *secrets], is_whole=is_whole)
     sources = replace(sources, secrets=choice)
     is_final = len(sources.drafts) == len(charts)
-    if is_final and not any(templates.asks_the_cluster(each.chart) for each in renderers):
+    if (
+        is_final
+        and not options.runs_dependencies
+        and not any(templates.asks_the_cluster(each.chart) for each in renderers)
+    ):
         require_an_image(sources.resources, has_charts=bool(charts))
     return sources
 

@@ -47,7 +47,6 @@ END
 }
 
 crashing() { echo "no GPU found, though the password is $PASSWORD" && exit 7; }
-idle() { echo "waiting for a resource"; }
 
 "$ROLE"
 trap 'exit 0' TERM

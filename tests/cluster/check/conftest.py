@@ -1,3 +1,5 @@
+import functools
+
 import pytest
 
 from support.checking import run_check
@@ -6,7 +8,7 @@ from support.checking import run_check
 @pytest.fixture(scope="session")
 def observe(cluster):
     """For what a prediction cannot do: run an image, or leave something on a cluster."""
-    return run_check
+    return functools.partial(run_check, env={"KINDPULL_OPERATOR_WAIT": "4"})
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +20,7 @@ def contents(cluster):
         "batch/v1": "Job",
         "rbac.authorization.k8s.io/v1": "Role RoleBinding ClusterRole ClusterRoleBinding",
         "apiextensions.k8s.io/v1": "CustomResourceDefinition",
-        "admissionregistration.k8s.io/v1": "ValidatingWebhookConfiguration",
+        "admissionregistration.k8s.io/v1": "MutatingWebhookConfiguration",
         "scheduling.k8s.io/v1": "PriorityClass",
     }
 
@@ -38,6 +40,8 @@ def contents(cluster):
         return {
             *(each for each in found if not any(map(of_the_core, each[1:]))),
             *node["metadata"]["labels"],
+            *node["metadata"]["annotations"],
+            *node["status"]["allocatable"],
             *images,
         }
 

@@ -44,6 +44,7 @@ def test_a_killed_check_does_not_change_the_next_one(
     defined = stream(secret("own", {"r.example": login(own_login.username, own_login.password)}))
     (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}{defined}")
     command = [sys.executable, "-m", "kindpull", "check", tmp_path, CHARTS / "crd"]
+    command.append("--node-preset=nvidia-gpu")
 
     def lends():
         if not cluster.api.get("v1", "ServiceAccount", "default", "default").get(
@@ -58,6 +59,8 @@ def test_a_killed_check_does_not_change_the_next_one(
             wait_for("the check to install its input", lends, timeout=60, interval=0.02)
         finally:
             killed.send_signal(signal.SIGKILL)
+
+    assert "nvidia.com/gpu" in contents()
 
     checked = observe("-", stdin=POD.encode("utf-16"))
 

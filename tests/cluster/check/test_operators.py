@@ -5,19 +5,12 @@ from pathlib import Path
 import pytest
 
 from kindpull._host.folders import data_path
-from kindpull._registry.oci import write_archive
-from kindpull._testing.images import scripted
 from support.objects import job, resource, stream
+from support.operators import archived, image_flag, operator_objects
 
 DRIVER = data_path("manifests/driver")
 DEVICE_GROUP = data_path("manifests/device-group.yaml")
 DAEMON = "DaemonSet/gpus-daemon"
-
-
-def archived(cluster, script, path):
-    with scripted(cluster, script) as image, path.open("wb") as file:
-        write_archive(file, {"local.test/image:1": image})
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -102,10 +95,58 @@ def test_a_crash_is_incomplete_and_shows_the_log_without_the_password(operator):
     assert "correct-horse-9" not in checked.output
 
 
-def test_an_operator_that_creates_nothing_is_incomplete(operator):
-    checked = operator("--set=role=idle", "--timeout=8")
+@pytest.fixture
+def gpu(observe, cluster, tmp_path):
+    objects = operator_objects("gpu", nodeSelector={"example.com/gpu": "present"})
+    image = image_flag(cluster, "gpu", tmp_path)
+    return lambda *flags: observe("-", image, *flags, stdin=stream(*objects))
 
-    message = checked.finding("Deployment/first", "operator-not-run")["message"]
+
+def test_an_operator_that_creates_nothing_is_incomplete_and_labels_are_suggested(gpu):
+    checked = gpu("--timeout=10")
+
+    found = checked.finding("Deployment/gpu", "operator-not-run")
     assert checked.code == 4
-    assert "created no workload" in message
-    assert "waiting for a resource" in message
+    assert found["message"].endswith("no workload.\nFrom its log:\n  info: No GPU node found")
+    assert "try --node-label example.com/gpu=present." in found["fix"]
+
+
+def test_a_node_with_a_label_and_a_device_gets_a_verdict_and_is_put_back(gpu, contents):
+    before = contents()
+
+    checked = gpu(
+        "--node-label=example.com/gpu=present",
+        "--node-resource=example.com/gpu=2",
+        "--ignore=no-pull-secret:DaemonSet/daemon",
+    )
+
+    assert [(f["name"], f["code"], f["severity"], f["ignored"]) for f in checked.findings] == [
+        ("daemon", "no-pull-secret", "error", True),
+        ("validator", "operator-not-run", "note", False),
+    ]
+    assert "could not start: its image has no nvidia-smi." in checked.findings[1]["message"]
+    assert (checked.code, contents()) == (0, before)
+
+
+def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(
+    observe, cluster, tmp_path
+):
+    objects = [*operator_objects("slow"), resource("slow.example.com/v1", "Order", "one")]
+
+    checked = observe("-", image_flag(cluster, "slow", tmp_path), stdin=stream(*objects))
+
+    assert checked.codes() == {("Pod/second", "no-pull-secret"), ("Task/third", "no-pull-secret")}
+    assert checked.report["watched_seconds"] >= 10
+    assert "allows 4 s with no activity" in checked.notes
+
+
+def test_a_dependency_runs_unjudged_and_what_it_makes_for_the_input_is_judged(
+    observe, cluster, tmp_path
+):
+    archive = archived(cluster, data_path("registry/images/controller.sh"), tmp_path / "image.tar")
+    flags = [f"--with={DRIVER}", f"--image=registry.example.com/gpu/driver={archive}"]
+
+    checked = observe(DEVICE_GROUP, "-n", "gpu", *flags)
+
+    assert checked.workloads.keys() == {DAEMON}
+    assert checked.codes() == {(DAEMON, "no-pull-secret")}

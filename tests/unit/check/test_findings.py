@@ -29,6 +29,7 @@ from kindpull._objects.manifests import read_objects
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, SecretName
 from kindpull._objects.resources import Origin, Resource
+from support import objects
 from support.objects import IMAGE, deployment, hook, pod_spec, resource
 
 TOLERATION = {"key": "gpu", "operator": "Exists", "effect": "NoSchedule"}
@@ -111,7 +112,7 @@ def test_a_hook_that_borrows_the_operators_account_is_no_second_operator():
 @pytest.mark.parametrize(
     ("failure", "said", "fix"),
     [
-        (Failure.CRASHED, "crashed: main exited with 7.\nIts log ends:\n  no GPU", "no network"),
+        (Failure.CRASHED, "crashed: main exited with 7.\nFrom its log:\n  no GPU", "--with"),
         (Failure.CREATED_NOTHING, "created no workload", "--apply"),
         (None, None, None),
     ],
@@ -128,6 +129,31 @@ def test_an_operator_that_ran_is_incomplete_only_if_it_fell_short(failure, said,
     )
     (result,) = workload_results(Outcomes([pod, *runs]), ())
     assert (result.remarks == ("really run",)) is (failure is None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "image", "account", "incomplete"),
+    [
+        ("DaemonSet", "r.example/operator:2", "own", False),
+        ("DaemonSet", "r.example/other:1", "own", True),
+        ("Job", "r.example/other:1", "operator", False),
+        ("Job", "r.example/other:1", "own", True),
+        ("Deployment", "r.example/operator:1", "operator", True),
+    ],
+)
+def test_only_an_operand_that_may_be_an_operator_leaves_a_check_incomplete(
+    kind, image, account, incomplete
+):
+    def template(body, **origin):
+        return PodTemplate.of(Resource(body, Origin("file", **origin), "default"))
+
+    operator = template(objects.deployment("a", "r.example/operator:1", account="operator"))
+    operand = template(objects.deployment("b", image, kind=kind, account=account), by_operator=True)
+    pods = [probed(each, listed=("regcred",), may_create=("Pod",)) for each in (operator, operand)]
+
+    found = findings(*pods, RealRun(operator), RealRun(operand, Failure.CRASHED))
+
+    assert [(each.name, each.incomplete) for each in found] == [("b", incomplete)]
 
 
 def test_an_operand_with_no_secret_is_laid_to_a_key_that_the_operator_may_read(chart, pod, release):

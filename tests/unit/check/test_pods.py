@@ -6,7 +6,7 @@ from kindpull._analysis.diagnosis import AdmittedPod, diagnose
 from kindpull._charts import hooks
 from kindpull._check.kind.images import served_name
 from kindpull._check.kind.probe_pods import probe_pods
-from kindpull._check.kind.runnable import runnable
+from kindpull._check.kind.runnable import Runnable
 from kindpull._check.options import OwnImage
 from kindpull._check.prober import Pull
 from kindpull._objects.pods import (
@@ -106,7 +106,9 @@ def test_a_runnable_workload_needs_no_gpu_volume_or_stand_in():
     claims = [{"metadata": {"name": "data"}}]
     fields = {"replicas": 0, "volumeClaimTemplates": claims, "template": {"spec": spec}}
 
-    made = runnable(resource("StatefulSet", "x", "apps/v1", spec=fields), "own".__eq__)["spec"]
+    made = Runnable("own".__eq__, {}).workload(
+        resource("StatefulSet", "x", "apps/v1", spec=fields)
+    )["spec"]
 
     adapted = made.pop("template")["spec"]
     assert made == {"replicas": 1}

@@ -84,6 +84,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "basis": "observed",
         "error": "",
         "seconds": 4,
+        "watched_seconds": 0,
         "reproduce": "kindpull check chart",
         "cluster": {
             "name": "kindpull",

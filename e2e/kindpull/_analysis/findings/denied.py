@@ -67,7 +67,7 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
 
 def _on_injected(pod: PodResult) -> str:
     names = [f'"{each.name}"' for each in pod.denied if each.name in pod.template.injected]
-    return f"A webhook adds {listing(names)}, which has only this pod's secrets." if names else ""
+    return f"A webhook adds {listing(names)} to this pod." if names else ""
 
 
 def _was_denied_before_rotation(pod: PodResult, outcomes: Outcomes) -> bool:

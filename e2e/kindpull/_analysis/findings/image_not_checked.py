@@ -9,6 +9,7 @@ from kindpull._analysis.findings import operator_not_run
 from kindpull._analysis.findings.attribution import Attribution
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.findings.unchecked import Unchecked, all_unchecked
+from kindpull._charts import hooks
 from kindpull._report.model import Severity
 
 
@@ -19,9 +20,11 @@ def find(accounting: Accounting) -> Iterator[Fault]:
     yield from (each for each in found if each.severity is Severity.NOTE)
     not_run = {each.subject.id: each for each in found if each.severity is not Severity.NOTE}
     operators = [
-        t for t in outcomes.templates.values() if any(p.may_create for p in outcomes.pods_of(t))
+        t
+        for t in outcomes.templates.values()
+        if t.id in not_run or any(p.may_create for p in outcomes.pods_of(t))
     ]
-    operators.sort(key=lambda each: each.id not in not_run)
+    operators.sort(key=lambda each: (each.id not in not_run, bool(hooks.events(each.owner))))
     attribution = Attribution(operators, outcomes.resources)
     folded: dict[Hashable, list[Unchecked]] = {key: [] for key in not_run}
     others: dict[Hashable, list[Unchecked]] = {}

@@ -1,7 +1,7 @@
 """operator-not-run: a workload may create or change pods, and that was not seen."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kindpull._analysis.codes import Code
 from kindpull._analysis.controllers import is_node_agent
@@ -58,20 +58,29 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
         what, fix = _after(run, outcomes) if run else _not_started(template)
         accept = f"--ignore {Code.OPERATOR_NOT_RUN}:{template.owner.ref}"
         fix += f" If no pod that matters hangs on it, pass {accept}."
-        severity = Severity.WARNING
-        if is_node_agent(template, ran.values()) and not (run and run.silent_webhook):
-            severity, fix = Severity.NOTE, "None is needed, unless the pods that it creates matter."
-            role += ". It is a node's agent that only shares its operator's image"
+        message, severity = f"{role}, and it {what}", Severity.WARNING
+        if not (run and run.silent_webhook) and (excuse := _excuse(template, list(ran.values()))):
+            message, severity, fix = f"{excuse} {message}", Severity.NOTE, ""
         yield Fault(
             Code.OPERATOR_NOT_RUN,
             severity,
             template,
-            f"{role}, and it {what}",
+            message,
             fix,
             near=("serviceAccountName",),
             evidence=run.evidence if run else None,
             quotes=bool(run),
         )
+
+
+def _excuse(template: PodTemplate, ran: Sequence[PodTemplate]) -> str:
+    """Why an operand is most likely no operator, whatever its rights."""
+    if is_node_agent(template, ran):
+        return "It is a node's agent that shares its operator's image, so the verdict stands."
+    is_helper = template.owner.origin.by_operator and template.owner.is_a("Pod", "Job")
+    if is_helper and any(_account(e) == _account(template) for e in ran if e.id != template.id):
+        return "It is a helper that borrows its operator's account, so the verdict stands."
+    return ""
 
 
 def _role(template: PodTemplate, run: RealRun | None, outcomes: Outcomes) -> str:

@@ -42,7 +42,7 @@ class Operands:
         """Those that are there by now are the dependencies' own."""
         self._of_dependencies.update(self._templates, map(ref_of, self._new_custom_resources()))
 
-    def refresh(self, makers: Callable[[Ref], list[Ref]]) -> list[tuple[PodTemplate, Object]]:
+    def refresh(self, makers: Callable[[Object], list[Ref]]) -> list[tuple[PodTemplate, Object]]:
         """Return those that are new, or whose pull settings have changed."""
         changed = []
         for item in sorted(self._new_workloads(), key=lambda i: ref_of(i) not in self._occurrences):
@@ -77,10 +77,11 @@ class Operands:
         """Operators make more than workloads, and all of it is to go."""
         self._before.log_changes(self._undo_log)
 
-    def _template(self, item: Object, makers: Callable[[Ref], list[Ref]]) -> PodTemplate:
+    def _template(self, item: Object, makers: Callable[[Object], list[Ref]]) -> PodTemplate:
         ref = replace(ref_of(item), name=stable_name(item, self._written))
         if ref not in self._labels:
-            self._labels[ref] = f"created by {' or '.join(map(str, makers(ref))) or 'an operator'}"
+            names = " or ".join(map(str, makers(item)))
+            self._labels[ref] = f"created by {names or 'an operator'}"
         taken = {t.owner.origin.occurrence for t in self._templates.values() if t.owner.ref == ref}
         free = next(number for number in itertools.count() if number not in taken)
         origin = Origin(self._labels[ref], occurrence=self._occurrences.get(ref_of(item), free))

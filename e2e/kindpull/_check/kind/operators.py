@@ -1,5 +1,6 @@
 """Starts the workloads that use the user's own images, and keeps track of how each one fares."""
 
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
@@ -12,9 +13,9 @@ from kindpull._check.kind.running import RunningWorkload, Symptom
 from kindpull._check.kind.undo_log import ref_of
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._kube.api import Api, Object, Refused
-from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pods import PodTemplate, container_specs
 from kindpull._objects.resources import Ref, is_dns_label
-from kindpull._objects.trees import mapping, with_value
+from kindpull._objects.trees import mapping, mappings, text, with_value
 
 _BYSTANDER_SECONDS = 10
 _SCHEDULING_SECONDS = 4
@@ -161,17 +162,19 @@ class Operators:
         services = self._api.items("v1", "Service", running.template.namespace)
         return any(_selects(each, running) for each in services)
 
-    def _makers(self, made: Ref) -> list[Ref]:
-        """The API server does not record who created an object, so ask who could have."""
-        wanted = {(made.kind, made.namespace), (made.kind, "")}
-        able = {
-            key: self._runs[key].template.owner.ref
-            for key, rights in self._rights.items()
-            if rights & wanted and key in self._running
-        }
-        makers = {key: ref for key, ref in able.items() if ref != made}
-        self._productive.update(makers)
-        return list(makers.values())
+    def _makers(self, made: Object) -> list[Ref]:
+        """The API server records only a program's name, so first ask who could have made it."""
+        ref = ref_of(made)
+        wanted = {(ref.kind, ref.namespace), (ref.kind, "")}
+        able = [
+            each.template
+            for key, each in self._running.items()
+            if self._rights.get(key, frozenset()) & wanted and each.template.owner.ref != ref
+        ]
+        managers = {text(each, "manager") for each in mappings(made, "metadata", "managedFields")}
+        makers = [each for each in able if managers & _programs(each)] or able
+        self._productive.update(each.id for each in makers)
+        return [each.owner.ref for each in makers]
 
     def _start_operand(self, template: PodTemplate, item: Object) -> None:
         running = self._follow(template, item)
@@ -203,3 +206,10 @@ def _selects(service: Object, running: RunningWorkload) -> bool:
         and service["metadata"]["namespace"] == template.namespace
         and selector.items() <= mapping(template.body, "metadata", "labels").items()
     )
+
+
+def _programs(template: PodTemplate) -> set[str]:
+    """What its programs are likely to be called."""
+    specs = container_specs(template.spec)
+    written = (text(each, "command", 0) or text(each, "image") for each in specs)
+    return {re.split("[:@]", each.rpartition("/")[2])[0] for each in written}
