@@ -44,8 +44,8 @@ def kindpull():
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
-    """Export KINDPULL_NAME to use a cluster that `kindpull up` has started."""
-    own = "KINDPULL_NAME" not in os.environ
+    """Export KINDPULL_NAME to use a cluster that `kindpull up` has started, without xdist."""
+    own = "KINDPULL_NAME" not in os.environ or "PYTEST_XDIST_WORKER" in os.environ
     with pytest.MonkeyPatch.context() as patch:
         if own:
             patch.setenv("KINDPULL_NAME", f"test-{secrets.token_hex(3)}")

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from cluster.helpers import leaving_nothing
+from kindpull._host.folders import data_path
 
 pytestmark = pytest.mark.xdist_group("faults")
 
@@ -14,10 +15,16 @@ def test_the_examples_in_the_manual_pass(cluster, pytester, real_home):
     pytester.makepyfile("\n\n".join(re.findall(r"```python\n(.*?)```", DOC.read_text(), re.DOTALL)))
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", DOC.read_text(), re.DOTALL):
         (pytester.path / name).write_text(text)
+    for each in (
+        "manifests/driver",
+        "manifests/device-group.yaml",
+        "registry/images/controller.sh",
+    ):
+        (pytester.path / Path(each).name).symlink_to(data_path(each))
 
     result = pytester.runpytest_subprocess()
 
-    result.assert_outcomes(passed=3)
+    result.assert_outcomes(passed=4)
     result.stdout.fnmatch_lines([f"kindpull: cluster '{cluster.name}'*name from KINDPULL_NAME*"])
 
 

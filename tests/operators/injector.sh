@@ -18,6 +18,8 @@ patch='{"op": "add", "path": "/spec/initContainers",
         "value": [{"name": "proxy", "image": "registry.example.com/proxy:1"}]}'
 [[ $review == *'"inject":"with-secret"'* ]] &&
   patch+=', {"op": "add", "path": "/spec/imagePullSecrets", "value": [{"name": "regcred"}]}'
+[[ $review == *'"inject":"mirror"'* ]] &&
+  patch='{"op": "replace", "path": "/spec/containers/0/image", "value": "public.example/app:1"}'
 body='{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": "'$uid'",
        "allowed": true, "patchType": "JSONPatch", "patch": "'$(base64 -w0 <<<"[$patch]")'"}}'
 printf 'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\n'

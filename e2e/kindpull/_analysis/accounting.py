@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from kindpull._analysis.notes import Note, Topic
-from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.outcomes import Outcomes, Rendered
 from kindpull._charts.chart import Chart
 from kindpull._objects.chart_references import ChartReference, chart_references
 from kindpull._objects.images import Reference, has_tag, parsed
@@ -94,6 +94,8 @@ class Accounting:
     def _in_no_pod(self) -> list[NamedImage]:
         """An operator may add to a tag, and a name with no tag may get one from elsewhere."""
         pods = [*self.outcomes.templates.values(), *(each.template for each in self.outcomes.pods)]
+        mutated = {each.id for each in pods if each.is_mutated}  # a webhook may replace an image
+        pods += (t for r in self.outcomes.of_type(Rendered) for t in r.templates if t.id in mutated)
         users: dict[str, set[Hashable]] = {}
         of_operands = set()
         for each in pods:

@@ -121,6 +121,14 @@ class Rejection:
 
 
 @dataclass(frozen=True)
+class Unadmitted:
+    """An object waits for a webhook that does not answer, through no fault of its own."""
+
+    resource: Resource
+    message: str
+
+
+@dataclass(frozen=True)
 class UnknownField:
     resource: Resource
     path: str
@@ -182,6 +190,7 @@ Outcome = (
     PodResult
     | Rendered
     | Rejection
+    | Unadmitted
     | UnknownField
     | RealRun
     | Watched

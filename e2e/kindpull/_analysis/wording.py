@@ -12,7 +12,7 @@ _OBSTACLES = {
     Obstacle.MISSHAPEN_SECRETS: "its imagePullSecrets have the wrong shape",
     Obstacle.ABSENT_ACCOUNT: "its ServiceAccount is absent",
     Obstacle.UNLISTED_SECRET: "its ServiceAccount does not allow its secrets",
-    Obstacle.POD_REFUSED: "its pod is refused: {detail}",
+    Obstacle.POD_REFUSED: "its pod was not admitted: {detail}",
     Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod brings the image",
     Obstacle.CONTROLLER_DECIDES: "it is denied as written, and may get secrets from elsewhere",
     Obstacle.CUT_SHORT: "the check ended first",

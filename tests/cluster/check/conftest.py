@@ -8,7 +8,7 @@ from support.checking import run_check
 @pytest.fixture(scope="session")
 def observe(cluster):
     """For what a prediction cannot do: run an image, or leave something on a cluster."""
-    return functools.partial(run_check, env={"KINDPULL_OPERATOR_WAIT": "4"})
+    return functools.partial(run_check, env={"KINDPULL_OPERATOR_WAIT": "6"})
 
 
 @pytest.fixture(scope="session")

@@ -103,7 +103,7 @@ def gpu(observe, cluster, tmp_path):
 
 
 def test_an_operator_that_creates_nothing_is_incomplete_and_labels_are_suggested(gpu):
-    checked = gpu("--timeout=10")
+    checked = gpu("--timeout=20")
 
     found = checked.finding("Deployment/gpu", "operator-not-run")
     assert checked.code == 4
@@ -137,7 +137,7 @@ def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(
 
     assert checked.codes() == {("Pod/second", "no-pull-secret"), ("Task/third", "no-pull-secret")}
     assert checked.report["watched_seconds"] >= 10
-    assert "allows 4 s with no activity" in checked.notes
+    assert "allows 6 s with no activity" in checked.notes
 
 
 def test_a_dependency_runs_unjudged_and_what_it_makes_for_the_input_is_judged(

@@ -7,10 +7,11 @@ import pytest
 from kindpull._docker.engine import architecture
 from kindpull._host import packages
 from kindpull._registry.oci import Blueprint, write_layer
-from support.objects import deployment, pod, resource, stream
-from support.operators import SCRIPTS, saved
+from support.objects import deployment, job, pod, resource, stream, write_files
+from support.operators import SCRIPTS, archived, operator_objects, saved
 
 PLATFORMS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
+ADMISSION = "admissionregistration.k8s.io/v1"
 SIDECAR = "registry.example.com/proxy:1"
 PUBLIC = "public.example/app:1"
 
@@ -70,7 +71,7 @@ def injector(delay):
         ),
         resource("cert-manager.io/v1", "Certificate", "injector", spec=certificate),
         resource(
-            "admissionregistration.k8s.io/v1",
+            ADMISSION,
             "MutatingWebhookConfiguration",
             "mesh",
             webhooks=[hook],
@@ -85,6 +86,7 @@ def checking(observe, image, tmp_path):
         deployment("own-secret", PUBLIC, namespace="apps", secrets=["regcred"]),
         pod("given-secret", namespace="apps", annotations={"inject": "with-secret"}),
         pod("fails", PUBLIC, namespace="apps", annotations={"inject": "fail"}, secrets=["regcred"]),
+        pod("mirrored", "old.example/app:1", namespace="apps", annotations={"inject": "mirror"}),
         deployment("elsewhere", PUBLIC, namespace="other"),
     ]
     (tmp_path / "apps.yaml").write_text(stream(*apps))
@@ -113,8 +115,48 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
 
 
 def test_a_webhook_that_never_answers_is_no_pass(checking):
-    checked = checking(9999, "--timeout=10", "--ignore=no-pull-secret", f"--public={SIDECAR}")
+    checked = checking(9999, "--timeout=20", "--ignore=no-pull-secret", f"--public={SIDECAR}")
 
     message = checked.finding("Deployment/injector", "operator-not-run")["message"]
     assert checked.code == 4
     assert all(each in message for each in ("inject.example.com", "refused", "cache is warm"))
+
+
+def test_an_operators_webhook_with_no_server_leaves_what_it_guards_unchecked(
+    observe, cluster, tmp_path
+):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
+    hook = {
+        "name": "dead.example.com",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"service": {"namespace": "default", "name": "absent"}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "apps"}},
+        "rules": [rule | {"resources": ["pods", "services"]}],
+    }
+    made = resource(ADMISSION, "MutatingWebhookConfiguration", "dead", webhooks=[hook])
+    script = f"HOME=/tmp kubectl apply --validate=false -f - <<END\n{stream(made)}END"
+    service = resource("v1", "Service", "a", "apps", spec={"ports": [{"port": 80}]})
+    write_files(
+        tmp_path,
+        {
+            "register.sh": script,
+            "apps.yaml": stream(service, deployment("a", PUBLIC, namespace="apps")),
+        },
+    )
+    archive = archived(cluster, tmp_path / "register.sh", tmp_path / "image.tar")
+    registering = job(
+        "register",
+        "registry.example.com/register:1",
+        account="register",
+        secrets=["regcred"],
+        annotations={"helm.sh/hook": "post-install"},
+    )
+    flags = [f"--image=registry.example.com/register={archive}", f"--public={PUBLIC}"]
+    flags += [f"--apply={tmp_path / 'apps.yaml'}", "--timeout=20"]
+
+    checked = observe("-", *flags, stdin=stream(*operator_objects("register")[:2], registering))
+
+    assert checked.codes() == {
+        (each, "image-not-checked") for each in ("Service/a", "Deployment/a")
+    }

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.failure_text import reason_in
 from kindpull._analysis.findings.rejected import explains
-from kindpull._analysis.outcomes import Obstacle, Rejection
+from kindpull._analysis.outcomes import Obstacle, Rejection, Unadmitted
 from kindpull._analysis.wording import describe_obstacle
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.resources import Resource
@@ -56,6 +57,9 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
     for each in accounting.left_over:
         yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT)
     outcomes = accounting.outcomes
+    for stuck in outcomes.of_type(Unadmitted):
+        what = f"what it would bring, since it was not admitted: {reason_in(stuck.message)}"
+        yield Unchecked(stuck.resource, what, "Run that webhook's server with --image.", False)
     refused = {each.resource.id for each in outcomes.of_type(Rejection)}
     for pod in outcomes.pods:
         for container, pull in pod.pulls.items():

@@ -4,11 +4,8 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kindpull._analysis.outcomes import (
-    Obstacle,
     Outcome,
     Phase,
-    PodResult,
-    PullResult,
     Rendered,
     Watched,
 )
@@ -58,7 +55,6 @@ from kindpull._objects.trees import mapping
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.observe import Observer
 from kindpull._registry.oci import Blueprint
-from kindpull._report.model import Status
 
 
 class KindExecutor:
@@ -108,7 +104,12 @@ class KindExecutor:
         self._settling = Settling(self._operators, self._operands, Activity(api), quiet, timeout)
         self._certificates = Certificates(self._put_secret, cluster.watch.pods)
         self._webhooks = Webhooks(
-            api, self._writer, self._operators, self._certificates.authority_for, timeout
+            api,
+            self._writer,
+            self._operators,
+            self._certificates.authority_for,
+            before.is_new,
+            timeout,
         )
 
     def execute(self, step: Step) -> Iterator[Outcome]:
@@ -202,13 +203,8 @@ class KindExecutor:
             self._prober.forget()
             self._accept_logins_in({each.namespace for each, _ in pods})
             yield from self._webhooks.await_answers()
-        admitted = through_webhooks(self._api, self._view(), [each for each, _ in pods])
-        for each, (_, phase) in zip(admitted, pods, strict=True):
-            if each.problem:
-                unknown = PullResult(Status.NOT_TESTED, None, Obstacle.POD_REFUSED, each.problem)
-                pulls = dict.fromkeys(each.template.containers, unknown)
-                yield PodResult(each.template, phase, pulls)
-        pods = [(each.template, phase) for each, (_, phase) in zip(admitted, pods, strict=True)]
+        pods, unknown = through_webhooks(self._api, self._view(), pods)
+        yield from unknown
         images = [container.image for each, _ in pods for container in each.containers]
         self._secrets.cover(images)
         yield from renaming_notes(images)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kindpull._analysis.diagnosis import AdmittedPod
+from kindpull._analysis.outcomes import Obstacle, Phase, PodResult, PullResult
 from kindpull._check.kind.runnable import claimed_volumes, without_image_volumes
 from kindpull._check.kind.webhooks import ADMISSION, MUTATING
 from kindpull._check.pull_secret_view import PullSecretView
@@ -12,6 +13,7 @@ from kindpull._kube.api import Api, Refused
 from kindpull._objects.pods import PodTemplate, container_specs, containers, secret_names
 from kindpull._objects.resources import is_dns_label
 from kindpull._objects.trees import Tree, mapping, mappings, text, without
+from kindpull._report.model import Status
 
 _NEEDS_OTHER_OBJECTS = (
     "ephemeralContainers",
@@ -24,25 +26,39 @@ _NEEDS_OTHER_OBJECTS = (
 _FAILED_OPEN = re.compile(r'webhook_fail_open_count\{name="([^"]+)",type="admit"\} (\S+)')
 
 
+Pods = Sequence[tuple[PodTemplate, Phase]]
+
+
 @dataclass(frozen=True)
-class Admitted:
+class _Admitted:
     template: PodTemplate
     problem: str = ""
     """Why it is not known what the webhooks make of it."""
 
 
-def through_webhooks(
-    api: Api, view: PullSecretView, templates: Sequence[PodTemplate]
-) -> list[Admitted]:
-    if not _has_pod_webhook(api):
-        return list(map(Admitted, templates))
+def through_webhooks(api: Api, view: PullSecretView, pods: Pods) -> tuple[Pods, list[PodResult]]:
+    """The pods as they are left, and a result for each one of which that is not known."""
+    if not (pods and _has_pod_webhook(api)):
+        return pods, []
+    admitted = _admit_all(api, view, [each for each, _ in pods])
+    paired = [(each, phase) for each, (_, phase) in zip(admitted, pods, strict=True)]
+    unknown = [
+        PodResult(each.template, phase, dict.fromkeys(each.template.containers, pull))
+        for each, phase in paired
+        if each.problem
+        for pull in [PullResult(Status.NOT_TESTED, None, Obstacle.POD_REFUSED, each.problem)]
+    ]
+    return [(each.template, phase) for each, phase in paired], unknown
+
+
+def _admit_all(api: Api, view: PullSecretView, templates: list[PodTemplate]) -> list[_Admitted]:
     before = _failed_calls(api)
     admitted = [_dry_run(api, view, each) for each in templates]
     if not (failed := _failed_calls(api) - before):
         return admitted
     if len(templates) > 1:  # to learn whose call it was
-        return [one for each in templates for one in through_webhooks(api, view, [each])]
-    return [Admitted(each, f"the webhook {min(failed)[0]} failed on it") for each in templates]
+        return [one for each in templates for one in _admit_all(api, view, [each])]
+    return [_Admitted(each, f"the webhook {min(failed)[0]} failed on it") for each in templates]
 
 
 def _has_pod_webhook(api: Api) -> bool:
@@ -56,18 +72,18 @@ def _failed_calls(api: Api) -> set[tuple[str, str]]:
     return set(_FAILED_OPEN.findall(api.text("/metrics")))
 
 
-def _dry_run(api: Api, view: PullSecretView, template: PodTemplate) -> Admitted:
+def _dry_run(api: Api, view: PullSecretView, template: PodTemplate) -> _Admitted:
     is_admitted_already = template.owner.origin.by_operator and template.owner.is_a("Pod")
     if is_admitted_already or not (template.containers and is_dns_label(template.namespace)):
-        return Admitted(template)
+        return _Admitted(template)
     if not isinstance(usual := view.admit(template.identity), AdmittedPod):
-        return Admitted(template)  # its probe says why
+        return _Admitted(template)  # its probe says why
     path = f"/api/v1/namespaces/{template.namespace}/pods"
     try:
         reply = api.request("POST", path, _whole_pod(template), query={"dryRun": "All"})
     except Refused as error:
-        return Admitted(template, error.message)
-    return Admitted(_with_changes(template, reply.body["spec"], usual))
+        return _Admitted(template, error.message)
+    return _Admitted(_with_changes(template, reply.body["spec"], usual))
 
 
 def _whole_pod(template: PodTemplate) -> Tree:

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from kindpull._analysis.admission import admit
 from kindpull._analysis.notes import Note, Topic
-from kindpull._analysis.outcomes import Obstacle, Outcome, Rejection, UnknownField
+from kindpull._analysis.outcomes import Obstacle, Outcome, Rejection, Unadmitted, UnknownField
 from kindpull._check.kind.logins import RegistryLogins
 from kindpull._check.kind.runnable import PLACEMENT, without_image_volumes
 from kindpull._check.kind.webhooks import WEBHOOKS
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._check.steps import STORED
 from kindpull._check.unserved import unserved
-from kindpull._host.waiting import NotYet, wait_for
+from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube.api import Api, Endpoint, Refused, Reply
 from kindpull._kube.applying import await_served
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload, pod_spec
@@ -28,6 +28,7 @@ from kindpull._objects.resources import (
 from kindpull._objects.trees import Tree, mapping, text, with_value, without
 
 _NEVER_CREATED = ("ResourceQuota", "LimitRange", "NetworkPolicy", "APIService", *WEBHOOKS)
+_NO_ANSWER = "failed calling webhook"
 _UNKNOWN_FIELD = re.compile(r'unknown field "(.+)"')
 
 
@@ -42,6 +43,7 @@ class Installer:
     ) -> None:
         self._api, self._writer, self._logins = api, writer, logins
         self._timeout, self._live = timeout, live
+        self._patience = timeout if live else 0
         self._namespaces: set[str] = set()
         self._pending_definitions: list[Tree] = []
         self._defined_groups: set[str] = set()
@@ -79,6 +81,12 @@ class Installer:
             yield Note(Topic.NO_CONVERSION, resource.name)
         try:
             reply = self._send_patiently(placed, kind)
+        except WaitTimeout as error:
+            if _NO_ANSWER not in error.last_seen:
+                raise
+            self._patience = 0
+            yield Unadmitted(placed, error.last_seen)
+            return
         except Refused as error:
             if error.status >= 500 and not _is_about_the_object(error):
                 raise
@@ -105,7 +113,8 @@ class Installer:
             return template
         volumes = {"volumes": template.spec.get("volumes")}  # this server may lack image volumes
         body = template.body | mutated | {"spec": mutated["spec"] | volumes}
-        return replace(template, body=body)
+        admitted = replace(template, body=body)
+        return replace(admitted, is_mutated=admitted.pull_settings != template.pull_settings)
 
     def await_definitions(self) -> None:
         while self._pending_definitions:
@@ -118,12 +127,12 @@ class Installer:
             try:
                 return self._send(resource, kind)
             except Refused as error:
-                if self._live and "failed calling webhook" in error.message:
+                if _NO_ANSWER in error.message:
                     raise NotYet(error.message) from None
                 raise
 
         return wait_for(
-            f"{resource.ref} to be admitted", attempt, timeout=self._timeout, interval=1
+            f"{resource.ref} to be admitted", attempt, timeout=self._patience, interval=1
         )
 
     def _send(self, resource: Resource, kind: Endpoint) -> Reply:

@@ -56,6 +56,7 @@ class Operands:
             self._templates[ref] = template
             if earlier is None or earlier.pull_settings != template.pull_settings:
                 changed.append((template, item))
+                self._of_dependencies -= {ref} if earlier else set()  # the release has changed it
         return changed
 
     def unattended_resources(self) -> list[Resource]:

@@ -41,8 +41,9 @@ class Settling:
 
         def attempt() -> None:
             nonlocal changed, active
+            working = operators.working()  # first, or one could make its last pod unseen
             has_changed = meanwhile() | operators.look()
-            if not (working := operators.working()):
+            if not (working or operators.working()):
                 return
             now = time.monotonic()
             if has_changed or operators.is_any_starting():

@@ -17,7 +17,7 @@ from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube import templates
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._objects.resources import Resource, is_built_in
-from kindpull._objects.trees import Tree, mapping, mappings, text, with_value
+from kindpull._objects.trees import Tree, mapping, mappings, strings, text, with_value
 
 ADMISSION = "admissionregistration.k8s.io/v1"
 MUTATING = "MutatingWebhookConfiguration"
@@ -40,10 +40,11 @@ class Webhooks:
         writer: ObjectWriter,
         operators: Operators,
         authority_for: Callable[[str, str], str],
+        is_new: Callable[[Object], bool],
         timeout: float,
     ) -> None:
         self._api, self._writer, self._operators = api, writer, operators
-        self._authority_for, self._timeout = authority_for, timeout
+        self._authority_for, self._is_new, self._timeout = authority_for, is_new, timeout
         self._awaited: set[Hashable] = set()
 
     def install(self, resource: Resource) -> Iterator[Note]:
@@ -63,7 +64,7 @@ class Webhooks:
             served = {_service(hook): hook for hook in hooks if self._server_of(hook)}
             for hook in served.values():
                 yield from self._await_answer(configuration, hook)
-            if served:
+            if self._is_new(configuration):
                 self._exempt_probes(configuration)
 
     def _adapted(self, hook: Tree) -> Tree:
@@ -155,6 +156,6 @@ def may_admit(configuration: Resource, custom: Resource) -> bool:
     """Whether it may be called for a custom resource. A server may fill in its own rules."""
     return not is_built_in(custom.group) and any(
         not (rules := mappings(hook, "rules"))
-        or any({custom.group, "*"} & set(map(str, r.get("apiGroups") or ())) for r in rules)
+        or any({custom.group, "*"} & {g for _, g in strings(r.get("apiGroups"))} for r in rules)
         for hook in mappings(configuration.body, "webhooks")
     )
