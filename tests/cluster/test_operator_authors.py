@@ -161,6 +161,16 @@ def test_a_pod_resolves_services_and_is_told_at_once_that_other_names_do_not_exi
         address("outside.invalid")
 
 
+def test_a_failed_wait_on_a_log_shows_no_password(sandbox, tmp_path):
+    (tmp_path / "main.sh").write_text("echo open-sesame-99; exec sleep 999")
+    sandbox.apply(resource("v1", "Secret", "own", stringData={"password": "open-sesame-99"}))
+    pod = sandbox.pod("talker", sandbox.public_image(script=tmp_path / "main.sh"))
+    expect(pod).to_log("open-sesame-99")
+
+    with pytest.raises(AssertionError, match=r"ends with '\[redacted\]'"):
+        expect(pod, timeout=0.3).to_log("ready")
+
+
 def test_a_scripts_text_in_place_of_its_path_is_explained(sandbox):
     with pytest.raises(UsageError, match="the path of a file"):
         sandbox.private_image(script="#!/bin/sh\n" + "echo hello; " * 50)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Waits for a node with a label and a device, asking the API server by its DNS name. It then makes
-# a daemon with a random name and no secret, and a validator from its own image that needs a GPU.
+# two daemons with random names and no secret, and a validator from its own image that needs a GPU.
 export HOME=/tmp KUBERNETES_SERVICE_HOST=kubernetes.default.svc
 devices='{.items[*].status.allocatable.example\.com/gpu}'
 
@@ -24,6 +24,7 @@ spec:
 END
 }
 daemon_set "daemon-$uuid" 'nodeSelector: {example.com/fabric: a}' 'image: "registry.example.com/daemon:1"'
+daemon_set "daemon-0a1b2c3d" 'nodeSelector: {example.com/fabric: b}' 'image: "registry.example.com/daemon:1"'
 daemon_set validator 'serviceAccountName: gpu, imagePullSecrets: [{name: regcred}]' \
   'image: "registry.example.com/gpu:1", command: [nvidia-smi]'
 exec sleep 2147483647

@@ -20,6 +20,13 @@ patch='{"op": "add", "path": "/spec/initContainers",
   patch+=', {"op": "add", "path": "/spec/imagePullSecrets", "value": [{"name": "regcred"}]}'
 [[ $review == *'"inject":"mirror"'* ]] &&
   patch='{"op": "replace", "path": "/spec/containers/0/image", "value": "public.example/app:1"}'
+[[ $review == *'"inject":"if-owned"'* && $review != *'"ownerReferences"'*'"priorityClassName"'* ]] &&
+  patch=
+if [[ $review == *'"resource":"deployments"'* ]]; then
+  [[ $review == *'"inject":"workload"'* ]] && patch=${patch/spec/spec/template/spec} || patch=
+elif [[ $review == *'"inject":"workload"'* ]]; then
+  patch=
+fi
 body='{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": "'$uid'",
        "allowed": true, "patchType": "JSONPatch", "patch": "'$(base64 -w0 <<<"[$patch]")'"}}'
 printf 'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close\r\n'

@@ -27,6 +27,10 @@ END
 done
 until kubectl get orders/one; do sleep 0.5; done
 kubectl run second --image=registry.example.com/second:1
+# The account gets its secret too late for the pod that is there already.
+kubectl create serviceaccount late
+kubectl run early --image=registry.example.com/early:1 --overrides='{"spec": {"serviceAccountName": "late"}}'
+kubectl patch serviceaccount late -p '{"imagePullSecrets": [{"name": "regcred"}]}'
 kubectl apply --validate=false -f - <<END
 apiVersion: slow.example.com/v1
 kind: Task

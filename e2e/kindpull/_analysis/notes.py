@@ -28,7 +28,7 @@ class Topic(Enum):
     )
     UNDEFINED_NAMESPACE = "Namespaces that the input uses and does not define, created for it"
     NO_DEFINITION = "Not validated, because the input has no CustomResourceDefinition for them"
-    NO_SERVER = "Left out, because a stand-in cannot answer the API server for them"
+    NO_SERVER = "Left out, because their Service selects nothing that really runs and can answer"
     NO_ANSWER = "Validating webhooks that did not answer"
     CERTIFICATE = "Issued by a throwaway authority, because cert-manager is not running"
     NO_CONVERSION = "Installed without its conversion webhook"
@@ -36,6 +36,7 @@ class Topic(Enum):
     NODES_OWN_IMAGE = "Probed under another tag, because the node itself needs the real image"
     NODE_FEATURES = "The node claimed to have"
     WATCHED = "Operators were watched, and what they would do later was not seen"
+    NOT_CREATED = "Probed and not created, so what an operator would change in them was not seen"
     IDLE_ROTATION = "The rotation shows little, because no pod uses"
     IDLE_FLAG = "Matched no image"
     IDLE_IGNORE = "Matched no finding"

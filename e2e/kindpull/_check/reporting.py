@@ -36,6 +36,11 @@ def fill(
     for each in outcomes.of_type(Watched)[:1]:
         silence = f"--operator-wait allows {each.quiet_seconds:g} s with no activity"
         notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s; {silence}"))
+        notes += (
+            Note(Topic.NOT_CREATED, str(r.ref))
+            for r in outcomes.resources
+            if r.is_a("Deployment", "DaemonSet", "StatefulSet") and r.id not in outcomes.runs
+        )
         claimed = {**each.node.labels, **each.node.resources}
         notes += (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
     if whole:

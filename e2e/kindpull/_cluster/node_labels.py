@@ -20,10 +20,8 @@ def label_node(api: Api, name: str, features: NodeFeatures) -> None:
         "labels": mapping(metadata, "labels"),
         "annotations": mapping(metadata, "annotations"),
         "spec": {key: node["spec"].get(key) for key in ("taints", "unschedulable")},
-        "resources": {},
+        "resources": _extended_resources(node),
     }
-    had = {each: mapping(node, "status", "capacity").get(each) for each in features.resources}
-    before["resources"] = had | before["resources"]
     changes = {"labels": dict(features.labels), "annotations": {_BEFORE: json.dumps(before)}}
     api.patch(node, {"metadata": changes})
     _advertise(api, name, dict(features.resources))
@@ -32,7 +30,8 @@ def label_node(api: Api, name: str, features: NodeFeatures) -> None:
 def restore_nodes(api: Api) -> None:
     for node in api.items("v1", "Node"):
         if before := _before(node):
-            _advertise(api, node["metadata"]["name"], before["resources"])
+            resources = dict.fromkeys(_extended_resources(node)) | before["resources"]
+            _advertise(api, node["metadata"]["name"], resources)
             metadata = {
                 sort: dict.fromkeys(mapping(node, "metadata", sort)) | before[sort]
                 for sort in ("labels", "annotations")
@@ -42,6 +41,10 @@ def restore_nodes(api: Api) -> None:
 
 def _before(node: Object) -> Tree:
     return mapping(json.loads(mapping(node, "metadata", "annotations").get(_BEFORE, "{}")))
+
+
+def _extended_resources(node: Object) -> Tree:
+    return {name: n for name, n in mapping(node, "status", "capacity").items() if "/" in name}
 
 
 def _advertise(api: Api, name: str, resources: Tree) -> None:

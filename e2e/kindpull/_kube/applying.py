@@ -1,9 +1,26 @@
-"""The two waits in putting an object on the cluster: for its name, and for its kind."""
+"""Putting an object on the cluster: in a dry run, or with a wait for its name or its kind."""
 
 from collections.abc import Callable
 
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object, Refused, Reply
+
+
+def dry_run(api: Api, item: Object) -> Reply:
+    """What creating it would come to, even if its name is taken."""
+    query = {"dryRun": "All", "fieldValidation": "Warn"}
+    path = api.endpoint(item["apiVersion"], item["kind"]).path(item["metadata"].get("namespace"))
+    try:
+        return api.request("POST", path, item, query=query)
+    except Refused as error:
+        if error.status != 409:
+            raise
+    if item["kind"] == "APIService":  # its name is not free to choose
+        return Reply(item)
+    name = f"{item['metadata'].get('name', 'a')[:30].rstrip('-.')}-kindpull-dry-run"
+    return api.request(
+        "POST", path, item | {"metadata": item["metadata"] | {"name": name}}, query=query
+    )
 
 
 def create_or_update(

@@ -56,6 +56,8 @@ class PodTemplate:
     """Its controller creates the ServiceAccount."""
     is_mutated: bool = False
     """A webhook has changed what decides its pulls."""
+    predates_its_secrets: bool = False
+    """Its real pods are older than their account's secrets. An empty entry here hides those."""
     injected: tuple[str, ...] = ()
     """The names of the containers that a webhook has added."""
 

@@ -12,6 +12,7 @@ from kindpull._charts.assignments import parse_key
 from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Object
+from kindpull._objects.trees import walk
 from kindpull._testing import conditions
 from kindpull._testing.conditions import Never
 from kindpull._testing.handles import CustomResource, Workload
@@ -106,6 +107,8 @@ class Expectation:
 
     def to_run_on_nodes(self, count: int) -> None:
         """Its pods are all Ready, on just so many nodes, and it has no other pod to come."""
+        if count < 1:
+            raise UsageError("No pods is never a pass.", "Use to_match_no_node().")
         since: list[float] = []
 
         def attempt() -> None:
@@ -133,9 +136,12 @@ class Expectation:
 
     def to_have_field(self, path: str, value: Any) -> None:
         """Of the object itself, at a path such as `status.nodes[0].state`."""
-        if value is None:
-            raise UsageError("to_have_field() needs a value: a misspelt path would match None.")
         steps, plain = parse_key(path.removeprefix("."), "to_have_field"), _as_json(value)
+        if plain is None or any(inner and each in (None, [], {}) for inner, each in walk(plain)):
+            raise UsageError(
+                "to_have_field() takes no None, and nothing empty within a value.",
+                "A misspelt field would match it. Put that field's name in the path.",
+            )
         self._wait(
             f"to have {path}: {plain!r}",
             lambda: conditions.has_field(self._subject._current(), steps, plain),
@@ -152,7 +158,7 @@ class Expectation:
 
     def to_log(self, text: str | re.Pattern[str], *, container: str | None = None) -> None:
         """Each pod's log holds this text, or a match of this compiled pattern."""
-        pattern = re.compile(re.escape(text)) if isinstance(text, str) else text
+        pattern = text if isinstance(text, re.Pattern) else re.compile(re.escape(str(text)))
         if pattern.search(""):
             raise UsageError(f"{text!r} is in every log.")
 

@@ -83,9 +83,12 @@ def has_condition(item: Object, kind: str, status: str, reason: str | None) -> N
         raise NotYet(f"its conditions are {', '.join(others) or 'none'}")
     generation = item["metadata"].get("generation", 0)
     seen = found.get("observedGeneration", dig(item, "status", "observedGeneration"))
-    if isinstance(seen, int) and 0 < seen < generation:
+    if isinstance(seen, int) and seen < generation:
         raise NotYet(f"its {kind} is about generation {seen}, and it is at {generation}")
-    if str(found.get("status")) != status or reason not in (None, found.get("reason")):
+    if str(found.get("status")).lower() != status.lower() or reason not in (
+        None,
+        found.get("reason"),
+    ):
         why = ": ".join(filter(None, (text(found, "reason"), text(found, "message"))))
         raise NotYet(f"its {kind} is {found.get('status')}" + (why and f" ({why})"))
 

@@ -113,7 +113,7 @@ class Workload:
             except Refused as error:
                 if error.status not in (400, 404):  # it has not started, or has just gone
                     raise
-        return self._space.redactor.redact("".join(logs))
+        return "".join(logs)
 
     def _current(self) -> Object:
         found = self._api.get(API_VERSIONS[self.kind], self.kind, self.name, self.namespace)

@@ -1,7 +1,7 @@
 """Puts a test's own manifests and charts into its workspace."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,18 @@ from kindpull._host.text import decode
 from kindpull._host.tools import HELM
 from kindpull._kube.api import Object, Refused, Validation
 from kindpull._kube.applying import await_served
+from kindpull._objects.resources import Origin, Resource
+from kindpull._objects.sensitive import credentials_in
 from kindpull._pulls.workspace import Workspace
 from kindpull._testing.manifests import load
 
 _CRD = "CustomResourceDefinition"
 
 
-def apply(space: Workspace, items: Iterable[Object], validation: Validation) -> list[str]:
+def apply(space: Workspace, items: Sequence[Object], validation: Validation) -> list[str]:
     """Create or update each object, and return the API server's warnings."""
     warnings: list[str] = []
+    space.redactor.add(*credentials_in((), [Resource(each, Origin(""), "") for each in items]))
     for item in sorted(items, key=lambda item: item["kind"] not in (_CRD, "Namespace")):
         try:
             reply = space.apply(item, validation)
@@ -60,6 +63,7 @@ def _helm(
     space: Workspace, words: list[str | Path], values: Mapping[str, Any] | None = None
 ) -> str:
     settings = space.cluster.settings
+    space.redactor.add(*credentials_in([dict(values or {})], ()))
     command = [HELM.path(settings), *words, f"--namespace={space.namespace}"]
     try:
         return run(

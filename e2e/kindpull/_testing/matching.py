@@ -9,21 +9,22 @@ from kindpull._kube.api import Api
 from kindpull._objects.trees import KeyPath, Tree, format_key, mapping, text
 
 _POD_SPEC = "io.k8s.api.core.v1.PodSpec"
+_EMPTY: tuple[object, ...] = (None, [], {})
 
 
 def matches(found: Any, wanted: Any, *, exact: bool) -> bool:
-    """A mapping matches on the keys given, and an empty value matches only an empty one.
+    """A mapping matches on the keys given, and None, [] or {} only what is absent or empty.
 
     Each wanted item needs one of its own in the list, which with `exact` has no others.
     """
-    if wanted is None or wanted in ([], {}):
-        return not found
+    if wanted in _EMPTY:
+        return found in (*_EMPTY, "")
     if isinstance(wanted, dict):
         return isinstance(found, dict) and all(
             matches(found.get(key), value, exact=exact) for key, value in wanted.items()
         )
     if not (isinstance(wanted, list) and isinstance(found, list)):
-        return bool(found == wanted)
+        return bool(found == wanted) and isinstance(found, bool) is isinstance(wanted, bool)
     if exact:
         pairs = zip(found, wanted, strict=False)
         return len(found) == len(wanted) and all(matches(*pair, exact=True) for pair in pairs)

@@ -1,11 +1,14 @@
 """Operators that really run, through the flags that a user has."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from kindpull._host.folders import data_path
-from support.objects import job, resource, stream
+from kindpull._host.waiting import NotYet, wait_for
+from support.objects import definition, job, resource, stream, write_files
 from support.operators import archived, image_flag, operator_objects
 
 DRIVER = data_path("manifests/driver")
@@ -121,10 +124,10 @@ def test_a_node_with_a_label_and_a_device_gets_a_verdict_and_is_put_back(gpu, co
     )
 
     assert [(f["name"], f["code"], f["severity"], f["ignored"]) for f in checked.findings] == [
-        ("daemon", "no-pull-secret", "error", True),
+        *[("daemon", "no-pull-secret", "error", True)] * 2,
         ("validator", "operator-not-run", "note", False),
     ]
-    assert "could not start: its image has no nvidia-smi." in checked.findings[1]["message"]
+    assert "could not start: its image has no nvidia-smi." in checked.findings[2]["message"]
     assert (checked.code, contents()) == (0, before)
 
 
@@ -135,7 +138,10 @@ def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(
 
     checked = observe("-", image_flag(cluster, "slow", tmp_path), stdin=stream(*objects))
 
-    assert checked.codes() == {("Pod/second", "no-pull-secret"), ("Task/third", "no-pull-secret")}
+    assert checked.codes() == {
+        (n, "no-pull-secret") for n in ("Pod/second", "Pod/early", "Task/third")
+    }
+    assert "only afterwards" in checked.finding("Pod/early", "no-pull-secret")["message"]
     assert checked.report["watched_seconds"] >= 10
     assert "allows 6 s with no activity" in checked.notes
 
@@ -150,3 +156,48 @@ def test_a_dependency_runs_unjudged_and_what_it_makes_for_the_input_is_judged(
 
     assert checked.workloads.keys() == {DAEMON}
     assert checked.codes() == {(DAEMON, "no-pull-secret")}
+
+
+def test_a_dependency_that_does_nothing_for_the_inputs_resource_is_no_pass(
+    observe, cluster, tmp_path
+):
+    base = stream(*operator_objects("gpu"), definition("Widget", {}))
+    write_files(tmp_path, {"base.yaml": base})
+    own = stream(resource("example.com/v1", "Widget", "a"), job("fine", secrets=["regcred"]))
+    flags = [
+        f"--with={tmp_path / 'base.yaml'}",
+        image_flag(cluster, "gpu", tmp_path),
+        "--timeout=20",
+    ]
+
+    checked = observe("-", *flags, stdin=own)
+
+    assert (checked.code, checked.codes()) == (4, {("Deployment/gpu", "operator-not-run")})
+
+
+def test_what_an_operator_did_before_a_kill_is_undone_by_the_next_check(
+    observe, cluster, contents, tmp_path
+):
+    before = contents()
+    script = """export HOME=/tmp
+        kubectl create namespace left-behind
+        kubectl patch serviceaccount default -p '{"imagePullSecrets": [{"name": "regcred"}]}'
+        exec sleep 999"""
+    write_files(tmp_path, {"lend.sh": script, "lend.yaml": stream(*operator_objects("lend"))})
+    archive = archived(cluster, tmp_path / "lend.sh", tmp_path / "image.tar")
+    command = [sys.executable, "-m", "kindpull", "check", tmp_path / "lend.yaml"]
+
+    def lends():
+        if "imagePullSecrets" not in cluster.api.get("v1", "ServiceAccount", "default", "default"):
+            raise NotYet("the default account is unchanged")
+
+    with subprocess.Popen([*command, f"--image=registry.example.com/lend={archive}"]) as killed:
+        try:
+            wait_for("the operator to work", lends, timeout=120)
+        finally:
+            killed.kill()
+
+    checked = observe("-", stdin=stream(job("plain")))
+
+    assert checked.codes() == {("Job/plain", "no-pull-secret")}
+    assert contents() - before == set()

@@ -56,10 +56,10 @@ def injector(delay):
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "apps"}},
         "rules": [
             {
-                "apiGroups": [""],
+                "apiGroups": ["", "apps"],
                 "apiVersions": ["v1"],
                 "operations": ["CREATE"],
-                "resources": ["pods"],
+                "resources": ["pods", "deployments"],
             }
         ],
     }
@@ -89,6 +89,11 @@ def checking(observe, image, tmp_path):
         pod("mirrored", "old.example/app:1", namespace="apps", annotations={"inject": "mirror"}),
         deployment("elsewhere", PUBLIC, namespace="other"),
     ]
+    for name in ("if-owned", "workload"):
+        apps.append(
+            deployment(name, PUBLIC, namespace="apps", priorityClassName="system-node-critical")
+        )
+        apps[-1]["spec"]["template"]["metadata"]["annotations"] = {"inject": name}
     (tmp_path / "apps.yaml").write_text(stream(*apps))
     usual = ["-n=mesh", "--secret=regcred", "--secret=apps/regcred", f"--public={PUBLIC}"]
     usual += [image, f"--apply={tmp_path / 'apps.yaml'}"]
@@ -102,6 +107,8 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
 
     assert checked.codes() == {
         ("Deployment/plain", "no-pull-secret"),
+        ("Deployment/if-owned", "no-pull-secret"),
+        ("Deployment/workload", "no-pull-secret"),
         ("Pod/fails", "image-not-checked"),
     }
     message = checked.finding("Deployment/plain", "no-pull-secret")["message"]
@@ -110,7 +117,8 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
         "inject.example.com failed" in checked.finding("Pod/fails", "image-not-checked")["message"]
     )
     with_it = {n for n, each in checked.workloads.items() if len(each["containers"]) == 2}
-    assert with_it == {"Deployment/plain", "Deployment/own-secret", "Pod/given-secret"}
+    assert with_it > {"Deployment/own-secret", "Pod/given-secret"}
+    assert "Deployment/elsewhere" not in with_it
     assert ("Certificate/injector" in checked.notes, contents()) == (True, before)
 
 

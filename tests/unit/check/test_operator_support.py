@@ -28,6 +28,7 @@ GOOD = stream(pod("api", secrets=["regcred"]))
         ({"name": "daemon-ab12c", "generateName": f"daemon-{UUID}-"}, "daemon"),
         ({"name": "db-0a1b2c3-worker-1"}, "db-worker-1"),
         ({"name": "pgsql-dcgm-exporter"}, "pgsql-dcgm-exporter"),
+        ({"name": "facade"}, "facade"),
         ({"name": UUID}, "unnamed"),
     ],
 )

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 from kindpull._analysis.codes import Code
 from kindpull._analysis.denial import Cause, Explanation, explain_denial
@@ -41,7 +42,8 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             continue
         by_code: dict[Code, list[Diagnosis]] = {}
         for diagnosis in filter(None, (pull.diagnosis for pull in pod.denied.values())):
-            by_code.setdefault(explain_denial(diagnosis).code, []).append(diagnosis)
+            own = _as_its_real_pod(diagnosis) if pod.template.predates_its_secrets else diagnosis
+            by_code.setdefault(explain_denial(own).code, []).append(own)
         for code, diagnoses in by_code.items():
             if (pod.template.id, code) in reported:
                 continue
@@ -63,6 +65,10 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             yield Fault(
                 code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
+
+
+def _as_its_real_pod(diagnosis: Diagnosis) -> Diagnosis:
+    return replace(diagnosis, pod=replace(diagnosis.pod, secrets=(), from_account=True))
 
 
 def _on_injected(pod: PodResult) -> str:
@@ -91,6 +97,8 @@ class _Context:
         match explanation.cause:
             case Cause.NO_SECRET:
                 return self._on_no_secret(pod)
+            case Cause.ACCOUNT_CHANGED_SINCE if pod.template.predates_its_secrets:
+                return Advice("", "Have the operator create the account with its secrets in it.")
             case Cause.SECRET_MISSING:
                 return self._on_missing(pod, diagnosis.having(Standing.MISSING)[0].name)
             case Cause.OTHER_REGISTRY:
@@ -147,7 +155,9 @@ class _Context:
             )
         source = "take the name from the values" if template.owner.origin.chart else "correct it"
         return advisor.on_values(template) or Advice(
-            "", f"If users create that secret by hand, pass --secret {name}. Else {source}."
+            "",
+            f"If users create that secret by hand, pass --secret {template.namespace}/{name}. "
+            f"Else {source}.",
         )
 
 

@@ -28,6 +28,7 @@ _FAILURES = {
 _MORE_TIME = "If it is only slow, raise --timeout."
 _REMEDIES = {
     Failure.CANNOT_PULL: "Give it a pull secret that works, and check again.",
+    Failure.CANNOT_START: "Correct that, or give --image an image that has what it needs.",
     Failure.TOO_SLOW_TO_FINISH: _MORE_TIME,
     Failure.STILL_BUSY: _MORE_TIME,
     Failure.NO_ANSWER: "If it lacks a certificate, pass its Secret or a Certificate with --with.",

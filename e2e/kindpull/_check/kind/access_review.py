@@ -1,15 +1,16 @@
 """Tells operators from other workloads by asking what their ServiceAccounts may create."""
 
+import contextlib
 import functools
 
-from kindpull._kube.api import Api
+from kindpull._kube.api import Api, Endpoint, Refused
 from kindpull._objects.pods import (
     WORKLOAD_API_VERSIONS,
     PodTemplate,
     mounts_a_token,
     user_and_groups,
 )
-from kindpull._objects.resources import stub
+from kindpull._objects.resources import Resource, stub
 from kindpull._objects.trees import Tree, mappings
 
 _RBAC = "rbac.authorization.k8s.io/v1"
@@ -36,6 +37,13 @@ class AccessReviews:
     def may_create(self, template: PodTemplate) -> tuple[str, ...]:
         return tuple(sorted({kind for kind, _ in self.rights(template)}))
 
+    def may_watch(self, template: PodTemplate, resource: Resource) -> bool:
+        user, groups = user_and_groups(template.namespace, template.identity.account)
+        with contextlib.suppress(Refused):  # nothing defines it
+            kind = self._api.endpoint(resource.api_version, resource.kind)
+            return self._is_allowed(user, groups, "watch", kind, resource.namespace)
+        return False
+
     @functools.cached_property
     def _bindings(self) -> list[tuple[str, Tree]]:
         return [
@@ -57,15 +65,17 @@ class AccessReviews:
         return frozenset(
             (kind, scope)
             for scope in scopes
-            for kind in WORKLOAD_API_VERSIONS
-            if self._is_allowed(user, groups, kind, scope)
+            for kind, version in WORKLOAD_API_VERSIONS.items()
+            if self._is_allowed(user, groups, "create", self._api.endpoint(version, kind), scope)
         )
 
-    def _is_allowed(self, user: str, groups: list[str], kind: str, namespace: str) -> bool:
+    def _is_allowed(
+        self, user: str, groups: list[str], verb: str, kind: Endpoint, namespace: str
+    ) -> bool:
         wanted = {
-            "verb": "create",
-            "group": WORKLOAD_API_VERSIONS[kind].rpartition("/")[0],
-            "resource": self._api.endpoint(WORKLOAD_API_VERSIONS[kind], kind).plural,
+            "verb": verb,
+            "group": kind.api_version.rpartition("/")[0],
+            "resource": kind.plural,
             "namespace": namespace,
         }
         spec = {"user": user, "groups": groups, "resourceAttributes": wanted}

@@ -13,7 +13,7 @@ from kindpull._check.kind.access_review import AccessReviews
 from kindpull._check.kind.activity import Activity
 from kindpull._check.kind.certificates import Certificates
 from kindpull._check.kind.images import ServedImages, renaming_notes, served_name
-from kindpull._check.kind.injection import through_webhooks
+from kindpull._check.kind.injection import Injection
 from kindpull._check.kind.installer import Installer, has_admission_rules
 from kindpull._check.kind.kubelet import RealKubelet
 from kindpull._check.kind.logins import RegistryLogins
@@ -62,6 +62,7 @@ class KindExecutor:
         self,
         cluster: Cluster,
         undo_log: UndoLog,
+        before: Snapshot,
         options: Options,
         features: NodeFeatures,
         own_images: Mapping[OwnImage, Blueprint],
@@ -69,7 +70,7 @@ class KindExecutor:
         api, registry, timeout = cluster.api, cluster.registry, cluster.settings.timeout
         self.target = cluster.home.kubeconfig
         self._api, self._registry, self._options = api, registry, options
-        self._check_health = cluster.check_health
+        self._check_health, self._pods = cluster.check_health, cluster.watch.pods
         self._undo_log = undo_log
         self._writer = ObjectWriter(api, self._undo_log, timeout)
         self._logins = RegistryLogins(registry, undo_log.revoke_later)
@@ -87,7 +88,6 @@ class KindExecutor:
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
         kubelet = RealKubelet(api, self._writer, self._images, observer, evidence, node, timeout)
         self._prober = Prober(kubelet, options.is_public)
-        before = Snapshot.of(api) if own_images else Snapshot(api, {})  # it is slow to take
         self._operands = Operands(api, self._writer, self._undo_log, before)
         self._renamed: set[str] = set()
         """The names under which the user's own images are served, if not as they are written."""
@@ -130,8 +130,7 @@ class KindExecutor:
                 self._images.renew()
                 self._prober.forget()
             case Probe(pods):
-                admitted = [(self._installer.as_admitted(each), phase) for each, phase in pods]
-                yield from self._probe(admitted)
+                yield from self._probe(pods)
             case RunHook(template, rotated):
                 known = {each.id for each in self._operands.templates}
                 if template.owner.is_a("Job", "Pod"):
@@ -176,6 +175,7 @@ class KindExecutor:
             yield from self._webhooks.await_answers()
         for resource in (each for each in resources if each in later):
             yield from self._installer.install(resource)
+        self._operators.expect_work_on(resources)
 
     def _await_operators(self, step: AwaitOperators) -> Iterator[Outcome]:
         outcomes: list[Outcome] = []
@@ -186,16 +186,17 @@ class KindExecutor:
 
         seconds = self._settling.wait(step.old_secrets, meanwhile)
         yield from outcomes
-        yield Watched(seconds, self._settling.quiet_seconds, self._features)
         if step.of_dependencies:
-            self._operands.disregard()
+            self._operators.disregard_work_so_far()
             yield from self._webhooks.await_answers()
             return
+        yield Watched(seconds, self._settling.quiet_seconds, self._features)
         yield from self._installer.still_undefined()
         made = self._operands.unattended_resources()
         yield Rendered(made, embedded := pod_templates(made))
         phase = Phase(rotated=bool(step.old_secrets))
-        yield from self._probe([(each, phase) for each in (*self._operands.templates, *embedded)])
+        operands = self._operands.as_their_pods_are(self._pods())
+        yield from self._probe([(each, phase) for each in (*operands, *embedded)])
 
     def _probe(self, pods: Sequence[tuple[PodTemplate, Phase]]) -> Iterator[Outcome]:
         self._ensure_namespaces(each.namespace for each, _ in pods)
@@ -203,7 +204,7 @@ class KindExecutor:
             self._prober.forget()
             self._accept_logins_in({each.namespace for each, _ in pods})
             yield from self._webhooks.await_answers()
-        pods, unknown = through_webhooks(self._api, self._view(), pods)
+        pods, unknown = Injection(self._api, self._view()).admit(pods)
         yield from unknown
         images = [container.image for each, _ in pods for container in each.containers]
         self._secrets.cover(images)

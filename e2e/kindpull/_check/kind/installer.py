@@ -16,7 +16,7 @@ from kindpull._check.steps import STORED
 from kindpull._check.unserved import unserved
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube.api import Api, Endpoint, Refused, Reply
-from kindpull._kube.applying import await_served
+from kindpull._kube.applying import await_served, dry_run
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload, pod_spec
 from kindpull._objects.resources import (
     Resource,
@@ -47,7 +47,6 @@ class Installer:
         self._namespaces: set[str] = set()
         self._pending_definitions: list[Tree] = []
         self._defined_groups: set[str] = set()
-        self._mutated: dict[Hashable, Tree] = {}
         self._undefined: dict[Hashable, Resource] = {}
         """Custom resources whose definition an operator may yet create."""
 
@@ -62,7 +61,6 @@ class Installer:
             self._namespaces.add(name)
 
     def install(self, resource: Resource) -> Iterator[Outcome]:
-        self._mutated.pop(resource.id, None)
         if not resource.is_a("CustomResourceDefinition"):
             self.await_definitions()
         try:
@@ -94,9 +92,6 @@ class Installer:
             return
         fields = filter(None, map(_UNKNOWN_FIELD.fullmatch, reply.warnings))
         yield from (UnknownField(placed, field[1]) for field in fields)
-        # A pod's admission is left to its probe, at the right moment.
-        if self._live and is_workload(resource) and not resource.is_a("Pod"):
-            self._mutated[resource.id] = PodTemplate.of(replace(resource, body=reply.body)).body
 
     def install_newly_defined(self, outcomes: list[Outcome]) -> bool:
         """Say whether there were any."""
@@ -106,15 +101,6 @@ class Installer:
 
     def still_undefined(self) -> list[Outcome]:
         return [unserved(each, self._defined_groups) for each in self._undefined.values()]
-
-    def as_admitted(self, template: PodTemplate) -> PodTemplate:
-        """With whatever a webhook that really runs has changed in it."""
-        if (mutated := self._mutated.get(template.id)) is None:
-            return template
-        volumes = {"volumes": template.spec.get("volumes")}  # this server may lack image volumes
-        body = template.body | mutated | {"spec": mutated["spec"] | volumes}
-        admitted = replace(template, body=body)
-        return replace(admitted, is_mutated=admitted.pull_settings != template.pull_settings)
 
     def await_definitions(self) -> None:
         while self._pending_definitions:
@@ -152,7 +138,7 @@ class Installer:
         is_needed = self._live and not (is_workload(resource) or resource.is_a(*_NEVER_CREATED))
         if is_needed or resource.is_a(*STORED):
             return self._writer.put(body)
-        return self._dry_run(body, kind)
+        return dry_run(self._api, body)
 
     def _admissible(self, pod: PodTemplate) -> Tree:
         """A refusal for its ServiceAccount would hide other faults, and its probe reports that."""
@@ -169,21 +155,6 @@ class Installer:
         self._pending_definitions.append(reply.body)
         self._defined_groups.add(reply.body["spec"]["group"])
         return reply
-
-    def _dry_run(self, body: Tree, kind: Endpoint) -> Reply:
-        query = {"dryRun": "All", "fieldValidation": "Warn"}
-        path = kind.path(body["metadata"].get("namespace"))
-        try:
-            return self._api.request("POST", path, body, query=query)
-        except Refused as error:
-            if error.status != 409:
-                raise
-        if kind.kind == "APIService":  # its name is not free to choose
-            return Reply(body)
-        # A kept cluster has one of that name, and the answer must be about this one.
-        name = f"{body['metadata']['name'][:30].rstrip('-.')}-kindpull-dry-run"
-        renamed = with_value(body, ("metadata", "name"), name)
-        return self._api.request("POST", path, renamed, query=query)
 
 
 def _has_conversion_webhook(resource: Resource) -> bool:

@@ -2,18 +2,25 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from kindpull._check.kind.probe_pods import PROBE_LABEL
 from kindpull._check.kind.snapshot import Snapshot
 from kindpull._check.kind.undo_log import UndoLog, ref_of
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._objects.definitions import custom_kinds
-from kindpull._objects.pods import WORKLOAD_API_VERSIONS, PodTemplate, is_made_by_a_workload
+from kindpull._objects.pods import (
+    WORKLOAD_API_VERSIONS,
+    PodTemplate,
+    is_made_by_a_workload,
+    secret_names,
+    service_account,
+)
 from kindpull._objects.resources import Origin, Ref, Resource
-from kindpull._objects.stable_names import stable_name, words_of
-from kindpull._objects.trees import mapping, mappings, without
+from kindpull._objects.stable_names import stable_name, without_random_words, words_of
+from kindpull._objects.trees import mapping, mappings, strings, with_value, without
 
 
 class Operands:
@@ -32,6 +39,21 @@ class Operands:
     def templates(self) -> list[PodTemplate]:
         return [each for ref, each in self._templates.items() if ref not in self._of_dependencies]
 
+    def as_their_pods_are(self, pods: Sequence[Object]) -> list[PodTemplate]:
+        """A pod that is older than its account's secrets never gets them, as a new one would."""
+        return [self._without_lent_secrets(each, pods) for each in self.templates]
+
+    def _without_lent_secrets(self, template: PodTemplate, pods: Sequence[Object]) -> PodTemplate:
+        identity, owner = template.identity, template.owner
+        own = [owner.body] if owner.kind == "Pod" else [p for p in pods if _is_of(template, p)]
+        if identity.secrets or all(secret_names(each["spec"]) for each in own):
+            return template
+        account = self._api.get("v1", "ServiceAccount", identity.account, identity.namespace)
+        if not any(secret_names(account or {})):
+            return template
+        hiding = with_value(template.body, ("spec", "imagePullSecrets"), [{}])
+        return replace(template, body=hiding, predates_its_secrets=True)
+
     def expect_names_from(self, resources: Iterable[Resource]) -> None:
         self._written.update(word for each in resources for word in words_of(each.name))
 
@@ -40,6 +62,7 @@ class Operands:
 
     def disregard(self) -> None:
         """Those that are there by now are the dependencies' own."""
+        self._labels.clear()
         self._of_dependencies.update(self._templates, map(ref_of, self._new_custom_resources()))
 
     def refresh(self, makers: Callable[[Object], list[Ref]]) -> list[tuple[PodTemplate, Object]]:
@@ -115,13 +138,28 @@ class Operands:
         return self._before.is_new(item) and not (is_going or is_derived)
 
 
+def _is_of(template: PodTemplate, pod: Object) -> bool:
+    metadata, labels = pod["metadata"], mapping(template.body, "metadata", "labels")
+    return (
+        "deletionTimestamp" not in metadata
+        and metadata["namespace"] == template.namespace
+        and metadata["name"].startswith(template.owner.origin.live_name[:50])
+        and labels.items() <= mapping(metadata, "labels").items()
+        and service_account(pod["spec"]) == template.identity.account
+        and PROBE_LABEL not in mapping(metadata, "labels")
+    )
+
+
 def _owners(item: Object) -> list[str]:
     return [each["uid"] for each in mappings(item, "metadata", "ownerReferences")]
 
 
 def _likeness(template: PodTemplate) -> Hashable:
-    """Webhooks select by labels and annotations, whose values are often as random as the name."""
-    keys = [sorted(mapping(template.body, "metadata", sort)) for sort in ("labels", "annotations")]
-    references = mappings(template.owner.body, "metadata", "ownerReferences")
-    owners = [stable_name({"metadata": each}, ()) for each in references]
-    return template.owner.ref, template.pull_settings, str(keys), str(owners)
+    """All that a pull or a webhook may depend on, less what is as random as the name."""
+    owner = template.owner
+    held = (mapping(each, "metadata") for each in (owner.body, template.body))
+    rest = [[each.get(key) for key in ("labels", "annotations")] for each in held]
+    rest += [[each["name"] for each in mappings(owner.body, "metadata", "ownerReferences")]]
+    rest += [[without(template.spec, "containers", "initContainers", "volumes", "nodeName")]]
+    steady = [(path, without_random_words(value, ())) for path, value in strings(rest)]
+    return owner.ref, template.pull_settings, tuple(steady)

@@ -1,7 +1,7 @@
 """Starts the workloads that use the user's own images, and keeps track of how each one fares."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
 from kindpull._analysis.controllers import is_node_agent
@@ -14,7 +14,7 @@ from kindpull._check.kind.undo_log import ref_of
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._objects.pods import PodTemplate, container_specs
-from kindpull._objects.resources import Ref, is_dns_label
+from kindpull._objects.resources import Ref, Resource, is_built_in, is_dns_label
 from kindpull._objects.trees import mapping, mappings, text, with_value
 
 _BYSTANDER_SECONDS = 10
@@ -38,6 +38,7 @@ class Operators:
         self._running: dict[Hashable, RunningWorkload] = {}
         self._rights: dict[Hashable, Rights] = {}
         self._productive: set[Hashable] = set()
+        self._called_on: set[Hashable] = set()
         self._runs: dict[Hashable, RealRun] = {}
         self._held_back: dict[Hashable, RunningWorkload] = {}
         """Operands with the user's own image that cannot run as they are."""
@@ -87,14 +88,32 @@ class Operators:
 
     def idle(self) -> list[RunningWorkload]:
         """The operators that are working, and have not created a workload."""
-        operators = filter(self._is_an_operator, self.working())
         return [
             each
-            for each in operators
-            if not (
-                each.template.id in self._productive or each.template.owner.origin.is_dependency
-            )
+            for each in filter(self._is_an_operator, self.working())
+            if each.template.id not in self._productive
+            if each.template.id in self._called_on or not each.template.owner.origin.is_dependency
         ]
+
+    def disregard_work_so_far(self) -> None:
+        self._operands.disregard()
+        self._productive.clear()
+
+    def expect_work_on(self, resources: Iterable[Resource]) -> None:
+        """A dependency has to create something only if it watches one of the input's resources."""
+        custom = {
+            (each.api_version, each.kind): each
+            for each in resources
+            if not (is_built_in(each.group) or each.origin.is_dependency)
+            if each.group != "cert-manager.io"  # it may create pods, and seldom does
+        }
+        reviews = AccessReviews(self._api)
+        for key, running in self._running.items():
+            template = running.template
+            if template.owner.origin.is_dependency and any(
+                reviews.may_watch(template, each) for each in custom.values()
+            ):
+                self._called_on.add(key)
 
     def has_failed(self, key: Hashable) -> bool:
         if not self._runs[key].failure:

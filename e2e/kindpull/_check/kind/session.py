@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 
 from kindpull._check.kind.executor import KindExecutor
+from kindpull._check.kind.snapshot import Snapshot
 from kindpull._check.kind.undo_log import UndoLog
 from kindpull._check.options import Options
 from kindpull._cluster.lifecycle import using_cluster
@@ -21,6 +23,7 @@ from kindpull._report.model import Report
 
 _UNDO_FILE = "check-ledger.jsonl"
 """A kept cluster may hold one from any release, so the name stays."""
+_SNAPSHOT_FILE = "check-snapshot.json"
 
 
 @contextlib.contextmanager
@@ -37,12 +40,18 @@ def on_kind(
         # First, since it undoes what a killed check left.
         file = cluster.home.folder / _UNDO_FILE
         undo_log = UndoLog(cluster.api, cluster.registry.remove_user, file, settings.timeout)
+        snapshot = cluster.home.folder / _SNAPSHOT_FILE
+        Snapshot.undo_a_killed_check(cluster.api, snapshot, undo_log)
         restore_nodes(cluster.api)
         cluster.expect_litter()
         control.prove(cluster)
         if node or own_images:
             label_node(cluster.api, cluster.control_plane.name, node)
-        executor = KindExecutor(cluster, undo_log, options, node, own_images)
+        before = Snapshot(cluster.api, {})
+        if own_images:  # it is slow to take
+            before = Snapshot.of(cluster.api)
+            stack.enter_context(before.kept_in(snapshot))
+        executor = KindExecutor(cluster, undo_log, before, options, node, own_images)
         try:
             with step("Installing, and probing every pod template"):
                 yield executor
@@ -50,9 +59,9 @@ def on_kind(
             # The cluster may be what failed, and the next check undoes whatever is left.
             with contextlib.suppress(InfrastructureError):
                 cluster.check_health()
-                _clean_up(executor)
+                _clean_up(executor, snapshot)
             raise
-        _clean_up(executor)
+        _clean_up(executor, snapshot)
 
 
 def _require_docker() -> None:
@@ -63,6 +72,7 @@ def _require_docker() -> None:
         raise InfrastructureError(error.cause, f"{error.remedy}\n{offer}") from None
 
 
-def _clean_up(executor: KindExecutor) -> None:
+def _clean_up(executor: KindExecutor, snapshot: Path) -> None:
     with uninterrupted(), step("Removing what the check created"):
         executor.clean_up()
+        snapshot.unlink(missing_ok=True)
