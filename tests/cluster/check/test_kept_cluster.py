@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from kindpull import Credentials
+from kindpull._check.kind.undo_log import UndoLog
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Refused
 from kindpull._objects.resources import stub
@@ -121,3 +122,18 @@ def test_a_probe_has_its_templates_labels_and_annotations(observe):
 
     statuses = {name: each["status"] for name, each in checked.workloads.items()}
     assert statuses == {"Deployment/bare": "not-tested", "Deployment/whole": "ok"}
+
+
+def test_what_a_check_was_creating_as_it_was_killed_is_removed(cluster, tmp_path):
+    def undo_log():
+        return UndoLog(
+            cluster.api, cluster.registry.remove_user, cluster.evict, tmp_path / "undo.jsonl", 60
+        )
+
+    late = stub("v1", "Secret", "unlogged", "default")
+    undo_log().about_to_create(late)
+    cluster.api.create(late)
+
+    undo_log()
+
+    assert cluster.api.current(late) is None

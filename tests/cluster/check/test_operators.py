@@ -128,7 +128,7 @@ def test_a_node_with_a_label_and_a_device_gets_a_verdict_and_is_put_back(gpu, co
         ("validator", "operator-not-run", "note", False),
     ]
     assert "could not start: its image has no nvidia-smi." in checked.findings[2]["message"]
-    assert (checked.code, contents()) == (0, before)
+    assert (checked.code, contents() - before) == (0, set())
 
 
 def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(

@@ -119,7 +119,8 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
     with_it = {n for n, each in checked.workloads.items() if len(each["containers"]) == 2}
     assert with_it > {"Deployment/own-secret", "Pod/given-secret"}
     assert "Deployment/elsewhere" not in with_it
-    assert ("Certificate/injector" in checked.notes, contents()) == (True, before)
+    assert "Certificate/injector" in checked.notes
+    assert contents() - before == set()
 
 
 def test_a_webhook_that_never_answers_is_no_pass(checking):

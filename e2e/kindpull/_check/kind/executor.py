@@ -82,7 +82,7 @@ class KindExecutor:
             own = options.own_image(image)
             return own_images[own] if own else cluster.blueprint()
 
-        self._images = ServedImages(registry, cluster.evict, blueprint_for)
+        self._images = ServedImages(registry, cluster.evict, blueprint_for, undo_log.withdraw_later)
         evidence = evidence_collector(cluster)
         node = mapping(api.get("v1", "Node", cluster.control_plane.name))
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
@@ -150,7 +150,6 @@ class KindExecutor:
             self._operands.log_everything_new()
         self._undo_log.undo()
         restore_nodes(self._api)
-        self._images.withdraw()
 
     def _apply(self, resources: Sequence[Resource], *, start: bool) -> Iterator[Outcome]:
         """What a webhook may admit comes last, once that answers."""

@@ -30,8 +30,10 @@ class ServedImages:
         registry: Registry,
         evict: Callable[[Iterable[str]], None],
         blueprint_for: Callable[[str], Blueprint],
+        withdraw_later: Callable[[str], None],
     ) -> None:
         self._registry, self._evict, self._blueprint_for = registry, evict, blueprint_for
+        self._withdraw_later = withdraw_later
         self._evicted: set[str] = set()
         self._served: dict[str, tuple[str, bool]] = {}
 
@@ -45,17 +47,13 @@ class ServedImages:
         if _stored(image) not in self._served:
             self.clear_cache_of([image])
             self._served[_stored(image)] = image, public
+            self._withdraw_later(_stored(image))
             self._publish(image, public)
 
     def renew(self) -> None:
         """Empty the cache. New IDs also void the kubelet's records of the old credentials."""
         for image, public in self._served.values():
             self._publish(image, public)
-        self._evict(self._served)
-
-    def withdraw(self) -> None:
-        for name in self._served:
-            self._registry.withdraw(name)
         self._evict(self._served)
 
     def _publish(self, image: str, public: bool) -> None:

@@ -1,6 +1,7 @@
 """A check's turn on the cluster: proved sound before it, and left as it was afterwards."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from kindpull._check.kind.executor import KindExecutor
 from kindpull._check.kind.snapshot import Snapshot
 from kindpull._check.kind.undo_log import UndoLog
 from kindpull._check.options import Options
+from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._cluster.node_labels import label_node, restore_nodes
 from kindpull._docker.engine import engine
@@ -39,7 +41,10 @@ def on_kind(
         report.cluster = cluster.facts()
         # First, since it undoes what a killed check left.
         file = cluster.home.folder / _UNDO_FILE
-        undo_log = UndoLog(cluster.api, cluster.registry.remove_user, file, settings.timeout)
+        withdraw = functools.partial(_withdraw, cluster)
+        undo_log = UndoLog(
+            cluster.api, cluster.registry.remove_user, withdraw, file, settings.timeout
+        )
         snapshot = cluster.home.folder / _SNAPSHOT_FILE
         Snapshot.undo_a_killed_check(cluster.api, snapshot, undo_log)
         restore_nodes(cluster.api)
@@ -62,6 +67,12 @@ def on_kind(
                 _clean_up(executor, snapshot)
             raise
         _clean_up(executor, snapshot)
+
+
+def _withdraw(cluster: Cluster, images: set[str]) -> None:
+    for name in images:
+        cluster.registry.withdraw(name)
+    cluster.evict(images)
 
 
 def _require_docker() -> None:

@@ -58,7 +58,7 @@ class Settling:
 
         with contextlib.suppress(WaitTimeout):
             limit = self.timeout + self.quiet_seconds + 2
-            wait_for("the operators", attempt, timeout=limit, interval=0.5)
+            wait_for("the operators", attempt, timeout=limit, interval=1)
         is_busy = time.monotonic() - changed < self.quiet_seconds
         for each in operators.working():
             operators.fail(each, each.await_start(0))

@@ -6,13 +6,16 @@ The changes are also written to a file. After a SIGKILL the next check undoes th
 import contextlib
 import json
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from kindpull._check.kind.removal import remove
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._objects.resources import Ref, stub
-from kindpull._objects.trees import Tree, mapping
+from kindpull._objects.trees import Tree, mapping, text
+
+_REQUEST_SECONDS = 5
 
 
 def ref_of(item: Object) -> Ref:
@@ -21,15 +24,26 @@ def ref_of(item: Object) -> Ref:
 
 class UndoLog:
     def __init__(
-        self, api: Api, remove_user: Callable[[str], None], file: Path, timeout: float
+        self,
+        api: Api,
+        remove_user: Callable[[str], None],
+        remove_images: Callable[[set[str]], None],
+        file: Path,
+        timeout: float,
     ) -> None:
         self._api, self._file, self._timeout = api, file, timeout
-        self._remove_user = remove_user
+        self._remove_user, self._remove_images = remove_user, remove_images
+        self._images: set[str] = set()
         self._users: set[str] = set()
         self._created: dict[str, Object] = {}
         self._originals: dict[Ref, Object] = {}
         if self._file.exists():
             self._undo_a_killed_check()
+
+    def about_to_create(self, item: Object) -> None:
+        """A kill may come between the request and the entry that has its UID."""
+        named = {key: item["metadata"].get(key) or "" for key in ("name", "namespace")}
+        self._append({"creating": stub(item["apiVersion"], item["kind"], **named)})
 
     def delete_later(self, item: Object) -> None:
         ref, uid = ref_of(item), item["metadata"]["uid"]
@@ -49,6 +63,11 @@ class UndoLog:
         self._users.add(username)
         self._append({"user": username})
 
+    def withdraw_later(self, image: str) -> None:
+        """From the registry and from the nodes."""
+        self._images.add(image)
+        self._append({"image": image})
+
     def original(self, ref: Ref) -> Object | None:
         return self._originals.get(ref)
 
@@ -65,7 +84,8 @@ class UndoLog:
             self.restore(original)
         for username in self._users:
             self._remove_user(username)
-        self._created, self._originals, self._users = {}, {}, set()
+        self._remove_images(self._images)
+        self._created, self._originals, self._users, self._images = {}, {}, set(), set()
         self._file.unlink(missing_ok=True)
 
     def restore(self, original: Object) -> None:
@@ -99,6 +119,7 @@ class UndoLog:
             file.write(json.dumps(entry) + "\n")
 
     def _undo_a_killed_check(self) -> None:
+        entry: Tree = {}
         for line in self._file.read_text(encoding="utf-8").splitlines():
             with contextlib.suppress(ValueError):  # the last line may be cut short
                 entry = json.loads(line)
@@ -106,9 +127,20 @@ class UndoLog:
                     self._created[created["metadata"]["uid"]] = created
                 elif "user" in entry:
                     self._users.add(entry["user"])
-                else:
+                elif "image" in entry:
+                    self._images.add(entry["image"])
+                elif "original" in entry:
                     self._originals[ref_of(entry["original"])] = entry["original"]
+        if text(entry, "creating", "metadata", "name"):
+            self._adopt(entry["creating"], self._file.stat().st_mtime)
         self.undo(complete=False)
+
+    def _adopt(self, wanted: Object, asked_at: float) -> None:
+        """Unless it is older or younger than the request, and so another's."""
+        if live := self._api.current(wanted):
+            created = datetime.fromisoformat(live["metadata"]["creationTimestamp"]).timestamp()
+            if int(asked_at) <= created <= asked_at + _REQUEST_SECONDS:
+                self._created[live["metadata"]["uid"]] = live
 
 
 def is_other_secret(live: Object, wanted: Object) -> bool:

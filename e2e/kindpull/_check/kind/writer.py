@@ -70,6 +70,7 @@ class ObjectWriter:
             labels = mapping(item, "metadata", "labels") | {TEMPORARY: "true"}
             item = item | {"metadata": item["metadata"] | {"labels": labels}}
         with uninterrupted():
+            self._undo_log.about_to_create(item)
             reply = self._api.create(item, validation="Warn")
             self._undo_log.delete_later(reply.body)
         return reply
