@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from kindpull._registry.registry import Image
     from kindpull._testing.assertions import Expectation, expect
     from kindpull._testing.handles import ClusterInfo, CustomResource, PullSecret, Workload
+    from kindpull._testing.providers import CredentialProvider
     from kindpull._testing.sandbox import Sandbox
 
 __all__ = [
     "ClusterInfo",
+    "CredentialProvider",
     "Credentials",
     "CustomResource",
     "Event",
@@ -42,6 +44,7 @@ _HOMES = {
     "_objects.credentials": ("Credentials",),
     "_testing.assertions": ("Expectation", "expect"),
     "_testing.handles": ("ClusterInfo", "CustomResource", "PullSecret", "Workload"),
+    "_testing.providers": ("CredentialProvider",),
     "_testing.sandbox": ("Sandbox",),
 }
 

@@ -4,6 +4,7 @@ apiVersion: kind.x-k8s.io/v1alpha4
 networking:
   apiServerAddress: 127.0.0.1
   podSubnet: 10.244.0.0/16 # seal.sh names it too
+  dnsSearch: [] # a sealed node can resolve none of the host's domains
 nodes:
   - role: control-plane
 kubeadmConfigPatches:
@@ -26,6 +27,7 @@ kubeadmConfigPatches:
     # From 1.35 the kubelet refuses a cgroup v1 host unless told otherwise.
     failCgroupV1: false
   # A throwaway cluster needs neither durability nor leader election, and starts sooner without.
+  # This has no apiVersion, so kind turns extraArgs into lists wherever it writes v1beta4.
   - |
     kind: ClusterConfiguration
     etcd:

@@ -1,4 +1,4 @@
-"""Accounts for every image that the input names: judged, public, or left over."""
+"""Accounts for every image that the input names: judged, in need of no secret, or left over."""
 
 import functools
 import re
@@ -26,13 +26,13 @@ _DEFAULT_ROLE = re.compile(
 @dataclass(frozen=True)
 class Accounting:
     outcomes: Outcomes
-    is_public: Callable[[str], bool]
+    needs_no_secret: Callable[[str], bool]
     charts: Sequence[Chart] = ()
 
     @functools.cached_property
     def left_over(self) -> list[NamedImage]:
         """Named outside any pod spec, private, and in no pod."""
-        return [each for each in self._in_no_pod if not self.is_public(each.image)]
+        return [each for each in self._in_no_pod if not self.needs_no_secret(each.image)]
 
     @functools.cached_property
     def references(self) -> dict[ChartReference, bool]:
@@ -87,7 +87,7 @@ class Accounting:
                     (c.image, template.name, Status.NOT_TESTED) for c in template.containers
                 )
         for each in self._in_no_pod:
-            status = Status.OK if self.is_public(each.image) else Status.NOT_TESTED
+            status = Status.OK if self.needs_no_secret(each.image) else Status.NOT_TESTED
             yield each.image, f"{each.holder.ref} at {each.where}", status
 
     @functools.cached_property

@@ -1,10 +1,10 @@
 """Why a pod was denied an image, and what to do: the one explanation that every command gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from kindpull._analysis.codes import Code
-from kindpull._analysis.diagnosis import Diagnosis, PodSecret, Standing
+from kindpull._analysis.diagnosis import Diagnosis, PodSecret, ProviderStanding, Standing
 from kindpull._analysis.wording import listing
 from kindpull._objects.images import Reference
 
@@ -38,12 +38,21 @@ _STANDINGS = {
     Standing.INCOMPLETE_LOGIN: "has an entry for the registry with no user name or no password",
     Standing.STRAY_LINE_BREAK: "has a password that ends in a line break, which is sent with it",
     Standing.REFUSED: "matches the registry, which refuses its credentials",
+    Standing.OTHER_REPOSITORY: "has a login that is valid, but not for this repository",
     Standing.ACCEPTED: "matches the registry, which accepts its credentials",
+}
+_PROVIDER_STANDINGS = {
+    ProviderStanding.OTHER_IMAGES: "does not match this image",
+    ProviderStanding.FAILS: "fails, which only the kubelet's log tells",
+    ProviderStanding.OTHER_ACCOUNTS: "has no login for the pod's ServiceAccount",
+    ProviderStanding.REFUSED: "gives a login that the registry refuses",
+    ProviderStanding.ACCEPTED: "gives a login that the registry accepts",
 }
 _REPAIRS = {
     Standing.UNPARSABLE: 'Correct the Docker configuration in "{name}".',
     Standing.STRAY_LINE_BREAK: 'Make "{name}" again without it: use printf or `echo -n`.',
     Standing.REFUSED: 'Recreate "{name}" with a valid login for {host}.',
+    Standing.OTHER_REPOSITORY: 'Let the user in "{name}" read this repository at {host}.',
     Standing.INCOMPLETE_LOGIN: 'Give "{name}" a user name and a password for {host}.',
     Standing.WRONG_TYPE: 'Give "{name}" the type kubernetes.io/dockerconfigjson.',
 }
@@ -53,7 +62,16 @@ def describe_secret(secret: PodSecret) -> str:
     return _STANDINGS[secret.standing] + (secret.parse_error and f": {secret.parse_error}")
 
 
-def describe_secrets(diagnosis: Diagnosis) -> str:
+def describe_provider(diagnosis: Diagnosis) -> str:
+    standing = diagnosis.provider
+    return f"The node's credential provider {_PROVIDER_STANDINGS[standing]}." if standing else ""
+
+
+def describe_credentials(diagnosis: Diagnosis) -> str:
+    return f"{_describe_secrets(diagnosis)} {describe_provider(diagnosis)}".strip()
+
+
+def _describe_secrets(diagnosis: Diagnosis) -> str:
     pod = diagnosis.pod
     through = f' of the ServiceAccount "{pod.account}"' * pod.from_account
     return " ".join(
@@ -63,11 +81,16 @@ def describe_secrets(diagnosis: Diagnosis) -> str:
 
 def explain_denial(diagnosis: Diagnosis) -> Explanation:
     if diagnosis.would_pull:
-        return _despite_a_good_secret(diagnosis)
-    if not diagnosis.secrets:
-        return _with_no_secret(diagnosis)
+        return _despite_a_good_login(diagnosis)
+    found = _with_secrets(diagnosis) if diagnosis.secrets else _with_no_secret(diagnosis)
+    if diagnosis.provider in (None, ProviderStanding.ACCEPTED):  # an unparsable secret spoils it
+        return found
+    return replace(found, message=f"{found.message}\n{describe_provider(diagnosis)}")
+
+
+def _with_secrets(diagnosis: Diagnosis) -> Explanation:
     pod, host = diagnosis.pod, Reference.parse(diagnosis.image).host
-    said, missing = describe_secrets(diagnosis), diagnosis.having(Standing.MISSING)
+    said, missing = _describe_secrets(diagnosis), diagnosis.having(Standing.MISSING)
     spoilt = bool(diagnosis.having(Standing.UNPARSABLE))
     code = Code.SECRET_NOT_FOUND if missing and not spoilt else Code.SECRET_UNUSABLE
     hidden = [name for name in pod.account_secrets if name and name not in pod.secrets]
@@ -90,7 +113,7 @@ def explain_denial(diagnosis: Diagnosis) -> Explanation:
     return Explanation(code, Cause.OTHER_REGISTRY, said, fix)
 
 
-def _despite_a_good_secret(diagnosis: Diagnosis) -> Explanation:
+def _despite_a_good_login(diagnosis: Diagnosis) -> Explanation:
     if diagnosis.pull_policy == "Never":
         return Explanation(
             Code.SECRET_UNUSABLE,
@@ -101,7 +124,7 @@ def _despite_a_good_secret(diagnosis: Diagnosis) -> Explanation:
     return Explanation(
         Code.SECRET_UNUSABLE,
         Cause.MENDED_SINCE,
-        f"{describe_secrets(diagnosis)} That was not so when the kubelet last tried.",
+        f"{describe_credentials(diagnosis)} That was not so when the kubelet last tried.",
         "Wait out the back-off, or delete the pod so that a new one tries at once.",
     )
 

@@ -1,12 +1,14 @@
 """What each of a pod's secrets is worth for one image."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from kindpull._analysis.kubelet_rules import PodCredential
+from kindpull._analysis.kubelet_rules import Holder, PodCredential
 from kindpull._objects.credentials import Credentials, has_stray_line_break, is_complete
-from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, matching
+from kindpull._objects.node_credentials import NodeCredentials, matches_images
+from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, matching, recorded_identity
+from kindpull._objects.trees import Tree, mapping
 
 
 class Standing(Enum):
@@ -16,6 +18,17 @@ class Standing(Enum):
     NO_ENTRY = auto()
     INCOMPLETE_LOGIN = auto()
     STRAY_LINE_BREAK = auto()
+    REFUSED = auto()
+    OTHER_REPOSITORY = auto()
+    ACCEPTED = auto()
+
+
+class ProviderStanding(Enum):
+    """What the node's credential provider does for the pod."""
+
+    OTHER_IMAGES = auto()
+    FAILS = auto()
+    OTHER_ACCOUNTS = auto()
     REFUSED = auto()
     ACCEPTED = auto()
 
@@ -48,6 +61,7 @@ class Diagnosis:
     """Those that match the image, in the order that the kubelet tries them."""
     accepted: frozenset[str]
     """The hashes of those that the registry takes."""
+    provider: ProviderStanding | None = None
 
     def having(self, *standings: Standing) -> list[PodSecret]:
         return [secret for secret in self.secrets if secret.standing in standings]
@@ -63,16 +77,21 @@ def diagnose(
     pull_policy: str,
     secret_named: Callable[[str], ParsedSecret | None],
     accepts: Callable[[Credentials], bool],
+    may_read: Callable[[Credentials], bool] = lambda _: True,
 ) -> Diagnosis:
-    """`secret_named` looks in the pod's namespace, and `accepts` asks the registry."""
+    """`secret_named` looks in the pod's namespace. `accepts` asks the registry about a login, and
+    `may_read` about that user's right to the image's repository."""
     found = {name: secret_named(name) for name in pod.secrets if name}
     holders = {id(auth): each for each in filter(None, found.values()) for auth in each.auths}
     tried = matching([auth for each in filter(None, found.values()) for auth in each.auths], image)
-    working = frozenset(auth.hash for auth in tried if accepts(auth.credentials))
+    valid = frozenset(auth.hash for auth in tried if accepts(auth.credentials))
+    working = valid.intersection(auth.hash for auth in tried if may_read(auth.credentials))
     secrets = tuple(
         PodSecret(
             name,
-            _standing(secret, [auth for auth in tried if holders[id(auth)] is secret], working),
+            _standing(
+                secret, [auth for auth in tried if holders[id(auth)] is secret], valid, working
+            ),
             secret.parse_error if secret else "",
         )
         for name, secret in found.items()
@@ -81,8 +100,33 @@ def diagnose(
     return Diagnosis(pod, image, pull_policy, secrets, credentials, working)
 
 
+def with_provider(
+    diagnosis: Diagnosis, provider: NodeCredentials, *, works: bool, account: Tree | None = None
+) -> Diagnosis:
+    """The kubelet tries its login after the pod's own. `account` is the pod's, as it is now."""
+    if not matches_images(provider.match_images, diagnosis.image):
+        return replace(diagnosis, provider=ProviderStanding.OTHER_IMAGES)
+    if provider.failing:
+        return replace(diagnosis, provider=ProviderStanding.FAILS)
+    key = PodCredential("", DockerAuth("", provider.credentials).hash, Holder.NODE)
+    if provider.accounts is not None:
+        identity = recorded_identity(mapping(account, "metadata"))
+        if identity.rpartition("/")[0] not in provider.accounts:
+            return replace(diagnosis, provider=ProviderStanding.OTHER_ACCOUNTS)
+        key = replace(key, identity=identity, holder=Holder.ACCOUNT)
+    return replace(
+        diagnosis,
+        credentials=(*diagnosis.credentials, key),
+        accepted=diagnosis.accepted | {key.hash} if works else diagnosis.accepted,
+        provider=ProviderStanding.ACCEPTED if works else ProviderStanding.REFUSED,
+    )
+
+
 def _standing(
-    secret: ParsedSecret | None, tried: Sequence[DockerAuth], working: frozenset[str]
+    secret: ParsedSecret | None,
+    tried: Sequence[DockerAuth],
+    valid: frozenset[str],
+    working: frozenset[str],
 ) -> Standing:
     if secret is None:
         return Standing.MISSING
@@ -94,6 +138,8 @@ def _standing(
         return Standing.NO_ENTRY
     if any(auth.hash in working for auth in tried):
         return Standing.ACCEPTED
+    if any(auth.hash in valid for auth in tried):
+        return Standing.OTHER_REPOSITORY
     if any(has_stray_line_break(auth.credentials) for auth in tried):
         return Standing.STRAY_LINE_BREAK
     if not any(is_complete(auth.credentials) for auth in tried):

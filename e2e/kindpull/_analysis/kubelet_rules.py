@@ -2,18 +2,27 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._host.policy import Policy
 
 
+class Holder(Enum):
+    SECRET = auto()
+    NODE = auto()
+    ACCOUNT = auto()
+    """A credential provider gave it for the token of the pod's ServiceAccount."""
+
+
 @dataclass(frozen=True)
 class PodCredential:
-    """One of a pod's credentials that matches the image's registry."""
+    """A credential that the kubelet may try for a pod, and that matches the image's registry."""
 
-    secret: str
-    """The secret's identity. It changes when the secret is recreated, not when it is edited."""
+    identity: str
+    """Of the secret or the account. It changes when that is recreated, not when it is edited."""
     hash: str
+    holder: Holder = Holder.SECRET
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,7 @@ class PullRecord:
     open: bool = False
     hashes: Mapping[str, str] = field(default_factory=dict)
     """By secret: each has only its latest."""
+    accounts: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,9 @@ class Situation:
     @property
     def record(self) -> PullRecord:
         return self.image.record or PullRecord()
+
+    def held_by(self, holder: Holder) -> list[PodCredential]:
+        return [key for key in self.keys if key.holder is holder]
 
 
 @dataclass(frozen=True)
@@ -105,19 +118,25 @@ RULES = (
         "open",
         True,
         lambda s: s.record.open,
-        "The image was once pulled with no credentials, so it is open to every pod.",
+        "The image was once pulled with no credentials or the node's, so it is open to every pod.",
     ),
     Rule(
         "same-credentials",
         True,
-        lambda s: any(key.hash in s.record.hashes.values() for key in s.keys),
+        lambda s: any(key.hash in s.record.hashes.values() for key in s.held_by(Holder.SECRET)),
         "The pod has credentials that are in the node's record.",
     ),
     Rule(
         "same-secret",
         True,
-        lambda s: any(key.secret in s.record.hashes for key in s.keys),
+        lambda s: any(key.identity in s.record.hashes for key in s.held_by(Holder.SECRET)),
         "The pod has a secret that is in the node's record, whatever that secret holds now.",
+    ),
+    Rule(
+        "same-account",
+        True,
+        lambda s: any(key.identity in s.record.accounts for key in s.held_by(Holder.ACCOUNT)),
+        "The pod's ServiceAccount is in the node's record, and the provider still answers for it.",
     ),
     Rule(
         "unrecorded",
@@ -156,18 +175,18 @@ def predict(
 
 
 def _first_recognised(situation: Situation) -> PodCredential | None:
-    hashes = situation.record.hashes
-    return next(
-        (k for k in situation.keys if k.secret in hashes or k.hash in hashes.values()), None
-    )
+    hashes, keys = situation.record.hashes, situation.held_by(Holder.SECRET)
+    return next((k for k in keys if k.identity in hashes or k.hash in hashes.values()), None)
 
 
 def _recording(image: CachedImage, key: PodCredential | None) -> CachedImage:
     record = image.record or PullRecord()
-    if key is None or record.open:
+    if key is None or key.holder is Holder.NODE or record.open:
         record = PullRecord(open=True)
+    elif key.holder is Holder.ACCOUNT:
+        record = replace(record, accounts=record.accounts | {key.identity})
     else:
-        record = PullRecord(hashes={**record.hashes, key.secret: key.hash})
+        record = replace(record, hashes={**record.hashes, key.identity: key.hash})
     return replace(image, kubelet_pulled=True, record=record)
 
 
@@ -180,3 +199,13 @@ def is_allowlisted(repository: str, allowlist: Sequence[str], minor_version: int
 def always_warns_of_missing_secrets(minor_version: int) -> bool:
     """Later kubelets may give that warning only beside a failed pull."""
     return minor_version <= 36
+
+
+def parses_secrets_only_when_needed(minor_version: int) -> bool:
+    """Earlier kubelets fail on a secret that they cannot parse even if the image is open to all."""
+    return minor_version >= 35
+
+
+def records_accounts(minor_version: int) -> bool:
+    """Whether a provider can be given a ServiceAccount's token, with a record of that account."""
+    return minor_version >= 34

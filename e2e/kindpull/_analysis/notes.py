@@ -14,6 +14,7 @@ class Topic(Enum):
     KEYS_SET = "Set in the values of {}"
     NAMED_IN_VALUES = "Taken as made by hand, because the values name them. No key was set"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
+    NODE_CREDENTIALS = "Every node is taken to have a login of its own for"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
     GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"

@@ -16,6 +16,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.images import Reference
+from kindpull._objects.node_credentials import parse_match_image
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import DNS_LABEL, DNS_SUBDOMAIN
 from kindpull._objects.sensitive import could_be_a_credential
@@ -41,6 +42,9 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         ),
         secret_keys=tuple(parse_key(each, "--secret-key") for each in arguments.secret_key),
         public=tuple(arguments.public),
+        node_credentials=tuple(
+            parse_match_image(each, "--node-credentials") for each in arguments.node_credentials
+        ),
         images=tuple(map(_image, arguments.image)),
         apply=tuple(map(_path, arguments.apply)),
         dependencies=tuple(map(_path, getattr(arguments, "with"))),
@@ -135,6 +139,7 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
     yield from (("--secret-key", format_key(path)) for path in options.secret_keys)
     yield from (("--public", glob) for glob in options.public)
+    yield from (("--node-credentials", glob) for glob in options.node_credentials)
     yield from (("--image", f"{image.name}={image.local}") for image in options.images)
     yield from (("--apply", str(path)) for path in options.apply)
     yield from (("--with", str(path)) for path in options.dependencies)
@@ -149,6 +154,8 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
         yield "--kubernetes", settings.kubernetes
     if settings.node_image:
         yield "--node-image", settings.node_image
+    if settings.node_binaries:
+        yield "--node-binaries", str(settings.node_binaries)
 
 
 def _shown(assignment: Assignment, harmless: set[str]) -> str:

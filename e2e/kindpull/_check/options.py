@@ -6,6 +6,7 @@ from pathlib import Path
 from kindpull._analysis.codes import Ignore
 from kindpull._charts.assignments import Assignment
 from kindpull._objects.images import Reference, has_tag, matches_glob, parsed
+from kindpull._objects.node_credentials import matches_images
 from kindpull._objects.pods import PodTemplate, container_specs
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.trees import KeyPath, text
@@ -37,6 +38,7 @@ class Options:
     assignments: tuple[Assignment, ...] = ()
     secret_keys: tuple[KeyPath, ...] = ()
     public: tuple[str, ...] = ()
+    node_credentials: tuple[str, ...] = ()
     images: tuple[OwnImage, ...] = ()
     apply: tuple[Path, ...] = ()
     dependencies: tuple[Path, ...] = ()
@@ -52,6 +54,9 @@ class Options:
 
     def is_public(self, image: str) -> bool:
         return any(matches_glob(image, glob) for glob in self.public)
+
+    def needs_no_secret(self, image: str) -> bool:
+        return self.is_public(image) or matches_images(self.node_credentials, image)
 
     def own_image(self, image: str) -> OwnImage | None:
         return next((each for each in self.images if each.matches(image)), None)

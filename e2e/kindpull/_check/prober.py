@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis
+from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, Standing
 from kindpull._analysis.outcomes import Obstacle, Phase, PodResult, PullResult
 from kindpull._check.pull_secret_view import PullSecretView
 from kindpull._objects.images import Reference, parsed
@@ -43,6 +43,14 @@ class Pull:
         if isinstance(self.expected, Obstacle):
             return False
         return self.expected.would_pull or self.public
+
+    @property
+    def probe_policy(self) -> str:
+        """From 1.35 an open image in the cache would hide a secret that fails on a fresh node."""
+        is_spoilt = isinstance(self.expected, Diagnosis) and self.expected.having(
+            Standing.UNPARSABLE
+        )
+        return "Always" if is_spoilt and self.policy == "IfNotPresent" else self.policy
 
     @property
     def full_name(self) -> str:

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Callable, Iterable
 
 from kindpull._analysis.admission import admit
-from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, diagnose
+from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, diagnose, with_provider
 from kindpull._analysis.outcomes import Obstacle
 from kindpull._objects.credentials import Credentials
+from kindpull._objects.node_credentials import NodeCredentials
 from kindpull._objects.pods import PodIdentity
 from kindpull._objects.pull_secrets import ParsedSecret, parse_secret
 from kindpull._objects.trees import Tree
@@ -14,10 +15,14 @@ from kindpull._objects.trees import Tree
 
 class PullSecretView:
     def __init__(
-        self, items: Callable[[str, str], Iterable[Tree]], accepts: Callable[[Credentials], bool]
+        self,
+        items: Callable[[str, str], Iterable[Tree]],
+        accepts: Callable[[Credentials], bool],
+        provider: NodeCredentials | None,
     ) -> None:
         """`items` lists a core kind in a namespace, and `accepts` asks the registry."""
         self._items, self._accepts = items, functools.cache(accepts)
+        self._provider = provider
         self._listed: dict[tuple[str, str], dict[str, Tree]] = {}
         self._parsed: dict[tuple[str, str], ParsedSecret | None] = {}
 
@@ -33,7 +38,8 @@ class PullSecretView:
 
     def diagnose(self, pod: AdmittedPod, namespace: str, image: str, policy: str) -> Diagnosis:
         secret_named = functools.partial(self._secret, namespace)
-        return diagnose(pod, image, policy, secret_named, self._accepts)
+        found = diagnose(pod, image, policy, secret_named, self._accepts)
+        return with_provider(found, self._provider, works=True) if self._provider else found
 
     def _secret(self, namespace: str, name: str) -> ParsedSecret | None:
         if (namespace, name) not in self._parsed:

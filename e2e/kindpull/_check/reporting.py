@@ -11,6 +11,7 @@ from kindpull._analysis.outcomes import Outcome, Outcomes, Rejection, UnknownFie
 from kindpull._analysis.workload_results import workload_results
 from kindpull._check.options import Options
 from kindpull._objects.images import matches_glob, parsed
+from kindpull._objects.node_credentials import matches_images
 from kindpull._report.model import Report
 
 Advising = Callable[[Outcomes], Advisor]
@@ -27,12 +28,15 @@ def fill(
     """`whole` is false for a check that was cut short."""
     outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
     advisor = advising(outcomes)
-    accounting = Accounting(outcomes, options.is_public, [each.chart for each in advisor.charts])
+    accounting = Accounting(
+        outcomes, options.needs_no_secret, [each.chart for each in advisor.charts]
+    )
     collected = collect_findings(accounting, advisor, options.ignores)
     report.workloads = workload_results(outcomes, collected.accepted)
     report.findings, report.images = collected.findings, accounting.images()
     report.watched_seconds = sum(each.seconds for each in outcomes.of_type(Watched))
     notes = [*outcomes.of_type(Note), *accounting.notes()]
+    notes += (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)
     for each in outcomes.of_type(Watched)[:1]:
         silence = f"--operator-wait allows {each.quiet_seconds:g} s with no activity"
         notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s; {silence}"))
@@ -63,6 +67,9 @@ def _idle_flags(outcomes: Outcomes, named: list[str], options: Options) -> Itera
     for glob in options.public:
         if not any(matches_glob(image, glob) for image in images):
             yield Note(Topic.IDLE_FLAG, f"--public {glob}")
+    for glob in options.node_credentials:
+        if not any(matches_images([glob], image) for image in images):
+            yield Note(Topic.IDLE_FLAG, f"--node-credentials {glob}")
     images += [c.image for each in outcomes.runs.values() for c in each.template.containers]
     for own in options.images:
         if not any(map(own.matches, images)):

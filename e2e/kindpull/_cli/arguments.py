@@ -144,6 +144,9 @@ def _add_cluster(parser: argparse.ArgumentParser, *, keep: bool) -> None:
     _add_name(group)
     group.add_argument("--kubernetes", metavar="VERSION", help="1.33 or later")
     group.add_argument("--node-image", metavar="IMAGE", help="any kind node image")
+    group.add_argument(
+        "--node-binaries", metavar="DIR", help="a kubelet, and more, to lay over the node image"
+    )
     _add_images(group)
     group.add_argument(
         "--timeout", metavar="SECONDS", help="the limit on each wait for a pod (120)"

@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeatable(pulls, "--secret", "[NAMESPACE/]NAME", "a pull secret made by hand (regcred)")
     repeatable(pulls, "--secret-key", "KEY", "a key to set to it (all that the chart has)")
     repeatable(pulls, "--public", "GLOB", "images that need no secret (none)")
+    repeatable(pulls, "--node-credentials", "GLOB", "images that the nodes have a login for (none)")
     repeatable(pulls, "--ignore", "CODE[:KIND/NAME]", "accept a known finding")
     pulls.add_argument(
         "--as-is",

@@ -26,7 +26,9 @@ def explain(arguments: argparse.Namespace, settings: Settings) -> None:
             cluster.api, cluster.watch, _find(cluster.api, kind, name, arguments.namespace)
         )
         observer = Observer(cluster.watch, cluster.registry, cluster.nodes, settings.timeout)
-        explainer = PodExplainer(cluster.api, cluster.registry, observer, cluster.minor_version)
+        explainer = PodExplainer(
+            cluster.api, cluster.registry, observer, cluster.minor_version, cluster.provider
+        )
         if not pods:
             print(f"{kind}/{name} has no pod now. `kindpull check` judges a template without one.")
         for number, pod in enumerate(sorted(pods, key=lambda each: each["metadata"]["name"])):

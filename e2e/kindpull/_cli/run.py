@@ -9,6 +9,7 @@ from kindpull._cluster.lifecycle import using_cluster
 from kindpull._host.progress import say
 from kindpull._host.settings import Settings
 from kindpull._report.model import Report, ScenarioOutcome, ScenarioResult
+from kindpull._scenarios.needs import lacking
 from kindpull._scenarios.runner import Runner, pending
 from kindpull._scenarios.selection import DEFAULT_SEQUENCES, Scenario, Selection
 from kindpull._testing.run import Run
@@ -21,10 +22,17 @@ def run(arguments: argparse.Namespace, settings: Settings, report: Report) -> No
     chosen: list[Scenario] = []
 
     def start(selected: list[Scenario]) -> Run:
-        chosen.extend(selected)
-        report.scenarios = [pending(scenario) for scenario in chosen]
+        report.scenarios = [pending(scenario) for scenario in selected]
         started = Run(stack.enter_context(using_cluster(settings)))
         report.cluster = started.cluster.facts()
+        left_out = {s: what for s in selected if (what := lacking(started.cluster, s.needs))}
+        if left_out:
+            lines = (f"{each.id} needs {what}" for each, what in left_out.items())
+            report.notes.append(
+                "\n".join(["Left out, because this cluster cannot show them:", *lines])
+            )
+        chosen[:] = selected[:] = [each for each in selected if each not in left_out]
+        report.scenarios = [pending(scenario) for scenario in chosen]
         started.prove()
         return started
 

@@ -25,7 +25,8 @@ Use kubectl:
 
 Push an image, with a login that is kept apart from your own:
   docker tag IMAGE {push}/app:1
-  docker --config {docker_folder} push {push}/app:1
+  engine=$(docker context inspect --format '{{{{.Endpoints.docker.Host}}}}')
+  docker --host "$engine" --config {docker_folder} push {push}/app:1
 
 Create a pull secret, then run the image as {pull}/app:1:
   kubectl create secret docker-registry regcred --from-file=.dockerconfigjson={docker_config}"""
@@ -58,9 +59,11 @@ def describe(cluster: Cluster) -> str:
         "docker_folder": docker_config.parent,
         "docker_config": docker_config,
     }
+    own = cluster.state.version_of("kubelet")
     return _MANUAL.format(
         name=cluster.name,
-        kubernetes=cluster.kubernetes,
+        kubernetes=cluster.kubernetes
+        + (f" with a {own} kubelet" if cluster.state.binaries else ""),
         policy=facts["policy"],
         nodes=", ".join(cluster.nodes),
         push=facts["registry"]["push_address"],

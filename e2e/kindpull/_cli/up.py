@@ -29,6 +29,7 @@ def up(arguments: argparse.Namespace, settings: Settings) -> Exit:
 
 def _up_to_fault(wanted: str, settings: Settings) -> Exit:
     from kindpull._report.model import ScenarioOutcome, ScenarioResult
+    from kindpull._scenarios.needs import lacking
     from kindpull._scenarios.runner import Runner
     from kindpull._scenarios.selection import Scenario, Selection
     from kindpull._testing.run import Run
@@ -43,6 +44,8 @@ def _up_to_fault(wanted: str, settings: Settings) -> Exit:
                 f"{wanted!r} matches {len(chosen)} scenarios.", f"Name one: {some}, ..."
             )
         runs.append(Run(stack.enter_context(using_cluster(settings)), lasting=True))
+        if what := lacking(runs[0].cluster, chosen[0].needs):
+            raise UsageError(f"{chosen[0].id} needs {what}, which this cluster lacks.")
         say(f"Running {chosen[0].id}: {chosen[0].shows}")
         return runs[0]
 

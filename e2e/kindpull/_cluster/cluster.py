@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kindpull._cluster import kubelet, workers
+from kindpull._cluster import credential_provider, kubelet, workers
 from kindpull._cluster.blueprints import idle_blueprint
 from kindpull._cluster.inventory import control_plane_name
 from kindpull._cluster.node import Node
@@ -16,9 +16,11 @@ from kindpull._host.commands import NO_PROXIES
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import Policy
 from kindpull._host.settings import Settings
+from kindpull._host.signals import uninterrupted
 from kindpull._host.versions import minor_version
 from kindpull._kube.api import Api
 from kindpull._kube.watch import Watch
+from kindpull._objects.node_credentials import NodeCredentials
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Registry, container_names
 from kindpull._report.model import ClusterFacts
@@ -37,23 +39,25 @@ class Cluster:
         self.home = home
         self.name = home.name
         self.settings = settings
-        self.kubernetes = state.kubernetes
-        self.minor_version = minor_version(state.kubernetes)
+        self.kubernetes = state.version_of("kube-apiserver")
+        self.minor_version = minor_version(state.version_of("kubelet"))
+        """The kubelet's, which `--node-binaries` can set apart from the API server's."""
         self.control_plane = Node(control_plane_name(self.name))
         self.nodes = {self.control_plane.name: self.control_plane}
         """The lasting nodes, and any that this process has added for a while."""
         self.nodes |= {name: Node(name) for name in state.workers}
         self._node_image_id = state.node_image_id
-        self._built = state.built
         self._blueprints: dict[tuple[str, ...], Blueprint] = {}
         self._usage = home.lock("usage")
         self._alone = False
+        self._provides = False
+        """Whether the credential provider, if there is one, is this process's own."""
         self._closing = contextlib.ExitStack()
         self.api = Api(home.kubeconfig)
 
     @functools.cached_property
     def registry(self) -> Registry:
-        registry = Registry(self.name, self.home.folder)
+        registry = Registry(self.name, self.home.folder, self._node_image_id)
         return self._closing.enter_context(contextlib.closing(registry))
 
     @functools.cached_property
@@ -67,6 +71,10 @@ class Cluster:
         if state := self.home.load():
             return state
         raise InfrastructureError(f"The cluster {self.name!r} was removed while it was in use.")
+
+    @property
+    def provider(self) -> NodeCredentials | None:
+        return credential_provider.noted(self.home.folder)
 
     def remember(self, **changes: Any) -> None:
         with self.home.lock("state").held("the cluster's state"):
@@ -128,15 +136,23 @@ class Cluster:
 
     def flags_to_repeat(self) -> list[str]:
         """The flags that give a cluster like this one on another machine."""
+        state = self.state
+        binaries = [f"--node-binaries={state.binaries.source}"] if state.binaries else []
         if self.settings.node_image:
-            return [f"--node-image={self.settings.node_image}"]
-        return [f"--kubernetes={self.kubernetes}", f"--images={'build' if self._built else 'pull'}"]
+            return [f"--node-image={self.settings.node_image}", *binaries]
+        images = "build" if state.built else "pull"
+        return [f"--kubernetes={state.kubernetes}", f"--images={images}", *binaries]
 
     def facts(self) -> ClusterFacts:
         node = self.api.get("v1", "Node", self.control_plane.name) or {}
         info = node["status"]["nodeInfo"]
-        runtime = info["containerRuntimeVersion"]
-        return ClusterFacts(self.name, info["kubeletVersion"], runtime, self.running_policy())
+        return ClusterFacts(
+            self.name,
+            info["kubeletVersion"],
+            info["containerRuntimeVersion"],
+            self.running_policy(),
+            self.api.request("GET", "/version").body["gitVersion"],
+        )
 
     @contextlib.contextmanager
     def hold(
@@ -147,8 +163,31 @@ class Cluster:
             self.take(policy, exclusive=exclusive, restart=restart)
             yield
         finally:
-            self._alone = False
-            self._usage.release()
+            try:
+                if self._provides:
+                    # The cluster may be what failed, and its next holder removes what is left.
+                    with uninterrupted(), contextlib.suppress(InfrastructureError):
+                        self.check_health()
+                        self.provide(None)
+            finally:
+                self._alone = self._provides = False
+                self._usage.release()
+
+    def provide(self, provider: NodeCredentials | None) -> None:
+        """Within an exclusive hold(), and until its end: give the kubelets this one, or none."""
+        assert self._alone
+        before, self._provides = self.provider, provider is not None
+        if provider:
+            credential_provider.note(self.home.folder, provider)
+        if before and provider == dataclasses.replace(before, failing=True):
+            for node in self.nodes.values():
+                credential_provider.answer(node, provider)
+        elif before or provider:
+            self._switch(self.state.applied or self.state.policy)
+
+    def leave_provider(self) -> None:
+        """In place after this hold(), for someone to look at. The next holder removes it."""
+        self._provides = False
 
     def take(self, policy: Policy, *, exclusive: bool = False, restart: bool = False) -> None:
         """Within hold(): change what is held. With `restart` the kubelets restart regardless."""
@@ -162,7 +201,8 @@ class Cluster:
             # First wait out any exclusive holder, who may yet change the policy.
             self._usage.acquire(waiting_for, shared=True)
             applied = self.state.applied
-            switching = restart or applied is not policy
+            is_left_over = self.provider is not None and not self._provides
+            switching = restart or applied is not policy or is_left_over
             if switching or exclusive:
                 self._usage.acquire(waiting_for)
             self.check_health()
@@ -181,11 +221,18 @@ class Cluster:
         self.remember(applied=None, switches=self.state.switches + 1)
         for name in self.state.workers:  # another process may have added it
             self.nodes.setdefault(name, Node(name))
-        for node in self.nodes.values():
-            if policy is Policy.ALWAYS_VERIFY and previous not in (None, policy):
+        if policy is Policy.ALWAYS_VERIFY and previous not in (None, policy):
+            workers.await_system_deployments(self.api)
+            for node in self.nodes.values():
                 workers.await_system_pods(self.api, node)
+        provider = self.provider
+        for node in self.nodes.values():
+            if provider:
+                credential_provider.configure(node, provider if self._provides else None)
             kubelet.restart(node, policy)
         self._require_policy(policy)
+        if not self._provides:
+            credential_provider.note(self.home.folder, None)
         self.remember(applied=policy)
 
     def _require_policy(self, policy: Policy) -> None:

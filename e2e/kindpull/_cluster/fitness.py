@@ -2,6 +2,7 @@
 
 from kindpull._cluster.cluster import stopped_containers
 from kindpull._cluster.images import is_version
+from kindpull._cluster.node_binaries import checksum
 from kindpull._cluster.state import Home, State
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.settings import Settings
@@ -40,4 +41,8 @@ def difference(state: State, settings: Settings) -> str | None:
         return f"the node image {state.node_image}, not {settings.node_image}"
     if not settings.node_image and settings.images == ("pull" if state.built else "build"):
         return f"the node image {state.node_image}, which --images {settings.images} would not use"
+    if (folder := settings.node_binaries) and not state.binaries:
+        return f"the node image's own programs, not those of {folder}"
+    if folder and state.binaries and state.binaries.checksum != checksum(folder):
+        return f"other programs than {folder} holds now"
     return None

@@ -5,16 +5,14 @@ its tag is whole and current.
 """
 
 import contextlib
-import hashlib
-import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from kindpull._cluster import debian
 from kindpull._docker.engine import architecture, docker_errors, engine, has_image
 from kindpull._host import packages
-from kindpull._host.commands import CommandError, run
-from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.errors import UsageError
 from kindpull._host.folders import cache_folder, data_path
 from kindpull._host.locks import FileLock
 from kindpull._host.progress import say, step
@@ -23,27 +21,22 @@ from kindpull._registry.oci import IDLE, Blueprint, Layer, write_archive, write_
 VERSION_LABEL = "dev.kindpull.built"
 DNS_LABEL = "dev.kindpull.coredns"
 
-_RECIPE = "1"  # raise it when a change to this file changes the images
-_SUITE = "trixie"
-_DEBIAN_PACKAGES = (
-    "systemd,systemd-sysv,containerd,runc,containernetworking-plugins,iptables,iproute2,"
-    "conntrack,ethtool,kmod,mount,procps,etcd-server,docker-registry"
-)
 _KUBERNETES_PACKAGES = ("kubernetes-node", "kubernetes-server", "kubernetes-client")
 _COREDNS = "1.8.4"
+_COREDNS_PATH = "usr/local/bin/coredns"
 _CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PLATFORMS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
-_LAYERS = ("shell", "etcd", "registry", "iptables")
 
 
 def node_tag(version: str) -> str:
     overlay = [name.encode() + path.read_bytes() for name, path in _overlay().items()]
-    inputs = _hash(_system_hash().encode(), _COREDNS.encode(), *overlay)
+    parts = f"{_COREDNS} {debian.CONTAINERD_SUITE}"
+    inputs = debian.short_hash(debian.system_hash().encode(), parts.encode(), *overlay)
     return f"kindpull.test/node:v{version}-{inputs}"
 
 
 def registry_tag() -> str:
-    return f"kindpull.test/registry:{_system_hash()}"
+    return f"kindpull.test/registry:{debian.system_hash()}"
 
 
 def build_node(version: str) -> str:
@@ -51,9 +44,10 @@ def build_node(version: str) -> str:
     with _workshop() as scratch:
         if not has_image(tag):
             binaries, coredns = _kubernetes(version), _coredns()
-            system = _debian(scratch)
+            system, containerd = debian.system(scratch), debian.containerd(scratch)
+            extras = containerd | ({_COREDNS_PATH: coredns} if coredns else {})
             with step(f"Building the node image for Kubernetes {version}"):
-                _load(tag, _node(version, binaries, coredns, system, scratch), scratch)
+                _load(tag, _node(version, binaries, extras, system, scratch), scratch)
     return tag
 
 
@@ -61,7 +55,7 @@ def build_registry() -> str:
     tag = registry_tag()
     with _workshop() as scratch:
         if not has_image(tag):
-            layer = Layer.of(_debian(scratch) / "registry.tar")
+            layer = Layer.of(debian.system(scratch) / "registry.tar")
             runtime = {"Entrypoint": ["docker-registry"], "Volumes": {"/var/lib/registry": {}}}
             _load(tag, Blueprint.of([layer], architecture(), **runtime), scratch)
     return tag
@@ -84,10 +78,13 @@ def _kubernetes(version: str) -> Path:
     try:
         return packages.install(_KUBERNETES_PACKAGES, version, _PLATFORMS.get(architecture()))
     except packages.NoSuchPackage:
-        raise UsageError(
-            f"Cannot build: conda-forge has no Kubernetes {version} for {architecture()}.",
-            "Choose 1.34.3 or 1.33.4, or use --images pull.",
-        ) from None
+        remedy = (
+            "Choose 1.34.3 or 1.33.4, or use --images pull. --node-binaries takes a newer kubelet."
+            if architecture() == "amd64"
+            else "--images build works only on amd64. Use --images pull."
+        )
+        cause = f"Cannot build: conda-forge has no Kubernetes {version} for {architecture()}."
+        raise UsageError(cause, remedy) from None
 
 
 def _coredns() -> Path | None:
@@ -98,55 +95,8 @@ def _coredns() -> Path | None:
         return None
 
 
-def _debian(scratch: Path) -> Path:
-    """A folder with the node's root file system and the layers that were cut from it."""
-    finished = scratch.with_name(f"debian-{_system_hash()}")
-    if finished.exists():
-        return finished
-    if not shutil.which("mmdebstrap"):
-        raise InfrastructureError(
-            "Building the images needs mmdebstrap, which is not on the PATH.",
-            "Run `sudo apt-get install mmdebstrap debian-archive-keyring`, or use --images pull.",
-        )
-    draft = scratch / "debian"
-    draft.mkdir()
-    hooks = [
-        'mkdir "$1/layers"',
-        *(shlex.join(["upload", str(path), f"/layers/{path.name}"]) for path in _scripts()),
-        'chroot "$1" sh /layers/customize.sh',
-        *(f"download /layers/{name}.tar {name}.tar" for name in _LAYERS),
-        'rm -r "$1/layers"',
-    ]
-    command = [
-        "mmdebstrap",
-        "--mode=unshare",  # its mounts then vanish with it, however it ends
-        "--variant=apt",
-        f"--include={_DEBIAN_PACKAGES}",
-        "--dpkgopt=path-exclude=/usr/share/locale/*",
-        "--dpkgopt=path-exclude=/usr/share/man/*",
-        "--dpkgopt=force-unsafe-io",
-        *(f"--customize-hook={hook}" for hook in hooks),
-        _SUITE,
-        "system.tar",
-        *_mirror(),
-    ]
-    with step("Making the node's Debian system (once, about a minute)"):
-        run(command, timeout=1200, cwd=draft)
-    return draft.rename(finished)
-
-
-def _mirror() -> list[str]:
-    """The Debian mirror that this machine uses, if it uses one."""
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-    try:
-        mirrors = run(query, timeout=30).split()
-    except CommandError:
-        return []
-    return [mirror for mirror in mirrors if "@" not in mirror][:1]  # no password on a command line
-
-
 def _node(
-    version: str, binaries: Path, coredns: Path | None, system: Path, scratch: Path
+    version: str, binaries: Path, extras: dict[str, Path], system: Path, scratch: Path
 ) -> Blueprint:
     def image(*layers: Layer, **runtime: object) -> Blueprint:
         return Blueprint.of(layers, architecture(), **runtime)
@@ -166,7 +116,7 @@ def _node(
         write_archive(file, {f"registry.k8s.io/{name}": each for name, each in preloaded.items()})
     kubernetes: dict[str, Path | bytes] = {
         **programs("kubeadm", "kubelet", "kubectl", *_CONTROL_PLANE),
-        **({"usr/local/bin/coredns": coredns} if coredns else {}),
+        **extras,
         **_overlay(),
         "kind/images.tar": scratch / "images.tar",
         "kind/version": f"v{version}".encode(),
@@ -177,7 +127,8 @@ def _node(
         Entrypoint=["/usr/local/bin/entrypoint"],
         Env=["PATH=/usr/local/bin:/usr/sbin:/usr/bin", "container=docker"],
         StopSignal="SIGRTMIN+3",
-        Labels={VERSION_LABEL: version} | ({DNS_LABEL: _COREDNS} if coredns else {}),
+        Labels={VERSION_LABEL: version}
+        | ({DNS_LABEL: _COREDNS} if _COREDNS_PATH in extras else {}),
     )
 
 
@@ -191,16 +142,3 @@ def _load(tag: str, image: Blueprint, scratch: Path) -> None:
 def _overlay() -> dict[str, Path]:
     root = data_path("manifests/node/root")
     return {str(p.relative_to(root)): p for p in sorted(root.rglob("*")) if p.is_file()}
-
-
-def _scripts() -> list[Path]:
-    return [data_path("registry/images/bundle.sh"), data_path("manifests/node/customize.sh")]
-
-
-def _system_hash() -> str:
-    recipe = " ".join([_RECIPE, _SUITE, _DEBIAN_PACKAGES, architecture()])
-    return _hash(recipe.encode(), *(path.read_bytes() for path in _scripts()))
-
-
-def _hash(*parts: bytes) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""Pulls an image into the Docker engine, giving up quickly on a registry that does not answer."""
+"""Pulls an image into the Docker engine."""
 
 import queue
 import threading
@@ -8,8 +8,8 @@ from kindpull._docker.engine import docker_errors, engine
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.progress import step
 
-_ANSWER_SECONDS = 8
 _STALL_SECONDS = 240
+"""The engine itself gives up much sooner on a registry that it cannot reach."""
 
 
 def pull(name: str) -> None:
@@ -25,16 +25,14 @@ def pull(name: str) -> None:
             lines.put(error)
 
     threading.Thread(target=read, daemon=True).start()
-    patience = _ANSWER_SECONDS
     with step(f"Pulling {name.partition('@')[0]}"):
         try:
-            while (line := lines.get(timeout=patience)) is not None:
+            while (line := lines.get(timeout=_STALL_SECONDS)) is not None:
                 if isinstance(line, InfrastructureError):
                     raise line
                 if "error" in line:  # the library reports a failure midway as one more line
                     raise InfrastructureError(f"Docker could not pull {name}: {line['error']}")
-                patience = _STALL_SECONDS
         except queue.Empty:
             raise InfrastructureError(
-                f"Docker could not pull {name}: its registry gave no answer in {patience} s."
+                f"Docker could not pull {name}: its registry gave no answer in {_STALL_SECONDS} s."
             ) from None

@@ -17,11 +17,16 @@ from kindpull._host.progress import say
 from kindpull._host.settings import Settings
 from kindpull._host.versions import DEFAULT_BUILT, DEFAULT_OFFICIAL, require_supported
 
-# The default comes first: the image that was released with the pinned kind.
+# From kind's release notes. The first of a minor version stands for it, and the default leads.
 _OFFICIAL_NODES = {
     DEFAULT_OFFICIAL: "452d707d4862f52530247495d180205e029056831160e22870e37e3f6c1ac31f",
     "1.35.1": "05d7bcdefbda08b4e038f644c4df690cdac3fba8b06f8289f30e10026720a1ab",
+    "1.35.8": "07b2536e30b803ed61d1677a79df6115f798ce64c80f9e22f6ed45afd09323c0",
+    "1.36.4": "099e049362a1526b2db71494e1947aae99bd16290d7c895f2b7ea312e3cbfaed",
+    "1.36.1": "3489c7674813ba5d8b1a9977baea8a6e553784dab7b84759d1014dbd78f7ebd5",
+    "1.37.0": "a1ed56cfb0e7b93589bdf97c8cd566405a265939e3620fc4f5de89adff580ae5",
     "1.34.3": "08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48",
+    "1.34.11": "44e222ee2132dab25ff87301682f89eb82c7880ea3a1bf543bfe9708fd08d67d",
     "1.33.7": "d26ef333bdb2cbe9862a0f7c3803ecc7b4303d8cea8e814b481b09949d353040",
 }
 _BUILT_NODES = (DEFAULT_BUILT, "1.33.4")
@@ -59,6 +64,11 @@ def choose_images(settings: Settings) -> tuple[NodeImage, str]:
     else:
         version = _completed(wanted, _BUILT_NODES)
         official = official_node(wanted)
+        if "@" not in official and settings.images != "build":
+            say(
+                f"{official} may never have been published. kindpull knows "
+                f"{', '.join(sorted(_OFFICIAL_NODES))}; kind's release notes list the others."
+            )
         built = image_build.node_tag(version)
         name = chooser.choose(
             _Candidates("node", official, built, lambda: image_build.build_node(version))
@@ -72,6 +82,12 @@ def choose_images(settings: Settings) -> tuple[NodeImage, str]:
         )
     tag, build = image_build.registry_tag(), image_build.build_registry
     return node, chooser.choose(_Candidates("registry", _OFFICIAL_REGISTRY, tag, build))
+
+
+def announced_version(settings: Settings) -> str | None:
+    """What the settings say of the version, before any image is there to be asked."""
+    tagged = re.search(r":v(1\.\d+\.\d+)[^/]*$", settings.node_image or "")
+    return settings.kubernetes or (tagged[1] if tagged else None)
 
 
 def official_node(wanted: str | None) -> str:

@@ -7,13 +7,16 @@ from typing import Any
 
 import yaml
 
+from kindpull._cluster import overlay
 from kindpull._cluster.images import NodeImage
 from kindpull._cluster.inventory import network_name
+from kindpull._cluster.node_binaries import NodeBinaries
 from kindpull._cluster.state import Home
 from kindpull._docker.privileged import require_privileged
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.folders import data_path
+from kindpull._host.versions import minor_version
 
 _CREATE_SECONDS = 360
 _MOUNTS = {
@@ -23,26 +26,38 @@ _MOUNTS = {
 }
 
 
-def kind_config(folder: Path, image: NodeImage) -> dict[str, Any]:
+def kind_config(
+    folder: Path, image: NodeImage, binaries: NodeBinaries | None = None
+) -> dict[str, Any]:
     config: dict[str, Any] = yaml.safe_load(data_path("manifests/kind/cluster.yaml").read_text())
     needs = data_path("manifests/node/kind.yaml" if image.built else "manifests/kind/official.yaml")
     for key, value in yaml.safe_load(needs.read_text()).items():
         had = config.get(key, type(value)())
         config[key] = had + value if isinstance(value, list) else had | value
+    versions = [image.version, *(binaries.versions.values() if binaries else ())]
+    if min(map(minor_version, versions)) < 35:
+        config["featureGates"] = {"ImageVolume": True}  # as it is by default from then on
+    mounts = {folder / name: place for name, place in _MOUNTS.items()}
+    if binaries:
+        mounts |= overlay.mounts(folder, binaries, built=image.built)
+    if binaries and not image.built:
+        config["kubeadmConfigPatches"].append(overlay.kubeadm_patch(binaries))
     config["nodes"][0]["extraMounts"] = [
-        {"hostPath": str(folder / name), "containerPath": path, "readOnly": True}
-        for name, path in _MOUNTS.items()
+        {"hostPath": str(path), "containerPath": place, "readOnly": True}
+        for path, place in mounts.items()
     ]
     return config
 
 
-def create_control_plane(home: Home, image: NodeImage, kind: Path) -> None:
+def create_control_plane(
+    home: Home, image: NodeImage, binaries: NodeBinaries | None, kind: Path
+) -> None:
     # Mounted from the state folder: Docker Desktop may not share the one that holds the package.
     (home.folder / "certs.d").mkdir(exist_ok=True)
     for name in ("seal.sh", "seal.conf"):
         shutil.copyfile(data_path(f"manifests/kind/{name}"), home.folder / name)
     config = home.folder / "kind.yaml"
-    config.write_text(yaml.safe_dump(kind_config(home.folder, image)))
+    config.write_text(yaml.safe_dump(kind_config(home.folder, image, binaries)))
     environment = {
         **NO_PROXIES,  # kind would pass them into the node
         "NO_PROXY": "*",  # and `docker` would add those in its own config

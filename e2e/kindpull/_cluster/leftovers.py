@@ -5,7 +5,8 @@ from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.node_labels import restore_nodes
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._registry.registry import container_names
-from kindpull._registry.routes import OWN_HOSTS
+from kindpull._registry.routes import OWN_HOSTS, TOKEN_HOST
+from kindpull._registry.token_registry import token_container_names
 
 TEMPORARY = "kindpull.dev/temporary"
 """The label of every namespace and cluster-wide object that is not meant to outlive its run."""
@@ -25,7 +26,7 @@ _CLUSTER_WIDE = (
 
 
 def sweep(cluster: Cluster) -> None:
-    lasting = {*cluster.nodes, *container_names(cluster.name)}
+    lasting = {*cluster.nodes, *container_names(cluster.name), *token_container_names(cluster.name)}
     for name in set(inventory.own_containers(cluster.name)) - lasting:
         workers.remove(cluster.api, name)
     for api_version, kind in _CLUSTER_WIDE:
@@ -33,7 +34,9 @@ def sweep(cluster: Cluster) -> None:
             discard(cluster.api, item)
     restore_nodes(cluster.api)  # once no operator has the right to label them again
     for node in cluster.nodes.values():
-        own = (n for n in node.image_names() if n.startswith(OWN_HOSTS) and "@" not in n)
+        own = (
+            n for n in node.image_names() if n.startswith((*OWN_HOSTS, TOKEN_HOST)) and "@" not in n
+        )
         # No name of these is ever used again, so nobody need wait for them to go.
         node.evict((name for name in own if f"/{TEMPORARY_FOLDER}/" in name), wait=False)
 

@@ -7,6 +7,7 @@ one, and the last out removes it unless it is kept. The `life` lock orders arriv
 import contextlib
 import dataclasses
 from collections.abc import Iterator
+from pathlib import Path
 
 from kindpull._cluster import inventory, workers
 from kindpull._cluster.cluster import Cluster, stopped_containers
@@ -142,7 +143,8 @@ def _find_or_create(home: Home, settings: Settings, *, alone: bool) -> State:
     broken = damage(home, state)
     differs = state and difference(state, settings)
     if state and not (broken or differs):
-        say(f"Using the running cluster {home.name!r} with Kubernetes {state.kubernetes}")
+        own = f" and the programs of {state.binaries.source}" if state.binaries else ""
+        say(f"Using the running cluster {home.name!r} with Kubernetes {state.kubernetes}{own}")
         return state
     if state and not broken and (state.kept or not alone):
         raise UsageError(
@@ -167,11 +169,11 @@ def _find_or_create(home: Home, settings: Settings, *, alone: bool) -> State:
 
 
 def _like(state: State, settings: Settings) -> Settings:
-    return (
-        settings
-        if settings.kubernetes
-        else dataclasses.replace(settings, node_image=state.node_image)
-    )
+    if state.binaries and not settings.node_binaries:
+        settings = dataclasses.replace(settings, node_binaries=Path(state.binaries.source))
+    if settings.kubernetes:
+        return settings
+    return dataclasses.replace(settings, node_image=state.node_image)
 
 
 def _resize(cluster: Cluster, count: int) -> None:

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kindpull._docker.engine import docker_errors, engine, execute, write_files
+from kindpull._docker.engine import address_of, execute, write_files
 from kindpull._objects.images import Reference
 from kindpull._registry.oci import Blueprint, write_archive
 
@@ -22,9 +22,7 @@ class Node:
 
     @functools.cached_property
     def address(self) -> str:
-        with docker_errors(f"inspect {self.name}"):
-            networks = engine().api.inspect_container(self.name)["NetworkSettings"]["Networks"]
-        return str(next(iter(networks.values()))["IPAddress"])
+        return address_of(self.name)
 
     def run(self, *command: str, timeout: int = 60) -> str:
         output = io.BytesIO()

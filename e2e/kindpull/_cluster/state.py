@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import dataclass
 
+from kindpull._cluster.node_binaries import NodeBinaries
 from kindpull._host.errors import UsageError
 from kindpull._host.folders import state_folder, write_atomically
 from kindpull._host.locks import FileLock
@@ -31,6 +32,10 @@ class State:
     """How often the kubelets have been restarted."""
     littered: bool = False
     """Whether it may hold temporary objects. The last user out, or the next in, sweeps them."""
+    binaries: NodeBinaries | None = None
+
+    def version_of(self, program: str) -> str:
+        return (self.binaries.versions if self.binaries else {}).get(program, self.kubernetes)
 
 
 class Home:
@@ -57,12 +62,15 @@ class Home:
                 policy=Policy(state.policy),
                 applied=Policy(state.applied) if state.applied else None,
                 workers=tuple(state.workers),
+                binaries=NodeBinaries(**stored["binaries"]) if state.binaries else None,
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
     def save(self, state: State) -> None:
         stored = {"schema": SCHEMA, **dataclasses.asdict(state)}
+        if not state.binaries:  # an earlier kindpull can then still use the cluster
+            del stored["binaries"]
         write_atomically(self._state, json.dumps(stored, indent=2) + "\n")
 
     def clear(self) -> None:

@@ -23,6 +23,8 @@ from kindpull._kube.api import Api, Object
 _BOOTED = re.compile(rb"Reached target .*Multi-User System|detected cgroup v1")
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 _SYSTEM_DAEMONS = ("kube-proxy", "kindnet")
+_SYSTEM_DEPLOYMENTS = {"coredns": "kube-system", "local-path-provisioner": "local-path-storage"}
+"""Only an official image has them."""
 _BOOT_SECONDS = 120
 
 
@@ -47,9 +49,10 @@ def join(
         "/kind/join.yaml": yaml.safe_dump(config),
         "/kind/join.kubeconfig": control_plane.run("cat", "/etc/kubernetes/admin.conf"),
         "/kind/join-patches/kubeletconfiguration+merge.json": json.dumps(patch),
+        "/kind/kubeadm.conf": control_plane.run("cat", "/kind/kubeadm.conf"),  # for overlay.sh
         _CONTAINERD_CONFIG: containerd,
     }
-    _await_boot(node)
+    await_boot(node)
     patched_by_kind = node.run("cat", _CONTAINERD_CONFIG) != containerd
     write_files(name, {path: text.encode() for path, text in files.items()})
     if patched_by_kind:
@@ -93,6 +96,22 @@ def await_system_pods(api: Api, node: Node) -> None:
     wait_for(f"the system pods on {node.name}", attempt, timeout=120, interval=0.1)
 
 
+def await_system_deployments(api: Api) -> None:
+    """For the same reason."""
+
+    def attempt() -> None:
+        for name, namespace in _SYSTEM_DEPLOYMENTS.items():
+            if deployment := api.get("apps/v1", "Deployment", name, namespace):
+                labels = deployment["spec"]["selector"]["matchLabels"]
+                selector = ",".join(f"{key}={value}" for key, value in labels.items())
+                pods = api.items("v1", "Pod", namespace, labels=selector)
+                running = sum(pod["status"]["phase"] == "Running" for pod in pods)
+                if running < deployment["spec"]["replicas"]:
+                    raise NotYet(f"{name} has {running} running pods")
+
+    wait_for("the cluster's DNS and storage pods", attempt, timeout=120, interval=0.1)
+
+
 def _start_copy(original: Node, name: str) -> None:
     with docker_errors(f"start the node {name}"):
         api = engine().api
@@ -112,7 +131,7 @@ def _start_copy(original: Node, name: str) -> None:
         api.start(name)
 
 
-def _await_boot(node: Node) -> None:
+def await_boot(node: Node, timeout: float = _BOOT_SECONDS) -> None:
     """The log comes first: a command that is run too early upsets the node's cgroup set-up."""
     name = node.name
 
@@ -126,4 +145,4 @@ def _await_boot(node: Node) -> None:
         except CommandError:
             raise NotYet("containerd has not started") from None
 
-    wait_for(f"the node {name} to boot", attempt, timeout=_BOOT_SECONDS)
+    wait_for(f"the node {name} to boot", attempt, timeout=timeout)

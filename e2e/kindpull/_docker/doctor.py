@@ -68,6 +68,9 @@ def examine(settings: Settings) -> Iterator[tuple[str, Checkup]]:
         yield "Docker", _docker(docker)
         for name, check in _ENGINE_CHECKS.items():
             yield name, check(docker)
+        if settings.images == "build" and (machine := docker.info.get("Architecture")) != "x86_64":
+            found = f"`--images build` works only on amd64, and the engine is {machine}"
+            yield "images", Checkup(Health.FAILED, found, "Use `--images pull`.")
     yield "cache folder", _folder(cache_folder(), "KINDPULL_CACHE_DIR", needed=GIB)
     yield "state folder", _folder(state_folder(), "KINDPULL_STATE_DIR", needed=GIB // 100)
     for tool in (KIND, KUBECTL, HELM):
@@ -199,7 +202,7 @@ def _folder(path: Path, variable: str, needed: int) -> Checkup:
 
 def _tool(tool: Tool, settings: Settings) -> Checkup:
     if getattr(settings, tool.name) is None:
-        return Checkup(Health.OK, f"{tool.pinned}, kindpull's own, installed on first use")
+        return Checkup(Health.OK, f"{tool.own_version}, kindpull's own, installed on first use")
     try:
         path = tool.path(settings)
     except KindpullError as error:

@@ -95,6 +95,12 @@ def running(names: list[str]) -> set[str]:
     return {name.lstrip("/") for container in found for name in container["Names"]} & set(names)
 
 
+def address_of(container: str) -> str:
+    with docker_errors(f"inspect {container}"):
+        networks = engine().api.inspect_container(container)["NetworkSettings"]["Networks"]
+    return str(next(iter(networks.values()))["IPAddress"])
+
+
 def execute(container: str, command: Sequence[str], output: BinaryIO, timeout: int = 60) -> None:
     """Run a program in a container, with its standard output going to `output`."""
     errors = b""
@@ -102,7 +108,9 @@ def execute(container: str, command: Sequence[str], output: BinaryIO, timeout: i
     with docker_errors(f"run {command[0]} in {container}"):
         api = engine().api
         started = api.exec_create(container, ["timeout", str(timeout), *command])
-        with contextlib.closing(api.exec_start(started["Id"], stream=True, demux=True)) as chunks:
+        chunks = api.exec_start(started["Id"], stream=True, demux=True)
+        # The stream's own close() shuts the socket down, which macOS refuses once the peer has.
+        with contextlib.closing(chunks._response):  # type: ignore[attr-defined]
             for out, error in chunks:
                 output.write(out or b"")
                 errors += error or b""
@@ -114,12 +122,15 @@ def execute(container: str, command: Sequence[str], output: BinaryIO, timeout: i
 
 
 def write_files(container: str, files: Mapping[str, bytes]) -> None:
-    """Put files at absolute paths in a container. Paths on a tmpfs cannot be written this way."""
+    """Put files at absolute paths in a container. Paths on a tmpfs cannot be written this way.
+
+    Those in a `bin` folder are made executable.
+    """
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for path, content in files.items():
             member = tarfile.TarInfo(path.lstrip("/"))
-            member.size = len(content)
+            member.size, member.mode = len(content), 0o755 if "/bin/" in path else 0o644
             tar.addfile(member, io.BytesIO(content))
     with docker_errors(f"write to {container}"):
         engine().api.put_archive(container, "/", archive.getvalue())

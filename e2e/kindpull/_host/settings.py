@@ -20,6 +20,7 @@ class Settings:
     name: str = "kindpull"
     kubernetes: str | None = None
     node_image: str | None = None
+    node_binaries: Path | None = None
     images: str = "auto"
     policy: Policy | None = None
     workers: int | None = None
@@ -92,6 +93,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     ),
     "kubernetes": _version,
     "node_image": _matching(r"[A-Za-z0-9][\w.:/@-]*", "an image such as kindest/node:v1.35.0"),
+    "node_binaries": lambda text: _path(_matching(r"(?s).+", "a folder")(text)),
     "images": _matching("|".join(IMAGE_SOURCES), "auto, pull or build"),
     "policy": parse_policy,
     "workers": lambda text: int(_matching(r"[0-9]", "a number from 0 to 9")(text)),

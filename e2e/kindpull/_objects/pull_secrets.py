@@ -80,8 +80,8 @@ class _Unparsable(Exception):
     """Its text quotes nothing of the secret."""
 
 
-def secret_identity(metadata: Tree) -> str:
-    """From a Secret's metadata, or from its entry in a pull record."""
+def recorded_identity(metadata: Tree) -> str:
+    """From a Secret's or a ServiceAccount's metadata, or from its entry in a pull record."""
     return "/".join(text(metadata, key) for key in ("namespace", "name", "uid"))
 
 
@@ -120,7 +120,7 @@ def secret_content(body: Tree) -> dict[str, str]:
 
 
 def parse_secret(body: Tree) -> ParsedSecret:
-    identity, secret_type = secret_identity(mapping(body, "metadata")), text(body, "type")
+    identity, secret_type = recorded_identity(mapping(body, "metadata")), text(body, "type")
     if secret_type not in DATA_KEYS:
         return ParsedSecret(identity, has_pull_type=False)
     content = secret_content(body).get(DATA_KEYS[secret_type], "")
@@ -187,7 +187,7 @@ def matching(candidates: Sequence[DockerAuth], image: str) -> list[DockerAuth]:
     found = [
         each
         for each in candidates
-        if _host_matches(each.location[0], reference.host)
+        if host_matches(each.location[0], reference.host)
         and f"/{reference.path}".startswith(each.location[1])
     ]
     # To the kubelet, a first part with no dot or port, such as `localhost`, is a Docker Hub user.
@@ -197,7 +197,7 @@ def matching(candidates: Sequence[DockerAuth], image: str) -> list[DockerAuth]:
 
 
 @functools.lru_cache(maxsize=2**12)
-def _host_matches(pattern: str, host: str) -> bool:
+def host_matches(pattern: str, host: str) -> bool:
     (globs, wanted_port), (labels, port) = _split_host(pattern), _split_host(host)
     same_shape = wanted_port == port and len(globs) == len(labels)
     return same_shape and all(map(fnmatch.fnmatchcase, labels, globs))

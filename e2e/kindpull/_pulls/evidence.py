@@ -16,7 +16,7 @@ from kindpull._host.errors import KindpullError
 from kindpull._host.redaction import MASK
 from kindpull._kube.api import Api, Object
 from kindpull._kube.watch import Watch
-from kindpull._pulls.observe import containers
+from kindpull._pulls.observe import pulls
 from kindpull._registry.registry import Registry
 from kindpull._report.model import Evidence, TimelineEntry
 
@@ -40,7 +40,7 @@ class EvidenceCollector:
             for pod in pods
             for event in self.watch.events(pod["metadata"]["uid"])
         ]
-        for image in sorted({each["image"] for pod in pods for each in containers(pod)}):
+        for image in sorted({each["image"] for pod in pods for each in pulls(pod)}):
             with contextlib.suppress(KindpullError):  # an invalid name, or a registry that has died
                 moments += [
                     TimelineEntry(request.time, "registry", str(request), request.status != 200)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kindpull._analysis.denial import describe_secret, explain_denial
+from kindpull._analysis.denial import describe_provider, describe_secret, explain_denial
 from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.kubelet_rules import (
     CachedImage,
@@ -18,9 +18,10 @@ from kindpull._cluster.node import Node
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Api, Object
 from kindpull._objects.images import Reference
-from kindpull._objects.pull_secrets import secret_identity
+from kindpull._objects.node_credentials import NodeCredentials
+from kindpull._objects.pull_secrets import recorded_identity
 from kindpull._pulls.live_diagnosis import diagnose_live
-from kindpull._pulls.observe import Observation, Observer, containers
+from kindpull._pulls.observe import Observation, Observer, pulls
 from kindpull._registry.registry import Registry
 from kindpull._report.cleaning import one_line
 
@@ -39,11 +40,12 @@ class PodExplainer:
     registry: Registry
     observer: Observer
     minor_version: int
+    provider: NodeCredentials | None
 
     def explain(self, pod: Object) -> Iterator[tuple[Object, str, list[Line]]]:
         """For each container: its spec, what became of its image, and the lines that say why."""
         self.registry.replay_logs()
-        for container in containers(pod):
+        for container in pulls(pod):
             try:
                 seen = self.observer.observe(pod, container["name"])
             except NotYet as waiting:
@@ -57,8 +59,10 @@ class PodExplainer:
         if seen.outcome is PullOutcome.ERROR:
             yield "Fix", _FIXES[seen.outcome]
             return
-        diagnosis = diagnose_live(self.api, self.registry, pod, seen.container)
+        diagnosis = diagnose_live(self.api, self.registry, self.provider, pod, seen.container)
         yield from _secret_lines(diagnosis)
+        if self.provider:
+            yield "Provider", describe_provider(diagnosis)
         node = self.observer.node(pod)
         settings = kubelet.running_settings(self.api, node)
         image = _node_image(node, seen.image, settings, self.minor_version)
@@ -109,9 +113,11 @@ def _node_image(node: Node, name: str, settings: Object, minor_version: int) -> 
     for repository, who in ((stored or {}).get("credentialMapping") or {}).items():
         if Reference.parse(repository).repository == reference.repository:
             hashes = {
-                secret_identity(s): s["credentialHash"] for s in who.get("kubernetesSecrets") or []
+                recorded_identity(s): s["credentialHash"]
+                for s in who.get("kubernetesSecrets") or []
             }
-            record = PullRecord(who.get("nodePodsAccessible", False), hashes)
+            accounts = frozenset(map(recorded_identity, who.get("kubernetesServiceAccounts") or []))
+            record = PullRecord(who.get("nodePodsAccessible", False), hashes, accounts)
     return CachedImage(True, stored is not None, record, allowlisted)
 
 
@@ -124,4 +130,5 @@ def _describe(image: CachedImage) -> str:
     if image.record.open:
         return "has the image, recorded as open to every pod"
     names = sorted({identity.rpartition("/")[0] for identity in image.record.hashes})
+    names += sorted({f"ServiceAccount {each.rpartition('/')[0]}" for each in image.record.accounts})
     return f"has the image, recorded for {', '.join(names)}"

@@ -15,7 +15,15 @@ from kindpull._kube.watch import Event, Watch
 from kindpull._registry.access_log import Request
 from kindpull._registry.registry import Registry
 
+VOLUME = "volumes/"
+
 _PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
+_VOLUME_FAILED = {
+    "Failed": "ErrImagePull",
+    "ErrImageNeverPull": "ErrImageNeverPull",
+    "InspectFailed": "InvalidImageName",
+}
+"""An event's reason, and what a container's status would say in its place."""
 _NO_PULL_POSSIBLE = ("InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed")
 _PAST_THE_PULL = (
     "CrashLoopBackOff",
@@ -23,7 +31,7 @@ _PAST_THE_PULL = (
     "CreateContainerError",
     "RunContainerError",
 )
-_REFUSAL = re.compile(r"401 Unauthorized|pull access denied|authorization failed")
+_REFUSAL = re.compile(r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed")
 _UNPARSABLE = re.compile(r"json: cannot unmarshal|unable to parse auth field|illegal base64 data")
 """For a secret that it cannot parse, the kubelet gives Go's error in place of a reason."""
 _UNRESOLVED = re.compile(r"failed to resolve.*: not found")
@@ -48,6 +56,24 @@ class Observation:
 
 def containers(pod: Object) -> list[Object]:
     return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
+
+
+def image_volumes(pod: Object) -> list[Object]:
+    """Each in the shape of a container, under a name that no container can have."""
+    return [
+        {
+            "name": VOLUME + each["name"],
+            "image": each["image"]["reference"],
+            "imagePullPolicy": each["image"]["pullPolicy"],
+        }
+        for each in pod["spec"].get("volumes", [])
+        if "image" in each
+    ]
+
+
+def pulls(pod: Object) -> list[Object]:
+    """In the kubelet's order."""
+    return [*image_volumes(pod), *containers(pod)]
 
 
 def container_names(pod: Object, only: str | None) -> list[str]:
@@ -88,8 +114,8 @@ class Observer:
 
     def observe(self, pod: Object, container: str) -> Observation:
         """Raises NotYet until the kubelet has decided, and InfrastructureError if it cannot."""
-        image = next(each["image"] for each in containers(pod) if each["name"] == container)
-        state = container_status(pod, container).get("state", {})
+        image = next(each["image"] for each in pulls(pod) if each["name"] == container)
+        state = self._state(pod, container, image)
         reason, message = (state.get("waiting", {}).get(key, "") for key in ("reason", "message"))
         seen = Observation(pod["metadata"]["name"], container, image, PullOutcome.ERROR, message)
         ran = "running" in state or state.get("terminated", {}).get("startedAt")
@@ -112,8 +138,30 @@ class Observer:
         name = pod["spec"]["nodeName"]
         return self._nodes.get(name) or Node(name)
 
+    def _state(self, pod: Object, name: str, image: str) -> Object:
+        """A volume has no status, so its events stand in. Its failure shows in its containers'."""
+        if not name.startswith(VOLUME):
+            state: Object = container_status(pod, name).get("state", {})
+            said = state.get("waiting", {}).get("message", "")
+            others = {each["image"] for each in image_volumes(pod)} - {image}
+            is_a_volumes = any(each in said for each in others) and image not in said
+            return {} if is_a_volumes else state
+        events = self._events(pod, name, image)
+        if any(event.reason == "Pulled" for event in events):
+            return {"running": {}}
+        failed = [event for event in events if event.reason in _VOLUME_FAILED]
+        if not failed:
+            return {}
+        return {
+            "waiting": {"reason": _VOLUME_FAILED[failed[-1].reason], "message": failed[-1].message}
+        }
+
     def _usable(self, pod: Object, seen: Observation) -> Observation:
-        said = [event.message for event in self._events(pod, seen) if event.reason == "Pulled"]
+        said = [
+            event.message
+            for event in self._events(pod, seen.container, seen.image)
+            if event.reason == "Pulled"
+        ]
         if not said:
             self._allow_time_for_event(pod, seen)
         pulled = next((message for message in said if "Successfully pulled" in message), None)
@@ -135,7 +183,11 @@ class Observer:
     def _failed(self, pod: Object, seen: Observation) -> Observation:
         requests = self._requests(pod, seen.image)
         if seen.detail.startswith("Back-off") and "ErrImagePull" not in seen.detail:
-            said = [e.message for e in self._events(pod, seen) if "Failed to pull" in e.message]
+            said = [
+                e.message
+                for e in self._events(pod, seen.container, seen.image)
+                if "Failed to pull" in e.message
+            ]
             if not said:
                 self._allow_time_for_event(pod, seen)
             seen = replace(seen, detail=said[-1] if said else seen.detail)
@@ -144,7 +196,7 @@ class Observer:
         if not self._registry.serves(seen.image):
             return replace(seen, detail=f"The registry has no such image. {seen.detail}")
         # A 404 is the public registry passing a foreign name on to the private one.
-        if 401 not in statuses or not statuses <= {200, 401, 404}:
+        if not statuses & {401, 403} or not statuses <= {200, 401, 403, 404}:
             return seen
         if 404 in statuses and _UNRESOLVED.search(seen.detail):
             # containerd 2 reports that 404 in preference to its own lack of credentials.
@@ -176,9 +228,11 @@ class Observer:
             for event in self._watch.events(other["metadata"]["uid"])
         )
 
-    def _events(self, pod: Object, seen: Observation) -> list[Event]:
+    def _events(self, pod: Object, name: str, image: str) -> list[Event]:
         events = self._watch.events(pod["metadata"]["uid"])
-        return [event for event in events if event.container == seen.container]
+        if name.startswith(VOLUME):
+            return [each for each in events if not each.container and f'"{image}"' in each.message]
+        return [each for each in events if each.container == name]
 
     def _allow_time_for_event(self, pod: Object, seen: Observation) -> None:
         key = pod["metadata"]["uid"], seen.container

@@ -1,4 +1,4 @@
-"""A cluster's two registries. Passwords are all or nothing, so public images need their own."""
+"""A cluster's registries. Passwords are all or nothing, so public images need their own."""
 
 import contextlib
 import json
@@ -10,9 +10,10 @@ from pathlib import Path
 
 from docker.types import LogConfig
 
-from kindpull._docker.engine import docker_errors, engine
+from kindpull._docker.engine import docker_errors, engine, running
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import data_path, write_atomically
+from kindpull._host.locks import FileLock
 from kindpull._host.redaction import new_password
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._objects.credentials import Credentials, basic_auth
@@ -20,7 +21,17 @@ from kindpull._objects.images import Reference
 from kindpull._registry.access_log import AccessLog, Request
 from kindpull._registry.client import RegistryClient
 from kindpull._registry.oci import Blueprint
-from kindpull._registry.routes import OWN_HOSTS, PORT, PRIVATE_HOST, PUBLIC_HOST, Routes, stored_as
+from kindpull._registry.routes import (
+    OWN_HOSTS,
+    PORT,
+    PRIVATE_HOST,
+    PUBLIC_HOST,
+    TOKEN_HOST,
+    Routes,
+    stored_as,
+)
+from kindpull._registry.token_registry import start_token_registry, token_container_names
+from kindpull._registry.tokens import Tokens
 from kindpull._registry.users import set_password
 
 ADMIN = "kindpull"
@@ -94,7 +105,10 @@ class _Server:
 
 
 class Registry:
-    def __init__(self, cluster: str, folder: Path) -> None:
+    def __init__(self, cluster: str, folder: Path, node_image: str) -> None:
+        self._cluster, self._folder, self._node_image = cluster, folder, node_image
+        self.tokens = Tokens(folder / "registry" / "tokens", folder / "token-key.pem")
+        self._token_server: _Server | None = None
         self.password_file = folder / "password"
         self.admin = Credentials(ADMIN, self.password_file.read_text())
         self._htpasswd = folder / "registry" / "htpasswd"
@@ -128,6 +142,11 @@ class Registry:
     def accepts(self, credentials: Credentials) -> bool:
         return self.private.client.accepts(credentials)
 
+    def may_read(self, name: str, credentials: Credentials) -> bool:
+        """Whether a user, if its login is valid, has a right to this image."""
+        is_restricted = Reference.parse(name).host == TOKEN_HOST
+        return not is_restricted or self.tokens.may_read(name, credentials.username)
+
     def publish(
         self, name: str, blueprint: Blueprint, *, public: bool = False, renew: bool = True
     ) -> Image:
@@ -139,6 +158,8 @@ class Registry:
             )
         if reference.host in OWN_HOSTS:
             public = reference.host == PUBLIC_HOST
+        elif reference.host == TOKEN_HOST:
+            self._token_registry()
         else:
             with self._routing:
                 self._routes.add(reference.host, public=public)
@@ -165,21 +186,41 @@ class Registry:
         """The nodes' requests for an image since this object was made, oldest first."""
         reference = Reference.parse(name)
         key = stored_as(reference), reference.digest or reference.tag
-        found = [each for server in self._servers(reference) for each in server.log.requests(*key)]
+        asked = (
+            [self._token_registry()] if reference.host == TOKEN_HOST else self._servers(reference)
+        )
+        found = [each for server in asked for each in server.log.requests(*key)]
         return sorted(found, key=lambda request: request.time)
 
     def replay_logs(self) -> None:
         """Make requests() reach back to the registry's start."""
-        for server in (self.private, self.public):
+        tokens = (
+            [self._token_registry()] if running([*token_container_names(self._cluster)]) else []
+        )
+        for server in (self.private, self.public, *tokens):
             server.log.replay()
 
     def close(self) -> None:
-        for server in (self.private, self.public):
+        for server in filter(None, (self.private, self.public, self._token_server)):
             server.log.close()
             server.client.close()
 
+    def _token_registry(self) -> _Server:
+        """Few runs need it, so it starts on first use. It then stays with the cluster."""
+        if self._token_server is None:
+            names = token_container_names(self._cluster)
+            with FileLock(self._folder / "tokens.lock").held("the token registry to start"):
+                if running([*names]) != {*names}:
+                    private, shared = self.private.container, self._htpasswd.parent
+                    start_token_registry(
+                        self._cluster, private, self._node_image, shared, self.tokens
+                    )
+                self._token_server = _Server(names[0], self.admin)
+                self._routes.add_token_registry(self._token_server.address)
+        return self._token_server
+
     def _servers(self, reference: Reference) -> list[_Server]:
-        if reference.host not in OWN_HOSTS:
+        if reference.host not in (*OWN_HOSTS, TOKEN_HOST):
             return [self.public, self.private]
         return [self.public if reference.host == PUBLIC_HOST else self.private]
 

@@ -14,6 +14,8 @@ PORT = 5000
 PRIVATE_HOST = f"registry.kindpull.test:{PORT}"
 PUBLIC_HOST = f"public.kindpull.test:{PORT}"
 OWN_HOSTS = (PRIVATE_HOST, PUBLIC_HOST)
+TOKEN_HOST = f"token.kindpull.test:{PORT}"
+"""The private registry's storage again, behind a token service."""
 
 
 def stored_as(reference: Reference) -> str:
@@ -22,9 +24,9 @@ def stored_as(reference: Reference) -> str:
 
 
 def _prefix(host: str) -> str:
-    return (
-        "" if host in OWN_HOSTS else re.sub(r"[\[\]]", "v6", f"{host.lower().replace(':', '-')}/")
-    )
+    if host in (*OWN_HOSTS, TOKEN_HOST):
+        return ""
+    return re.sub(r"[\[\]]", "v6", f"{host.lower().replace(':', '-')}/")
 
 
 class Routes:
@@ -36,6 +38,9 @@ class Routes:
     def add_defaults(self) -> None:
         self._write("_default", self._private, self._private)
         self._write(PUBLIC_HOST, self._public, self._public)
+
+    def add_token_registry(self, address: str) -> None:
+        self._write(TOKEN_HOST, *[f"http://{address}:{PORT}/v2"] * 2)
 
     def add(self, host: str, *, public: bool) -> None:
         """Once a foreign host has a public image, both registries are tried for all of its own."""
@@ -50,4 +55,7 @@ class Routes:
         folder = re.sub(r":([^:]*)$", r"_\1_", host)  # as containerd spells a port
         template = Template(data_path("registry/hosts.toml").read_text())
         text = template.substitute(first=first, last=last)
-        write_atomically(self._folder / folder / "hosts.toml", text)
+        path = self._folder / folder / "hosts.toml"
+        # On Docker Desktop a file that is being replaced can be absent for a moment.
+        if not path.exists() or path.read_text() != text:
+            write_atomically(path, text)

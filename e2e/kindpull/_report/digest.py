@@ -187,7 +187,8 @@ def describe_basis(report: Report) -> str:
     if not cluster.kubelet_version:
         return ""
     policy = cluster.policy and f"policy {cluster.policy}"
-    facts = filter(None, (f"kubelet {cluster.kubelet_version}", cluster.runtime, policy))
+    server = cluster.api_server_version and f"API server {cluster.api_server_version}"
+    facts = filter(None, (f"kubelet {cluster.kubelet_version}", server, cluster.runtime, policy))
     return one_line(f"Cluster {cluster.name}: {', '.join(facts)}")
 
 

@@ -16,7 +16,9 @@ def render_json(report: Report) -> str:
         "seconds": round(report.seconds, 3),
         "watched_seconds": round(report.watched_seconds, 3),
         "reproduce": report.reproduce,
-        "cluster": _fields(report.cluster, "name", "kubelet_version", "runtime", "policy"),
+        "cluster": _fields(
+            report.cluster, "name", "kubelet_version", "api_server_version", "runtime", "policy"
+        ),
         "notes": report.notes,
         "scenarios": [_scenario(scenario) for scenario in report.scenarios],
         "workloads": [_workload(workload) for workload in report.workloads],

@@ -22,7 +22,7 @@ def render_junit(report: Report) -> str:
             continue
         suite = SubElement(root, "testsuite", name=name)
         properties = SubElement(suite, "properties")
-        for fact in ("kubelet_version", "runtime", "policy"):
+        for fact in ("kubelet_version", "api_server_version", "runtime", "policy"):
             SubElement(properties, "property", name=fact, value=getattr(report.cluster, fact))
         SubElement(properties, "property", name="basis", value=report.basis)
         suite.extend(cases)

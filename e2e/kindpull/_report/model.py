@@ -53,6 +53,7 @@ class ClusterFacts:
     kubelet_version: str = ""
     runtime: str = ""
     policy: str = ""
+    api_server_version: str = ""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,10 @@ _log = logging.getLogger(__name__)
 
 
 class Runner:
-    """A pytest plugin. `start` gets the chosen scenarios, and returns a Run, or None."""
+    """A pytest plugin. `start` gets the chosen scenarios, and returns a Run, or None.
+
+    It may take out of that list those that its cluster cannot show.
+    """
 
     def __init__(
         self,
@@ -69,9 +72,9 @@ class Runner:
         items = {Scenario.of(i): i for i in session.items if isinstance(i, pytest.Function)}
         try:
             chosen = self._selection.apply(list(items))
-            self._scenarios = {items[scenario]: scenario for scenario in chosen}
-            session.items = list(self._scenarios)
-            if run := self._start(chosen):
+            if (run := self._start(chosen)) and chosen:
+                self._scenarios = {items[scenario]: scenario for scenario in chosen}
+                session.items = list(self._scenarios)
                 session.config.stash[RUN] = run
                 self._run_all(session)
         except Exception as error:  # pytest would print it as its own internal error

@@ -13,7 +13,7 @@ from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._scenarios.cells import Cell, sample_cells
 from kindpull._testing.run import marked
 
-GROUPS = ("cache", "rotation", "missing-secret", "crd", "priority", "policy")
+GROUPS = ("cache", "rotation", "missing-secret", "crd", "priority", "node-credentials", "policy")
 DEFAULT_SEQUENCES = 3
 
 _WORD = re.compile(r"[^\s()]+")
@@ -28,6 +28,7 @@ class Scenario:
     shows: str
     policy: Policy
     cell: Cell | None = None
+    needs: str | None = None
 
     @classmethod
     def of(cls, item: pytest.Function) -> "Scenario":
@@ -36,7 +37,9 @@ class Scenario:
         if cell := cell_of(item):
             return cls(f"{group}/{cell.id}", group, cell.shows, policy, cell)
         variant = f"/{item.callspec.id}" if hasattr(item, "callspec") else ""
-        return cls(f"{group}/{name}{variant}", group, inspect.getdoc(item.obj) or "", policy)
+        needs = next((marker.args[0] for marker in item.iter_markers("needs")), None)
+        shows = inspect.getdoc(item.obj) or ""
+        return cls(f"{group}/{name}{variant}", group, shows, policy, needs=needs)
 
 
 @dataclass(frozen=True)

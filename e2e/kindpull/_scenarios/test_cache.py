@@ -165,6 +165,49 @@ def test_init_container(sandbox: Sandbox, image: Image) -> None:
     expect(daemon).not_to_have_event("Pulling", image.name)
 
 
+@pytest.mark.needs("image-volumes")
+def test_image_volume(sandbox: Sandbox, image: Image) -> None:
+    """A cached image is verified when it is mounted as a volume, too."""
+    mount = {"name": "model", "mountPath": "/model"}
+    main = {"name": "main", "image": sandbox.public_image(), "volumeMounts": [mount]}
+    spec = {"containers": [main], "volumes": [{"name": "model", "image": {"reference": image}}]}
+    daemon = sandbox.daemonset("daemon", image, spec=spec)
+
+    expect(daemon).to_be_denied(container="volumes/model", cached=True)
+    expect(daemon).to_have_event("Failed", f'Failed to pull image "{image}"')
+
+    daemon = sandbox.daemonset("daemon", image, secrets=["regcred"], spec=spec)
+
+    expect(daemon).to_be_ready()
+    expect(daemon).to_have_event("Pulled", f'"{image}" already present on machine')
+    expect(daemon).not_to_have_event("Pulling", image.name)
+    sandbox.kubectl("exec", "daemonset/daemon", "--", "sh", "-c", "test -x /model/bin/sleep")
+
+
+@pytest.mark.parametrize(
+    ("refusal", "said"),
+    [("403", "403 Forbidden"), ("denied", "access denied")],
+    ids=["403", "denied"],
+)
+def test_login_for_another_repository(sandbox: Sandbox, refusal: str, said: str) -> None:
+    """A login that is valid, but not for this repository, is denied the cached image too."""
+    other = sandbox.add_user()
+    image = sandbox.restricted_image(refusal=refusal)
+    others_image = sandbox.restricted_image([other], refusal=refusal)
+    own, others = sandbox.pull_secret("own"), sandbox.pull_secret("others", other)
+    expect(sandbox.pod("plugin", image, secrets=[own])).to_be_ready(cached=False)
+    expect(sandbox.pod("valid", others_image, secrets=[others])).to_be_ready(cached=False)
+
+    daemon = sandbox.daemonset("daemon", image, secrets=[others])
+
+    expect(daemon).to_be_denied(cached=True)
+    expect(daemon).to_have_event("Failed", said)
+
+    daemon = sandbox.daemonset("daemon", image, secrets=[others, own])
+
+    expect(daemon).to_be_ready(cached=True)
+
+
 def test_second_node(sandbox: Sandbox, image: Image) -> None:
     """A second node has no record of the first one's pull: a revoked secret fails only there."""
     second = sandbox.add_node()

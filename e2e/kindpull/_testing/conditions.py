@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kindpull._analysis.denial import Cause, describe_secrets, explain_denial
+from kindpull._analysis.denial import Cause, describe_credentials, explain_denial
 from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._host.errors import InfrastructureError
@@ -11,7 +11,14 @@ from kindpull._kube.api import Object
 from kindpull._kube.watch import Event
 from kindpull._objects.trees import KeyPath, dig, format_key, mappings, text
 from kindpull._pulls.live_diagnosis import diagnose_live
-from kindpull._pulls.observe import Observation, container_names, container_status, containers
+from kindpull._pulls.observe import (
+    VOLUME,
+    Observation,
+    container_names,
+    container_status,
+    containers,
+    pulls,
+)
 from kindpull._pulls.workspace import Workspace
 from kindpull._report.cleaning import one_line
 from kindpull._testing.matching import matches
@@ -27,10 +34,11 @@ class Never(Exception):
 
 def ready(space: Workspace, pod: Object, cached: bool | None) -> None:
     observations = []
-    for container in containers(pod):
-        seen = _observe(space, pod, container["name"])
+    for each in pulls(pod):
+        seen = _observe(space, pod, each["name"])
         _require_usable(space, pod, seen)
-        _require_alive(pod, seen)
+        if not seen.container.startswith(VOLUME):
+            _require_alive(pod, seen)
         observations.append(seen)
     if not is_ready(pod):
         raise NotYet(f"{pod['metadata']['name']} has its images but is not Ready")
@@ -44,7 +52,10 @@ def ready(space: Workspace, pod: Object, cached: bool | None) -> None:
 
 
 def denied(space: Workspace, pod: Object, cached: bool | None, container: str | None) -> None:
-    for name in container_names(pod, container):
+    names = [each["name"] for each in pulls(pod)]
+    if container is not None:
+        names = [container] if container in names else container_names(pod, container)
+    for name in names:
         seen = _observe(space, pod, name)
         if seen.outcome is PullOutcome.DENIED:
             break
@@ -138,7 +149,8 @@ def _require_usable(space: Workspace, pod: Object, seen: Observation) -> None:
 
 
 def _diagnose(space: Workspace, pod: Object, seen: Observation) -> Diagnosis:
-    return diagnose_live(space.cluster.api, space.cluster.registry, pod, seen.container)
+    cluster = space.cluster
+    return diagnose_live(cluster.api, cluster.registry, cluster.provider, pod, seen.container)
 
 
 def _require_alive(pod: Object, seen: Observation) -> None:
@@ -158,7 +170,7 @@ def _why_not_denied(space: Workspace, pod: Object, seen: Observation) -> str:
         return f"The kubelet {_policy(space)} saw no need to verify this pod."
     if space.cluster.registry.serves(seen.image, anonymously=True):
         return "The image is public."
-    return describe_secrets(_diagnose(space, pod, seen)) if seen.outcome.usable else ""
+    return describe_credentials(_diagnose(space, pod, seen)) if seen.outcome.usable else ""
 
 
 def _policy(space: Workspace) -> str:

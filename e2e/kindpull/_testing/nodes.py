@@ -2,7 +2,7 @@
 
 import secrets
 
-from kindpull._cluster import kubelet, workers
+from kindpull._cluster import credential_provider, kubelet, workers
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object
@@ -26,7 +26,9 @@ def add_node(space: Workspace, policy: Policy, taints: list[Object], max_pods: i
         _await_untainted(cluster.api, name, cluster.settings.timeout)
     if max_pods or at_boot is not policy:
         workers.await_system_pods(cluster.api, node)
-    if at_boot is not policy:
+    if provider := cluster.provider:
+        credential_provider.configure(node, provider)
+    if provider or at_boot is not policy:
         kubelet.restart(node, policy)
     return name
 

@@ -45,6 +45,9 @@ class Run:
             except (Exception, pytest.fail.Exception):
                 self._evidence = self.evidence()  # while its pods are still there
                 raise
+            finally:
+                if self.lasting:
+                    self.cluster.leave_provider()
 
     def evidence(self) -> Evidence | None:
         """About the latest workspace."""

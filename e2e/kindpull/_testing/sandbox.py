@@ -15,6 +15,7 @@ from kindpull._kube import templates
 from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import Reference
+from kindpull._objects.node_credentials import NodeCredentials, parse_match_image
 from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import stub
@@ -22,12 +23,13 @@ from kindpull._pulls.workspace import Workspace
 from kindpull._registry.local_images import local_image
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Image
-from kindpull._registry.routes import PRIVATE_HOST
+from kindpull._registry.routes import PRIVATE_HOST, TOKEN_HOST
 from kindpull._testing import installing, nodes
 from kindpull._testing.finding import find_workloads
 from kindpull._testing.handles import CustomResource, PullSecret, Workload
 from kindpull._testing.images import scripted
 from kindpull._testing.manifests import Manifests, load
+from kindpull._testing.providers import CredentialProvider
 
 _NODE_LABEL = "kubernetes.io/hostname"
 _RESERVED = "kindpull.dev/reserved-for"
@@ -60,6 +62,24 @@ class Sandbox:
 
     def public_image(self, name: str | None = None, *, script: Path | str | None = None) -> Image:
         return self._make(name, script, public=True)
+
+    def restricted_image(
+        self, users: Iterable[Credentials] | None = None, *, refusal: str = "403"
+    ) -> Image:
+        """A new image behind a token service, which only these users, or `credentials`, may read.
+
+        The others get a 403 from that service, or with "denied" a token that the registry refuses.
+        """
+        if str(refusal) not in ("403", "denied"):
+            raise UsageError(f"There is no refusal {refusal!r}.", 'Give "403" or "denied".')
+        readers = [users] if isinstance(users, Credentials) else users
+        names = [each.username for each in ([self.credentials] if readers is None else readers)]
+        name = self._space.image_name().replace(PRIVATE_HOST, TOKEN_HOST)
+        image = self._registry.publish(name, self._cluster.blueprint())
+        self._space.undo.callback(self._registry.tokens.forget, name)
+        self._registry.tokens.grant(name, names, empty_token=refusal == "denied")
+        self._hosts.add(TOKEN_HOST)
+        return image
 
     def push_image(
         self, source: str | Path, name: str | None = None, *, public: bool = False
@@ -107,6 +127,27 @@ class Sandbox:
         covered = tuple(sorted(self._hosts) if hosts is None else _names(hosts))
         secret = self._space.secret(name, credentials or self.credentials, covered, type)
         return PullSecret(self._space, secret, covered)
+
+    def node_credentials(
+        self,
+        match_images: Iterable[str] | None = None,
+        credentials: Credentials | None = None,
+        *,
+        accounts: Iterable[str] | None = None,
+    ) -> CredentialProvider:
+        """Give the kubelets a credential provider. The test then has the cluster to itself.
+
+        With `accounts` it takes each pod's token, and answers only for these ServiceAccounts.
+        """
+        written = sorted(self._hosts) if match_images is None else _names(match_images)
+        if not (patterns := tuple(parse_match_image(each, "match_images") for each in written)):
+            raise UsageError("match_images is empty.", "Leave it out to match every private image.")
+        served = None
+        if accounts is not None:
+            served = tuple(n if "/" in n else f"{self.namespace}/{n}" for n in _names(accounts))
+        self._have_cluster_alone()
+        provider = NodeCredentials(patterns, credentials or self.add_user(), served)
+        return CredentialProvider(self._space, provider)
 
     def service_account(self, name: str, *, secrets: Iterable[PullSecret | str] = ()) -> str:
         listed = templates.named(_names(secrets))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kindpull._analysis.codes import Code
 from kindpull._analysis.denial import Cause, Explanation, explain_denial
-from kindpull._analysis.diagnosis import Diagnosis, Standing
+from kindpull._analysis.diagnosis import Diagnosis, ProviderStanding, Standing
 from kindpull._analysis.findings.advice import Advice, Advisor
 from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
 from kindpull._analysis.findings.masking import CacheMasking
@@ -18,6 +18,7 @@ from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
 from kindpull._objects.images import Reference
 from kindpull._objects.managed_secrets import makers_of
+from kindpull._objects.node_credentials import cloud_of
 from kindpull._objects.pods import secret_names
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import Ref, Resource
@@ -58,6 +59,7 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
                 explanation.message,
                 advice.cause,
                 _AS_WRITTEN * bool(pod.template.path),
+                *dict.fromkeys(map(_on_node_credentials, diagnoses)),
                 f"{sibling} pulls the same image, so this works on a shared node until "
                 "Kubernetes 1.35." * bool(sibling),
             )
@@ -69,6 +71,15 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
 
 def _as_its_real_pod(diagnosis: Diagnosis) -> Diagnosis:
     return replace(diagnosis, pod=replace(diagnosis.pod, secrets=(), from_account=True))
+
+
+def _on_node_credentials(diagnosis: Diagnosis) -> str:
+    found = cloud_of(diagnosis.image)
+    if not found or diagnosis.provider is ProviderStanding.ACCEPTED:
+        return ""
+    return "If your nodes have their own login for it, as on {}, pass --node-credentials {}".format(
+        *found
+    )
 
 
 def _on_injected(pod: PodResult) -> str:

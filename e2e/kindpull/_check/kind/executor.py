@@ -71,7 +71,7 @@ class KindExecutor:
         self.target = cluster.home.kubeconfig
         self._api, self._registry, self._options = api, registry, options
         self._check_health, self._pods = cluster.check_health, cluster.watch.pods
-        self._undo_log = undo_log
+        self._undo_log, self._provider = undo_log, cluster.provider
         self._writer = ObjectWriter(api, self._undo_log, timeout)
         self._logins = RegistryLogins(registry, undo_log.revoke_later)
         self._secrets = ManualSecrets(self._writer.put)
@@ -212,7 +212,8 @@ class KindExecutor:
         yield from self._prober.probe(pods, self._view(), may_create, by_metadata=is_watched)
 
     def _view(self) -> PullSecretView:
-        return PullSecretView(functools.partial(self._api.items, "v1"), self._registry.accepts)
+        items = functools.partial(self._api.items, "v1")
+        return PullSecretView(items, self._registry.accepts, self._provider)
 
     def _accept_logins_in(self, namespaces: Iterable[str]) -> None:
         """An operator may write a pull secret of its own, from a login in the values."""

@@ -44,7 +44,7 @@ class ProbePod:
         extras = _extras()
         resources = {"resources": extras["resources"]} if under_quota else {}
         members = [
-            templates.container(name, served_name(pull.image), pull.policy, pull_only=True)
+            templates.container(name, served_name(pull.image), pull.probe_policy, pull_only=True)
             | extras["container"]
             | resources
             for name, pull in self.containers.items()

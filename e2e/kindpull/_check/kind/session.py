@@ -18,6 +18,8 @@ from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import step
 from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
+from kindpull._objects.credentials import Credentials
+from kindpull._objects.node_credentials import NodeCredentials
 from kindpull._objects.node_features import NodeFeatures
 from kindpull._pulls import control
 from kindpull._registry.local_images import local_image
@@ -50,6 +52,12 @@ def on_kind(
         restore_nodes(cluster.api)
         cluster.expect_litter()
         control.prove(cluster)
+        if options.node_credentials:
+            with step("Giving the kubelet a credential provider"):
+                login = Credentials()
+                undo_log.revoke_later(login.username)
+                cluster.registry.add_user(login)
+                cluster.provide(NodeCredentials(options.node_credentials, login))
         if node or own_images:
             label_node(cluster.api, cluster.control_plane.name, node)
         before = Snapshot(cluster.api, {})

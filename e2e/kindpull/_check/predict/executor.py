@@ -33,6 +33,7 @@ from kindpull._host.versions import (
     require_supported,
 )
 from kindpull._objects.credentials import Credentials, could_be_valid
+from kindpull._objects.node_credentials import NodeCredentials
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.resources import Ref
 
@@ -46,7 +47,9 @@ class Predictor:
         self._server = PredictedApiServer(self._built_in)
         self._secrets = ManualSecrets(self._server.store)
         self._revoked: set[Credentials] = set()
-        self._kubelet = PredictedKubelet()
+        patterns = options.node_credentials
+        self._provider = NodeCredentials(patterns, Credentials()) if patterns else None
+        self._kubelet = PredictedKubelet(minor_version(self._version))
         self._prober = Prober(self._kubelet, options.is_public)
 
     @property
@@ -82,7 +85,7 @@ class Predictor:
         for template, _ in pods:
             self._server.ensure_namespace(template.namespace)
         self._secrets.cover(container.image for each, _ in pods for container in each.containers)
-        view = PullSecretView(self._server.items, self._accepts)
+        view = PullSecretView(self._server.items, self._accepts, self._provider)
         rbac = Rbac(self._server.objects(), self._built_in.cluster_roles)
         return self._prober.probe(pods, view, rbac.may_create)
 
