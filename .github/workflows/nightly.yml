@@ -10,16 +10,17 @@ permissions:
 
 jobs:
   scenarios:
-    name: Kubernetes ${{ matrix.kubernetes }}, shard ${{ matrix.shard }}
-    runs-on: ubuntu-24.04
+    name: Kubernetes ${{ matrix.kubernetes }} on ${{ matrix.runner }}, shard ${{ matrix.shard }}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
-        kubernetes: ["1.34.3", "1.35.0", "1.35.1"]
-        shard: [1, 2, 3]
+        kubernetes: ["1.35", "1.36", "1.37"]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        shard: [1, 2]
     env:
-      SHARDS: 3
+      SHARDS: 2
     steps:
       - uses: actions/checkout@v6
         with:
@@ -48,6 +49,6 @@ jobs:
         if: always()
         uses: actions/upload-artifact@v6
         with:
-          name: reports-${{ matrix.kubernetes }}-${{ matrix.shard }}
+          name: reports-${{ matrix.kubernetes }}-${{ matrix.runner }}-${{ matrix.shard }}
           path: reports
           retention-days: 14

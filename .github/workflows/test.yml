@@ -17,6 +17,10 @@ jobs:
     if: github.event_name == 'push' || github.event.pull_request.head.repo.fork
     runs-on: ubuntu-24.04
     timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.15"]
     steps:
       - uses: actions/checkout@v6
         with:
@@ -24,7 +28,7 @@ jobs:
           fetch-depth: 0 # some tests run an earlier release
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: .ci/requirements.lock
       - name: Lint, type-check and test

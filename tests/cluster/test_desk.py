@@ -5,17 +5,18 @@ import re
 import stat
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
 
 from kindpull import Policy, expect
-from kindpull._cluster import kubelet
+from kindpull._cluster import kubelet, workers
 from kindpull._docker.engine import engine
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._registry.oci import write_archive
 from support.checking import predict
-from support.objects import login, pod, secret, stream
+from support.objects import deployment, login, pod, secret, stream
 
 
 def test_status_as_json(cluster, kindpull):
@@ -38,8 +39,16 @@ def test_the_commands_that_up_prints_work(cluster, kindpull, sandbox, tmp_path):
     printed = kindpull("up").stdout
     script = "\n".join(re.findall(r"^  (.*)", printed, re.MULTILINE)).replace("IMAGE", local)
 
+    # As with Docker Desktop, a context names the engine, and only the user's own config has it.
+    context = """
+        endpoint=$(docker context inspect --format '{{.Endpoints.docker.Host}}')
+        unset DOCKER_HOST
+        export DOCKER_CONFIG=own DOCKER_CONTEXT=desktop KUBECACHEDIR=cache
+        docker --context default context create desktop --docker "host=$endpoint"
+    """
+
     try:
-        script = f"export KUBECACHEDIR=cache\n{script} -n {sandbox.namespace}"
+        script = f"{context}\n{script} -n {sandbox.namespace}"
         subprocess.run(["sh", "-ec", script], check=True, cwd=tmp_path)
     finally:
         engine().images.remove(loaded.id, force=True)
@@ -63,6 +72,21 @@ def test_a_kubelet_changed_by_hand_is_noticed_and_up_resets_it(cluster, kindpull
     assert "Warning: the kubelet" in status.stderr
     assert reset.returncode == 0
     assert cluster.running_policy() is DEFAULT_POLICY
+
+
+def test_always_verify_waits_for_the_pods_whose_images_it_would_refuse(cluster, sandbox):
+    """This one starts slowly from a preloaded image, as the official image's provisioner may."""
+    (pause, *_) = (name for name in cluster.control_plane.image_names() if "/pause:" in name)
+    slow = {"name": "slow", "image": sandbox.public_image().name, "command": ["sleep", "2"]}
+    name, namespace = "local-path-provisioner", sandbox.namespace
+    sandbox.apply([deployment(name, pause, policy="IfNotPresent", initContainers=[slow])])
+
+    with mock.patch.dict(workers._SYSTEM_DEPLOYMENTS, {name: namespace}):
+        sandbox.restart_kubelet("AlwaysVerify")
+
+    assert [each["status"]["phase"] for each in cluster.api.items("v1", "Pod", namespace)] == [
+        "Running"
+    ]
 
 
 @pytest.mark.parametrize(

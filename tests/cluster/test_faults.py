@@ -170,12 +170,11 @@ def test_someone_elses_kind_cluster_is_neither_used_nor_deleted(
 
 def test_an_unknown_or_unfit_node_image_leaves_nothing(cluster, own_name, nothing_left, kindpull):
     registry = engine().containers.get(cluster.registry.private.container).image.id
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        unreachable = f"127.0.0.1:{silent.getsockname()[1]}/node:1"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        unreachable = f"127.0.0.1:{closed.getsockname()[1]}/node:1"
         results = {
-            "its registry gave no answer": kindpull(
-                "up", "--images=auto", "--node-image", unreachable
-            ),
+            "connection refused": kindpull("up", "--images=auto", "--node-image", unreachable),
             "pulls nothing": kindpull("run", "--images=build", "--node-image=kindpull.test/absent"),
             "is not a kind node image": kindpull("run", "--node-image", registry),
         }

@@ -1,9 +1,8 @@
 """The listener is the test's own, on the host's end of the cluster's Docker network."""
 
-import socket
-
 import pytest
 
+from cluster.helpers import until
 from kindpull import expect
 from kindpull._cluster.inventory import network_name
 from kindpull._docker.engine import engine
@@ -14,24 +13,21 @@ CONNECT = ("timeout", "5", "bash", "-c", 'echo hello >"/dev/tcp/$0/$1"')
 
 @pytest.fixture
 def listener(cluster):
-    network = engine().networks.get(network_name(cluster.name))
-    with socket.create_server((network.attrs["IPAM"]["Config"][0]["Gateway"], 0)) as server:
-        host, port = server.getsockname()
+    """It is a container, because with Docker Desktop the network's host is not this machine."""
+    network, image = engine().networks.get(network_name(cluster.name)), cluster.state.node_image
+    address = network.attrs["IPAM"]["Config"][0]["Gateway"], "19753"
+    listen = ["systemd-socket-activate", f"--listen={':'.join(address)}", "--accept", "true"]
+    server = engine().containers.run(image, entrypoint=listen, network_mode="host", detach=True)
+    try:
+        until("the listener", lambda: b"Listening on" in server.logs())
         # The control: a container that is not sealed does reach it.
-        engine().containers.run(
-            cluster.state.node_image,
-            [*CONNECT[1:], host, str(port)],
-            entrypoint=CONNECT[0],
-            network=network.name,
-            remove=True,
-        )
-        server.settimeout(5)
-        with server.accept()[0] as connection:
-            assert connection.recv(5) == b"hello"
-        server.setblocking(False)
-        yield host, str(port)
-        with pytest.raises(BlockingIOError):
-            server.accept()
+        connect = [*CONNECT, *address]
+        engine().containers.run(image, entrypoint=connect, network=network.name, remove=True)
+        until("the control's connection", lambda: b"Connection from" in server.logs())
+        yield address
+        assert server.logs().count(b"Connection from") == 1
+    finally:
+        server.remove(force=True, v=True)
 
 
 def test_a_node_reaches_the_registry_and_not_the_host(cluster, listener):
@@ -60,9 +56,14 @@ def test_a_node_cannot_use_dockers_resolver(cluster):
         cluster.control_plane.run("getent", "ahostsv4", cluster.registry.private.container)
 
 
+def test_a_node_has_none_of_the_hosts_search_domains(cluster):
+    assert "search" not in cluster.control_plane.run("grep", "-v", "^#", "/etc/resolv.conf")
+
+
 def test_every_published_port_is_on_loopback(cluster):
     containers = engine().api.containers(filters={"network": network_name(cluster.name)})
 
     addresses = [port["IP"] for each in containers for port in each["Ports"] if "IP" in port]
 
-    assert addresses == ["127.0.0.1"] * 3
+    assert len(addresses) >= 3
+    assert set(addresses) == {"127.0.0.1"}

@@ -32,6 +32,7 @@ def client(monkeypatch, tmp_path):
     client.info.return_value = {
         "ServerVersion": "26.1.5",
         "OSType": "linux",
+        "Architecture": "x86_64",
         "KernelVersion": platform.release(),
         "CgroupVersion": "2",
         "CgroupDriver": "systemd",
@@ -155,6 +156,13 @@ def test_only_root_can_build_without_newuidmap(monkeypatch, tmp_path):
     assert complaints(images="build") == {}
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     assert "no newuidmap" in complaints(images="build")["mmdebstrap"].found
+
+
+def test_building_is_refused_on_arm64(client):
+    client.info.return_value["Architecture"] = "aarch64"
+
+    assert "only on amd64" in complaints(images="build")["images"].found
+    assert "images" not in complaints(images="auto")
 
 
 def test_without_docker_the_other_checks_still_run(monkeypatch, capsys):

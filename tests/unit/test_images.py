@@ -1,14 +1,17 @@
 """Choosing images, with the engine's part stood in for: `pull` cannot be tried everywhere."""
 
 import re
+import time
+from unittest import mock
 
 import pytest
 import yaml
 
 from kindpull import InfrastructureError, UsageError
-from kindpull._cluster import image_build, images
+from kindpull._cluster import debian, image_build, image_pull, images
 from kindpull._cluster.images import NodeImage, choose_images, official_node
 from kindpull._cluster.kind import kind_config
+from kindpull._host import packages
 from kindpull._host.settings import Settings
 
 
@@ -24,7 +27,7 @@ def steps(monkeypatch):
     monkeypatch.setattr(images, "has_image", lambda _: False)
     monkeypatch.setattr(images, "require_privileged", lambda _: None)
     monkeypatch.setattr(images, "_describe", lambda name: NodeImage(name, "id", "1.34.3", True))
-    monkeypatch.setattr(image_build, "architecture", lambda: "arm64")
+    monkeypatch.setattr(debian, "architecture", lambda: "arm64")
     monkeypatch.setattr(image_build, "build_node", lambda v: taken.append(f"build {v}") or "node")
     monkeypatch.setattr(image_build, "build_registry", lambda: taken.append("build") or "registry")
     return taken
@@ -65,13 +68,64 @@ def test_official_images_are_pinned_where_the_digest_is_known():
     assert official_node("1.39") == "kindest/node:v1.39.0"
 
 
+@pytest.mark.parametrize("published", ["1.35.0", "1.36.4", "1.37.0"])
+def test_a_minor_version_stands_for_a_published_patch(published):
+    assert official_node(published[:4]).startswith(f"kindest/node:v{published}@sha256:")
+
+
+def test_a_patch_with_no_known_digest_is_said_to_be_doubtful(steps, capsys):
+    with pytest.raises(InfrastructureError):
+        choose_images(Settings(images="pull", kubernetes="1.36.0"))
+
+    assert re.search(r"(?s)never have been published.*1\.36\.4", capsys.readouterr().err)
+
+
+def test_building_says_that_it_is_for_amd64(monkeypatch):
+    monkeypatch.setattr(image_build, "architecture", lambda: "arm64")
+    monkeypatch.setattr(packages, "install", mock.Mock(side_effect=packages.NoSuchPackage("none")))
+
+    with pytest.raises(UsageError, match="only on amd64"):
+        image_build._kubernetes("1.34.3")
+
+
+def test_a_pulls_first_answer_may_take_as_long_as_any_other(monkeypatch):
+    """A minute passes here in a tenth of a second."""
+
+    class Hurried(image_pull.queue.Queue):
+        def get(self, timeout):
+            return super().get(timeout=timeout / 600)
+
+    def slow(*_, **__):
+        time.sleep(30 / 600)
+        yield {"status": "Downloaded"}
+
+    client = mock.Mock(**{"api.pull.side_effect": slow})
+    monkeypatch.setattr(image_pull, "engine", lambda: client)
+    monkeypatch.setattr(image_pull.queue, "Queue", Hurried)
+
+    image_pull.pull("node:1")
+
+    client.api.pull.assert_called_once()
+
+
 def test_an_official_node_keeps_kinds_own_network_and_cgroups(tmp_path):
     config = kind_config(tmp_path, NodeImage("kindest/node", "id", "1.35.0", built=False))
 
     kubelet, _ = map(yaml.safe_load, config["kubeadmConfigPatches"])
     assert kubelet["failCgroupV1"] is False
     assert "cgroupDriver" not in kubelet
+    assert config["networking"]["dnsSearch"] == []
     assert "disableDefaultCNI" not in config["networking"]
+
+
+@pytest.mark.parametrize("built", [True, False])
+def test_no_kubeadm_patch_is_for_one_version_of_its_api(tmp_path, built):
+    """kind drops such a patch for the other version, and converts extraArgs in the rest."""
+    config = kind_config(tmp_path, NodeImage("node", "id", "1.37.0", built))
+
+    patches = list(map(yaml.safe_load, config["kubeadmConfigPatches"]))
+    assert "ClusterConfiguration" in [patch["kind"] for patch in patches]
+    assert [patch for patch in patches if "apiVersion" in patch] == []
 
 
 def test_an_interrupted_build_leaves_nothing_that_looks_finished(tmp_path, monkeypatch):
@@ -82,8 +136,8 @@ def test_an_interrupted_build_leaves_nothing_that_looks_finished(tmp_path, monke
         return ""
 
     monkeypatch.setenv("KINDPULL_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(image_build, "run", interrupted)
-    monkeypatch.setattr(image_build, "architecture", lambda: "amd64")
+    monkeypatch.setattr(debian, "run", interrupted)
+    monkeypatch.setattr(debian, "architecture", lambda: "amd64")
     monkeypatch.setattr(image_build, "has_image", lambda _: False)
     monkeypatch.setattr(image_build.shutil, "which", lambda name: name)
 

@@ -51,6 +51,7 @@ def undescribed(name, page=PLUGIN):
         "Image",
         "ClusterInfo",
         "Credentials",
+        "CredentialProvider",
     ],
 )
 def test_each_member_is_described(name):

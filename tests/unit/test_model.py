@@ -15,6 +15,8 @@ OBSERVED = {
     for row in ROWS[1:]
     for pull_policy, outcome in zip(MATRIX_PULL_POLICIES, row[1:], strict=True)
 }
+MATRIX_RULES = [rule for rule in RULES if rule.name != "same-account"]
+"""No cell has a provider. tests/cluster/test_node_credentials.py holds that rule to the kubelet."""
 FALLS_THROUGH_TO_THE_SAME = ("no-record", "unrecorded")
 
 
@@ -27,7 +29,7 @@ def test_the_model_agrees_with_every_observed_cell():
     assert disagreements(all_cells(), RULES) == []
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", MATRIX_RULES, ids=lambda rule: rule.name)
 def test_reversing_a_rule_fails_a_cell_of_the_sample(rule):
     broken = [replace(r, uses_cache=not r.uses_cache) if r is rule else r for r in RULES]
 
@@ -36,7 +38,7 @@ def test_reversing_a_rule_fails_a_cell_of_the_sample(rule):
 
 @pytest.mark.parametrize(
     "rule",
-    [r for r in RULES if r.name not in FALLS_THROUGH_TO_THE_SAME],
+    [r for r in MATRIX_RULES if r.name not in FALLS_THROUGH_TO_THE_SAME],
     ids=lambda rule: rule.name,
 )
 def test_dropping_a_rule_fails_a_cell_of_the_sample(rule):

@@ -45,7 +45,7 @@ def test_a_killed_check_does_not_change_the_next_one(
     defined = stream(secret("own", {"r.example": login(own_login.username, own_login.password)}))
     (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}{defined}")
     command = [sys.executable, "-m", "kindpull", "check", tmp_path, CHARTS / "crd"]
-    command.append("--node-preset=nvidia-gpu")
+    command += ["--node-preset=nvidia-gpu", "--node-credentials=registry.example.com"]
 
     def lends():
         if not cluster.api.get("v1", "ServiceAccount", "default", "default").get(
@@ -62,13 +62,23 @@ def test_a_killed_check_does_not_change_the_next_one(
             killed.send_signal(signal.SIGKILL)
 
     assert "nvidia.com/gpu" in contents()
+    nodes_login = cluster.provider.credentials
 
     checked = observe("-", stdin=POD.encode("utf-16"))
 
     assert checked.codes() == {("Pod/plain", "no-pull-secret")}
     assert contents() - before == set()
-    assert not cluster.registry.accepts(own_login)
+    assert not any(map(cluster.registry.accepts, (own_login, nodes_login)))
     assert cluster.api.get("v1", "Secret", "regcred", "default")["data"] == own_secret["data"]
+
+
+def test_node_credentials_leave_no_provider_and_no_open_image(observe, cluster):
+    flags = cluster.control_plane.run("cat", "/var/lib/kubelet/kubeadm-flags.env")
+
+    assert observe("-", "--node-credentials=*.example.com", stdin=POD).code == 0
+
+    assert cluster.control_plane.run("cat", "/var/lib/kubelet/kubeadm-flags.env") == flags
+    assert observe("-", stdin=POD).codes() == {("Pod/plain", "no-pull-secret")}
 
 
 @pytest.fixture

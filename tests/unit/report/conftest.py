@@ -7,7 +7,9 @@ from kindpull._report import model
 from kindpull._report.model import ScenarioOutcome, Severity, Status
 
 NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)
-CLUSTER = model.ClusterFacts("kindpull", "v1.34.3", "containerd://1.7.24", "AlwaysVerify")
+CLUSTER = model.ClusterFacts(
+    "kindpull", "v1.34.3", "containerd://1.7.24", "AlwaysVerify", "v1.33.4"
+)
 EVIDENCE = model.Evidence(
     timeline=(
         model.TimelineEntry(

@@ -31,7 +31,7 @@ FAILED  policy/AlwaysVerify/pulled/none/Always
 SKIPPED  crd/pruned: Not reached.
 
 FAIL  5 scenarios: 2 passed, 2 failed, 1 skipped  (9.0 s)
-Cluster kindpull: kubelet v1.34.3, containerd://1.7.24, policy AlwaysVerify
+Cluster kindpull: kubelet v1.34.3, API server v1.33.4, containerd://1.7.24, policy AlwaysVerify
 """
 
 CHECK_SUMMARY = """
@@ -50,7 +50,7 @@ NOTE  Deployment/api  templates/api.yaml  [dangling-secret]
   Fix: drop it.
 
 FAIL  2 workloads: 1 ok, 1 denied; 2 findings: 1 error, 1 note  (4.0 s)
-Cluster kindpull: kubelet v1.34.3, containerd://1.7.24, policy AlwaysVerify
+Cluster kindpull: kubelet v1.34.3, API server v1.33.4, containerd://1.7.24, policy AlwaysVerify
 """
 
 
@@ -89,6 +89,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "cluster": {
             "name": "kindpull",
             "kubelet_version": "v1.34.3",
+            "api_server_version": "v1.33.4",
             "runtime": "containerd://1.7.24",
             "policy": "AlwaysVerify",
         },

@@ -24,7 +24,7 @@ def report_of(text):
     return model.Report(
         "check",
         text,
-        model.ClusterFacts(*[text] * 4),
+        model.ClusterFacts(*[text] * 5),
         [
             model.ScenarioResult(text, text, outcome, 1, text, text, text, cell, evidence)
             for outcome in model.ScenarioOutcome
