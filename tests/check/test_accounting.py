@@ -189,7 +189,8 @@ def test_the_summary_ends_with_the_count_and_the_report_has_each_place(checked):
     images = {each["image"]: each for each in checked.report["images"]}
 
     assert "20 images: 7 ok, 5 denied, 8 not checked  (" in checked.output
-    assert images["r.example/sidecar:1"]["places"] == ["Deployment/injector at SIDECAR_IMAGE"]
+    (place,) = images["r.example/sidecar:1"]["places"]
+    assert place == "release: Deployment/injector at SIDECAR_IMAGE"
     assert images["public.example/init:1"]["status"] == "ok"
 
 

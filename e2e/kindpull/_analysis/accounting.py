@@ -2,8 +2,8 @@
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcomes, Rendered
@@ -26,18 +26,24 @@ _DEFAULT_ROLE = re.compile(
 @dataclass(frozen=True)
 class Accounting:
     outcomes: Outcomes
-    needs_no_secret: Callable[[str], bool]
+    needs_no_secret: Callable[[NamedImage], bool]
     charts: Sequence[Chart] = ()
+    followed: Container[Hashable] = ()
+    """The ids of the objects whose chart or folder is checked as a release of its own, and of
+    those that hold its values."""
+    not_followed: Mapping[Hashable, str] = field(default_factory=dict)
+    """Why the others are not, although it lies in the repository."""
 
     @functools.cached_property
     def left_over(self) -> list[NamedImage]:
         """Named outside any pod spec, private, and in no pod."""
-        return [each for each in self._in_no_pod if not self.needs_no_secret(each.image)]
+        return [each for each in self._in_no_pod if not self.needs_no_secret(each)]
 
     @functools.cached_property
     def references(self) -> dict[ChartReference, bool]:
         """Whether each one's chart or folder is a part of the input."""
         found = (each for holder in self.outcomes.resources for each in chart_references(holder))
+        found = (each for each in found if each.holder.id not in self.followed)
         return {each: self._is_given(each) for each in found}
 
     def images(self) -> list[ImageResult]:
@@ -76,7 +82,8 @@ class Accounting:
 
     @functools.cached_property
     def _named(self) -> list[NamedImage]:
-        return [each for holder in self.outcomes.renderings for each in named_images(holder)]
+        holders = (each for each in self.outcomes.renderings if each.id not in self.followed)
+        return [each for holder in holders for each in named_images(holder)]
 
     def _uses(self) -> Iterator[tuple[str, str, Status]]:
         for template in self.outcomes.templates.values():
@@ -87,7 +94,7 @@ class Accounting:
                     (c.image, template.name, Status.NOT_TESTED) for c in template.containers
                 )
         for each in self._in_no_pod:
-            status = Status.OK if self.needs_no_secret(each.image) else Status.NOT_TESTED
+            status = Status.OK if self.needs_no_secret(each) else Status.NOT_TESTED
             yield each.image, f"{each.holder.ref} at {each.where}", status
 
     @functools.cached_property

@@ -26,16 +26,16 @@ class Code(StrEnum):
 class Ignore:
     code: Code
     target: str = ""
-    """KIND/NAME, perhaps with globs. Empty for every object."""
+    """[NAMESPACE/]KIND/NAME, perhaps with globs. Empty for every object."""
 
     def accepts(self, code: Code, subject: Resource) -> bool:
-        wanted = self.target.lower()
-        names = (
+        names = [
             f"{subject.kind}/{n}" for n in {subject.name, subject.origin.live_name or subject.name}
-        )
-        return code == self.code and (
-            not self.target or any(fnmatch.fnmatchcase(each.lower(), wanted) for each in names)
-        )
+        ]
+        if self.target.count("/") > 1:
+            names += [f"{subject.namespace}/{each}" for each in names]
+        matches = (fnmatch.fnmatchcase(each.lower(), self.target.lower()) for each in names)
+        return code == self.code and (not self.target or any(matches))
 
     def __str__(self) -> str:
         return f"{self.code}:{self.target}".rstrip(":")

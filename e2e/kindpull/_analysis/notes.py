@@ -15,14 +15,19 @@ class Topic(Enum):
     NAMED_IN_VALUES = "Taken as made by hand, because the values name them. No key was set"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
     NODE_CREDENTIALS = "Every node is taken to have a login of its own for"
+    NOT_PRIVATE = "Taken as public, because --private does not match them"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
     GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"
+    FOLLOWED = "Checked as releases of their own, from this working tree's files of the same path"
     OVERRULED = "Judged by the workloads that their controller really made, and not as written"
     AS_WRITTEN = "Pod specs that were probed as they are written. Their controller may add to them"
     ALSO_PASSED = "Given to a program too, and judged only in the pods that are listed here"
     NOT_GIVEN = "Named and not given, so any pod that these would bring is not checked"
     SWITCHED_OFF = "Not checked, because these values switch them off"
+    SWITCHED_ON = "Switched on, and checked"
+    ONLY_VARIANTS = "Checked only with their variants, because they do not render without one"
+    NOT_PREDICTED = "Not run, because this is a prediction"
     LOOKUP = (
         "These charts use `lookup`, which a prediction answers only with the objects that the "
         "check itself has made"
@@ -41,6 +46,8 @@ class Topic(Enum):
     IDLE_ROTATION = "The rotation shows little, because no pod uses"
     IDLE_FLAG = "Matched no image"
     IDLE_IGNORE = "Matched no finding"
+    IDLE_BASELINE = "In the baseline and no longer found. --write-baseline takes them out"
+    BASELINE_WRITTEN = "Wrote the baseline"
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The report's line for each workload: its worst verdict over the release's whole life."""
 
-from collections import Counter
 from collections.abc import Container, Hashable
 from dataclasses import replace
 
 from kindpull._analysis.findings.masking import CacheMasking
 from kindpull._analysis.findings.operator_not_run import describe_run
+from kindpull._analysis.identities import Identities
 from kindpull._analysis.outcomes import Obstacle, Outcomes, PullResult
 from kindpull._analysis.wording import describe_obstacle
 from kindpull._charts import argo_cd, hooks
@@ -15,29 +15,20 @@ from kindpull._report.model import ContainerResult, Status, WorkloadResult, wors
 _UNREACHED = PullResult(Status.NOT_TESTED, obstacle=Obstacle.CUT_SHORT)
 
 
-def workload_results(outcomes: Outcomes, accepted: Container[Hashable]) -> list[WorkloadResult]:
-    """`accepted` are the templates that `--ignore` allows to go untested."""
-    masking, variants = CacheMasking(outcomes), variants_of(outcomes)
+def workload_results(
+    outcomes: Outcomes, identities: Identities, accepted: Container[Hashable]
+) -> list[WorkloadResult]:
+    """`accepted` are the templates that may go untested."""
+    masking = CacheMasking(outcomes)
     return [
-        replace(_result(each, outcomes, masking), variant=variants[key], accepted=key in accepted)
+        replace(
+            _result(each, outcomes, masking),
+            qualifier=identities.qualifier(each),
+            stable_id=identities.stable_id(each),
+            accepted=key in accepted,
+        )
         for key, each in outcomes.templates.items()
     ]
-
-
-def variants_of(outcomes: Outcomes) -> dict[Hashable, str]:
-    """What tells each template from the others of its kind, namespace and name."""
-    namesakes: dict[Hashable, list[PodTemplate]] = {}
-    for each in outcomes.templates.values():
-        namesakes.setdefault((each.name, each.namespace), []).append(each)
-    variants = {}
-    for group in namesakes.values():
-        has_several_files = len({each.owner.origin.label for each in group}) > 1
-        seen: Counter[str] = Counter()
-        for each in group:
-            words = f"{each.path} {each.owner.origin.label * has_several_files}".strip()
-            seen[words] += 1
-            variants[each.id] = f"{words} #{seen[words]}".strip() if seen[words] > 1 else words
-    return variants
 
 
 def _result(template: PodTemplate, outcomes: Outcomes, masking: CacheMasking) -> WorkloadResult:

@@ -7,14 +7,23 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import check_size, decode
-from kindpull._objects.trees import KeyPath, Tree, mapping, mappings, merged, text, with_value
+from kindpull._objects.trees import (
+    KeyPath,
+    Tree,
+    mapping,
+    mappings,
+    merged,
+    strings,
+    text,
+    with_value,
+)
 
 _MAX_SUBCHART_DEPTH = 10
 _WANTED = re.compile(
@@ -37,6 +46,9 @@ class Part:
     schema: Tree
     templates: Mapping[str, str]
     definitions: Mapping[str, bytes]
+    conditions: tuple[KeyPath, ...] = ()
+    tags: tuple[KeyPath, ...] = ()
+    """These two are the keys of the top chart's values that switch a subchart on."""
 
 
 @dataclass(frozen=True)
@@ -147,12 +159,19 @@ def _parts(
     ]
     for entry, inner in _subcharts(files, shown):
         name = text(_data(inner, "Chart.yaml", shown / entry), "name")
-        aliases = [text(d, "alias") or name for d in dependencies if d.get("name") == name]
         on_disk = folder / entry if folder and entry not in files else None
-        for alias in aliases or [name]:
-            yield from _parts(
+        for listed in [each for each in dependencies if each.get("name") == name] or [{}]:
+            alias = text(listed, "alias") or name
+            own, *its_subcharts = _parts(
                 inner, shown / entry, on_disk, (*scope, alias), f"{label}charts/{alias}/"
             )
+            written = text(listed, "condition").replace(",", " ").split()
+            yield replace(
+                own,
+                conditions=tuple((*scope, *each.split(".")) for each in written),
+                tags=tuple(("tags", tag) for _, tag in strings(listed.get("tags"))),
+            )
+            yield from its_subcharts
 
 
 def _subcharts(files: dict[str, bytes], shown: Path) -> Iterator[tuple[str, dict[str, bytes]]]:

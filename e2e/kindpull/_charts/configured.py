@@ -25,6 +25,7 @@ from kindpull._objects.trees import (
     mapping,
     merged,
     strings,
+    up_to_first_index,
     with_value,
 )
 
@@ -115,7 +116,7 @@ class ConfiguredChart:
         for path, value in changes.items():
             effective = with_value(effective, path, value)
         # A list cannot be overridden in part.
-        whole = {_up_to_first_index(path) for path in changes}
+        whole = {up_to_first_index(path) for path in changes}
         return replace(self, values=self.values.setting({p: dig(effective, *p) for p in whole}))
 
     def value_of(self, key: SecretKey) -> object:
@@ -140,7 +141,3 @@ def _users_of(secrets: set[str], resources: Sequence[Resource]) -> set[Hashable]
         for each in pod_templates(resources)
         if secrets.intersection(each.identity.secrets or lent.get(each.identity.account, ()))
     }
-
-
-def _up_to_first_index(path: KeyPath) -> KeyPath:
-    return path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]

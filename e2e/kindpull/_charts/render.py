@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from kindpull._charts.chart import Chart
 from kindpull._charts.offline import OfflineCluster
@@ -74,6 +75,10 @@ class Renderer:
         if isinstance(self.target, Path) or key not in self._cache:
             self._cache[key] = self._render(values, flags, edits if edited != written else None)
         return self._cache[key]
+
+    def afresh(self) -> Self:
+        """One whose renderings have new random names."""
+        return replace(self, _cache={})
 
     def definitions(self) -> list[Resource]:
         """What is in all the `crds/` folders, which can be had though the chart does not render."""

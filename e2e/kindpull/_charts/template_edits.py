@@ -9,15 +9,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from kindpull._charts.go_template import CODE, STRING
 from kindpull._host.folders import data_path
 from kindpull._objects.trees import KeyPath, Tree, text
 
-_STRING = r""""(?:\\.|[^"\\])*"|`[^`]*`|'(?:\\.|[^'\\])'"""
-_ACTION = re.compile(
-    rf"\{{\{{-?\s*/\*.*?\*/|(?P<open>\{{\{{)(?P<code>(?:{_STRING}|(?!\s-\}}\}}|\}}\}}).)*+)",
-    re.DOTALL,
-)
-_TOKEN = re.compile(rf"{_STRING}|[\w.$]+|.", re.DOTALL)
+_ACTION = re.compile(rf"\{{\{{-?\s*/\*.*?\*/|(?P<open>\{{\{{)(?P<code>{CODE})", re.DOTALL)
+_TOKEN = re.compile(rf"{STRING}|[\w.$]+|.", re.DOTALL)
 _API_VERSIONS = re.compile(r"((?:\$\w*)?(?:\.\w+)*\.APIVersions)(\.Has)?")
 
 

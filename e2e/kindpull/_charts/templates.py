@@ -1,7 +1,7 @@
 """What the text of a chart's templates tells, beyond what they render."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from kindpull._charts.chart import Chart
 from kindpull._charts.template_edits import calls_lookup
@@ -58,18 +58,6 @@ def workloads_behind_lookups(chart: Chart, rendered: Sequence[Resource]) -> list
         and len(written := list(_WORKLOAD.finditer(content)))
         > sum(is_workload(each) and each.origin.template == name for each in rendered)
         and calls_lookup(content[: written[-1].start()])
-    ]
-
-
-def unrendered_workloads(chart: Chart, rendered: Iterable[Resource]) -> list[str]:
-    """The templates of workloads that these values leave switched off."""
-    used = {each.origin.template for each in rendered if each.origin.chart == chart.path}
-    return [
-        name
-        for name, content in chart.templates.items()
-        if name not in used
-        and not name.rpartition("/")[2].startswith("_")
-        and _WORKLOAD.search(content)
     ]
 
 

@@ -73,15 +73,24 @@ class Values:
         return replace(self, tree=tree)
 
 
-def load_values(files: Iterable[Path], assignments: Iterable[Assignment]) -> Values:
+@dataclass(frozen=True)
+class InlineValues:
+    """What would be a values file, and stands within an object."""
+
+    label: str
+    content: str = field(repr=False)
+
+
+def load_values(files: Iterable[Path | InlineValues], assignments: Iterable[Assignment]) -> Values:
     texts = []
     from_files: Tree = {}
     for file in files:
-        texts.append(read_text(file))
-        for document in parse(texts[-1], label(file)):
+        given = InlineValues(label(file), read_text(file)) if isinstance(file, Path) else file
+        texts.append(given.content)
+        for document in parse(given.content, given.label):
             if not isinstance(document.data, dict):
                 raise UsageError(
-                    f"{label(file)}, line {document.line}: values must be a mapping of keys."
+                    f"{given.label}, line {document.line}: values must be a mapping of keys."
                 )
             from_files = merged(from_files, document.data)
     tree = from_files

@@ -21,6 +21,7 @@ def install_dependencies(resources: Sequence[Resource], options: Options) -> Pla
     if not resources:
         return
     yield from (Note(Topic.DEPENDENCY, str(path)) for path in options.dependencies)
+    yield from (Note(Topic.DEPENDENCY, f"the release {each}") for each in options.provided.releases)
     running = [r for r in resources if is_workload(r) and options.really_runs(PodTemplate.of(r))]
     namespaces = sorted(filter(is_dns_label, {each.namespace for each in running}))
     yield from map(CreateNamespace, namespaces)

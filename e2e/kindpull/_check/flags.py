@@ -31,7 +31,7 @@ def read_flags(arguments: argparse.Namespace) -> Options:
     options = Options(
         paths=tuple(map(_path, arguments.paths)),
         namespace=namespace,
-        release=_name("--release", arguments.release, DNS_SUBDOMAIN, 53),
+        release=release_name(arguments.release, "--release"),
         secrets=tuple(_secret(each, namespace) for each in arguments.secret),
         values_files=tuple(file for each in arguments.values for file in _values_files(each)),
         assignments=tuple(
@@ -42,6 +42,7 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         ),
         secret_keys=tuple(parse_key(each, "--secret-key") for each in arguments.secret_key),
         public=tuple(arguments.public),
+        private=tuple(map(_private, arguments.private)),
         node_credentials=tuple(
             parse_match_image(each, "--node-credentials") for each in arguments.node_credentials
         ),
@@ -51,7 +52,9 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         rotate=arguments.rotate,
         as_is=arguments.as_is,
         predict=arguments.predict,
+        explore=arguments.explore,
         ignores=tuple(map(_ignore, arguments.ignore)),
+        baseline=None if arguments.baseline is None else _path(arguments.baseline),
     )
     read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
     if read.count(STANDARD_INPUT) > 1:
@@ -66,6 +69,10 @@ def read_flags(arguments: argparse.Namespace) -> Options:
             "Leave one of them out.",
         )
     return options
+
+
+def release_name(text: str, origin: str) -> str:
+    return _name(origin, text, DNS_SUBDOMAIN, 53)
 
 
 def _path(text: str) -> Path:
@@ -93,6 +100,16 @@ def _name(flag: str, text: str, pattern: str, longest: int) -> str:
     return text
 
 
+def _private(glob: str) -> str:
+    """One that can match nothing would make every image public."""
+    if not re.fullmatch(r"[\w.:/@*?!\[\]-]+", glob) or "://" in glob:
+        raise UsageError(
+            f"--private: {glob.rpartition('@')[2]!r} can match no image.",
+            "Give a registry or a glob, such as registry.example.com/*, once for each.",
+        )
+    return glob
+
+
 def _secret(text: str, default_namespace: str) -> SecretName:
     namespace, has_one, name = text.rpartition("/")
     namespace = _name("--secret", namespace, DNS_LABEL, 63) if has_one else default_namespace
@@ -115,7 +132,10 @@ def _ignore(text: str) -> Ignore:
             f"--ignore: there is no finding {code!r}.", f"The codes are {', '.join(Code)}."
         )
     if has_target and not re.fullmatch(r"[^/]+/.+", target):
-        raise UsageError(f"--ignore: {target!r} is not KIND/NAME.", "Give one such as Job/cleanup.")
+        raise UsageError(
+            f"--ignore: {target!r} is not KIND/NAME.",
+            "Give one such as Job/cleanup, or shop/Job/cleanup with its namespace.",
+        )
     return Ignore(Code(code), target)
 
 
@@ -123,7 +143,12 @@ def command_line(options: Options, settings: Settings) -> str:
     words = ["kindpull", "check", *map(str, options.paths)]
     for flag, value in _flags(options, settings):
         words += [flag, value]
-    switches = {"--as-is": options.as_is, "--rotate": options.rotate, "--predict": options.predict}
+    switches = {
+        "--as-is": options.as_is,
+        "--rotate": options.rotate,
+        "--explore": options.explore,
+        "--predict": options.predict,
+    }
     return shlex.join([*words, *(flag for flag, is_on in switches.items() if is_on)])
 
 
@@ -139,6 +164,7 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
     yield from (("--secret-key", format_key(path)) for path in options.secret_keys)
     yield from (("--public", glob) for glob in options.public)
+    yield from (("--private", glob) for glob in options.private)
     yield from (("--node-credentials", glob) for glob in options.node_credentials)
     yield from (("--image", f"{image.name}={image.local}") for image in options.images)
     yield from (("--apply", str(path)) for path in options.apply)
@@ -150,6 +176,8 @@ def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
     if "operator_wait" in settings.origins:
         yield "--operator-wait", f"{settings.operator_wait:g}"
     yield from (("--ignore", str(ignore)) for ignore in options.ignores)
+    if options.baseline:
+        yield "--baseline", str(options.baseline)
     if settings.kubernetes:
         yield "--kubernetes", settings.kubernetes
     if settings.node_image:

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from kindpull._analysis.codes import Ignore
 from kindpull._charts.assignments import Assignment
-from kindpull._objects.images import Reference, has_tag, matches_glob, parsed
+from kindpull._charts.values import InlineValues
+from kindpull._objects.images import Reference, has_tag, is_within, matches_glob, parsed
+from kindpull._objects.named_images import NamedImage
 from kindpull._objects.node_credentials import matches_images
 from kindpull._objects.pods import PodTemplate, container_specs
 from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.resources import Resource
 from kindpull._objects.trees import KeyPath, text
 
 
@@ -29,15 +32,34 @@ class OwnImage:
 
 
 @dataclass(frozen=True)
+class Provided:
+    """What other releases have put on the cluster."""
+
+    releases: tuple[str, ...] = ()
+    resources: tuple[Resource, ...] = ()
+    secrets: tuple[SecretName, ...] = ()
+    """Those that users create by hand for them."""
+
+    def __or__(self, other: "Provided") -> "Provided":
+        resources = {(r.group, r.ref): r for r in (*self.resources, *other.resources)}
+        return Provided(
+            tuple(dict.fromkeys(self.releases + other.releases)),
+            tuple(resources.values()),
+            tuple(dict.fromkeys(self.secrets + other.secrets)),
+        )
+
+
+@dataclass(frozen=True)
 class Options:
     paths: tuple[Path, ...]
     namespace: str
     release: str
     secrets: tuple[SecretName, ...] = ()
-    values_files: tuple[Path, ...] = ()
+    values_files: tuple[Path | InlineValues, ...] = ()
     assignments: tuple[Assignment, ...] = ()
     secret_keys: tuple[KeyPath, ...] = ()
     public: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()
     node_credentials: tuple[str, ...] = ()
     images: tuple[OwnImage, ...] = ()
     apply: tuple[Path, ...] = ()
@@ -45,18 +67,31 @@ class Options:
     rotate: bool = False
     as_is: bool = False
     predict: bool = False
+    explore: bool = False
     ignores: tuple[Ignore, ...] = ()
+    baseline: Path | None = None
+    provided: Provided = Provided()
+    has_final_values: bool = False
+    """They are all that it is deployed with, so no key is set."""
+    may_be_empty: bool = False
 
     @property
     def runs_dependencies(self) -> bool:
         """They may make pods for an input that names no image."""
-        return bool(self.dependencies and self.images)
+        return bool((self.dependencies or self.provided.resources) and self.images)
 
     def is_public(self, image: str) -> bool:
-        return any(matches_glob(image, glob) for glob in self.public)
+        return self._is_named_public(image) or self.is_outside_private(image)
 
-    def needs_no_secret(self, image: str) -> bool:
-        return self.is_public(image) or matches_images(self.node_credentials, image)
+    def is_outside_private(self, image: str) -> bool:
+        return bool(self.private) and not any(is_within(image, glob) for glob in self.private)
+
+    def needs_no_secret(self, named: NamedImage) -> bool:
+        is_public = self._is_named_public if named.has_unknown_host else self.is_public
+        return is_public(named.image) or matches_images(self.node_credentials, named.image)
+
+    def _is_named_public(self, image: str) -> bool:
+        return any(matches_glob(image, glob) for glob in self.public)
 
     def own_image(self, image: str) -> OwnImage | None:
         return next((each for each in self.images if each.matches(image)), None)

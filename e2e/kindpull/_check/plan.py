@@ -33,13 +33,16 @@ def prepare(sources: Sources, options: Options) -> Plan:
     yield CreateNamespace(options.namespace)
     yield from install_dependencies(sources.dependencies, options)
     yield Apply(sources.definitions)
-    yield from _create_secrets(_first_secrets(sources))
+    of_others = _left_to_users(
+        options.provided.secrets, [*sources.resources, *sources.dependencies]
+    )
+    yield from _create_secrets(list(dict.fromkeys([*_first_secrets(sources), *of_others])))
 
 
 def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     operations = Operations(options.really_runs, has_operators=bool(options.images))
     installed = release.install()
-    if not (installed.gaps or options.runs_dependencies):
+    if not (installed.gaps or options.runs_dependencies or options.may_be_empty):
         require_an_image(installed.everything, has_charts=bool(release.charts))
     by_hand = _left_to_users(release.secrets, [*installed.everything, *sources.dependencies])
     yield from _exchange_secrets(_first_secrets(sources), by_hand)
@@ -57,7 +60,6 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
         current = release.upgrade(installed)
         yield from _announce(current, never_run="install")
     yield from release.unknown_workloads(installed, current)
-    yield from _switched_off(release, installed, current)
     yield from operations.change("upgrade", current)
     yield from operations.test(_hooks_only_in(current, installed))
     # Either revision may be the one that is rolled back to, or deleted.
@@ -121,14 +123,6 @@ def _hooks_only_in(revision: Revision, other: Revision) -> list[Resource]:
 
     shared = {essence(each) for each in other.resources if hooks.events(each)}
     return [r for r in revision.resources if hooks.events(r) and essence(r) not in shared]
-
-
-def _switched_off(release: Release, installed: Revision, upgraded: Revision) -> Iterator[Note]:
-    rendered = [*installed.resources, *upgraded.resources]
-    for each in release.charts:
-        if not any(gap.helm_says and gap.chart is each.chart for gap in installed.gaps):
-            names = templates.unrendered_workloads(each.chart, rendered)
-            yield from (Note(Topic.SWITCHED_OFF, name) for name in names)
 
 
 def _notes(release: Release, installed: Revision, namespace: str) -> Iterator[Note]:

@@ -1,56 +1,74 @@
-"""Turns the outcomes of a check into the report's workloads, findings and notes."""
+"""Turns the outcomes of one pass into workloads, findings and notes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.codes import Ignore
 from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.findings.advice import Advisor
-from kindpull._analysis.findings.collect import collect_findings
-from kindpull._analysis.notes import Note, Topic, paragraphs
+from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
+from kindpull._analysis.identities import Identities
+from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcome, Outcomes, Rejection, UnknownField, Watched
 from kindpull._analysis.workload_results import workload_results
+from kindpull._charts.random_names import StableNames
+from kindpull._check.gitops.following import Following
 from kindpull._check.options import Options
-from kindpull._objects.images import matches_glob, parsed
+from kindpull._objects.images import is_within, matches_glob, parsed
 from kindpull._objects.node_credentials import matches_images
-from kindpull._report.model import Report
-
-Advising = Callable[[Outcomes], Advisor]
+from kindpull._report.model import Finding, ImageResult, WorkloadResult
 
 
-def fill(
-    report: Report,
-    sequence: Sequence[Outcome],
-    advising: Advising,
-    options: Options,
-    *,
-    whole: bool,
-) -> None:
-    """`whole` is false for a check that was cut short."""
-    outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
-    advisor = advising(outcomes)
+@dataclass(frozen=True)
+class Judged:
+    workloads: Sequence[WorkloadResult] = ()
+    findings: Sequence[Finding] = ()
+    images: Sequence[ImageResult] = ()
+    notes: Sequence[Note] = ()
+    watched_seconds: float = 0
+    flags: dict[Note, bool] = field(default_factory=dict)
+    """What to say of each flag if it changes nothing in any pass, and whether it did in this."""
+
+
+def settled(sequence: Sequence[Outcome]) -> Outcomes:
+    return Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
+
+
+def judge(
+    advisor: Advisor, options: Options, acceptance: Acceptance, following: Following
+) -> Judged:
+    outcomes, charts = advisor.outcomes, [each.chart for each in advisor.charts]
     accounting = Accounting(
-        outcomes, options.needs_no_secret, [each.chart for each in advisor.charts]
+        outcomes, options.needs_no_secret, charts, following.settled, following.obstacles
     )
-    collected = collect_findings(accounting, advisor, options.ignores)
-    report.workloads = workload_results(outcomes, collected.accepted)
-    report.findings, report.images = collected.findings, accounting.images()
-    report.watched_seconds = sum(each.seconds for each in outcomes.of_type(Watched))
-    notes = [*outcomes.of_type(Note), *accounting.notes()]
+    # Finding random names may take a rendering, which a check that was cut short cannot have.
+    stable_names = StableNames(advisor.charts if advisor.tries else ())
+    identities = Identities(outcomes.templates.values(), stable_names)
+    collected = collect_findings(all_faults(accounting, advisor), identities, acceptance)
+    images = accounting.images()
+    names = [each.image for each in images if parsed(each.image)]
+    notes = [*outcomes.of_type(Note), *accounting.notes(), *_on_operators(outcomes)]
+    notes += (Note(Topic.FOLLOWED, str(each.holder.ref)) for each in following.releases)
+    public = filter(None, map(parsed, filter(options.is_outside_private, names)))
+    notes += (Note(Topic.NOT_PRIVATE, each.repository) for each in public)
     notes += (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)
-    for each in outcomes.of_type(Watched)[:1]:
-        silence = f"--operator-wait allows {each.quiet_seconds:g} s with no activity"
-        notes.append(Note(Topic.WATCHED, f"for {report.watched_seconds:.0f} s; {silence}"))
-        notes += (
-            Note(Topic.NOT_CREATED, str(r.ref))
-            for r in outcomes.resources
-            if r.is_a("Deployment", "DaemonSet", "StatefulSet") and r.id not in outcomes.runs
-        )
-        claimed = {**each.node.labels, **each.node.resources}
-        notes += (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
-    if whole:
-        notes += _idle_flags(outcomes, [each.image for each in report.images], options)
-        notes += (Note(Topic.IDLE_IGNORE, f"--ignore {each}") for each in collected.idle_ignores)
-    report.notes += paragraphs(notes)
+    old = outcomes.old_secrets
+    if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
+        notes += (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))
+    return Judged(
+        workload_results(outcomes, identities, collected.accepted),
+        collected.findings,
+        images,
+        notes,
+        sum(each.seconds for each in outcomes.of_type(Watched)),
+        dict(_image_flags(outcomes, names, options))
+        | ignore_flags(options.ignores, collected.used_ignores),
+    )
+
+
+def ignore_flags(given: Iterable[Ignore], used: set[Ignore]) -> dict[Note, bool]:
+    return {Note(Topic.IDLE_IGNORE, f"--ignore {each}"): each in used for each in given}
 
 
 def _sparing_dependencies(sequence: Sequence[Outcome]) -> Iterator[Outcome]:
@@ -61,19 +79,31 @@ def _sparing_dependencies(sequence: Sequence[Outcome]) -> Iterator[Outcome]:
             yield Note(Topic.DEPENDENCY_REFUSED, str(each.resource.ref))
 
 
-def _idle_flags(outcomes: Outcomes, named: list[str], options: Options) -> Iterator[Note]:
+def _on_operators(outcomes: Outcomes) -> Iterator[Note]:
+    watches = outcomes.of_type(Watched)
+    for first in watches[:1]:
+        silence = f"--operator-wait allows {first.quiet_seconds:g} s with no activity"
+        yield Note(Topic.WATCHED, f"for {sum(each.seconds for each in watches):.0f} s; {silence}")
+        yield from (
+            Note(Topic.NOT_CREATED, str(r.ref))
+            for r in outcomes.resources
+            if r.is_a("Deployment", "DaemonSet", "StatefulSet") and r.id not in outcomes.runs
+        )
+        claimed = {**first.node.labels, **first.node.resources}
+        yield from (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
+
+
+def _image_flags(
+    outcomes: Outcomes, images: list[str], options: Options
+) -> Iterator[tuple[Note, bool]]:
     """A flag that changed nothing is likely to be misspelt."""
-    images = list(filter(parsed, named))
     for glob in options.public:
-        if not any(matches_glob(image, glob) for image in images):
-            yield Note(Topic.IDLE_FLAG, f"--public {glob}")
+        yield Note(Topic.IDLE_FLAG, f"--public {glob}"), any(matches_glob(i, glob) for i in images)
+    for glob in options.private:
+        yield Note(Topic.IDLE_FLAG, f"--private {glob}"), any(is_within(i, glob) for i in images)
     for glob in options.node_credentials:
-        if not any(matches_images([glob], image) for image in images):
-            yield Note(Topic.IDLE_FLAG, f"--node-credentials {glob}")
-    images += [c.image for each in outcomes.runs.values() for c in each.template.containers]
+        is_used = any(matches_images([glob], image) for image in images)
+        yield Note(Topic.IDLE_FLAG, f"--node-credentials {glob}"), is_used
+    ran = [c.image for each in outcomes.runs.values() for c in each.template.containers]
     for own in options.images:
-        if not any(map(own.matches, images)):
-            yield Note(Topic.IDLE_FLAG, f"--image {own.name}")
-    old = outcomes.old_secrets
-    if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
-        yield from (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))
+        yield Note(Topic.IDLE_FLAG, f"--image {own.name}"), any(map(own.matches, images + ran))

@@ -1,76 +1,178 @@
-"""One check, from the flags to the filled-in report."""
+"""One command: each release in turn, on one cluster, into one report."""
 
+import argparse
+import contextlib
 import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from kindpull._analysis.findings.advice import Advisor
-from kindpull._analysis.outcomes import Outcome, Rendered
-from kindpull._charts.offline import OfflineCluster
-from kindpull._charts.values import load_values
-from kindpull._check.configuring import configure, refuse_idle_keys
-from kindpull._check.execution import execute_plan
-from kindpull._check.fix_trials import FixTrials
-from kindpull._check.options import Options
-from kindpull._check.plan import life_cycle, prepare
-from kindpull._check.predict.executor import Predictor
-from kindpull._check.reporting import fill
-from kindpull._check.sources import Sources, read_sources
-from kindpull._check.steps import Executor
-from kindpull._host.settings import Settings
-from kindpull._objects.node_features import NodeFeatures
+from kindpull._analysis.notes import Note, Topic
+from kindpull._check import merging
+from kindpull._check.baselines import Baselines
+from kindpull._check.flags import read_flags
+from kindpull._check.gitops.following import follow
+from kindpull._check.gitops.local_release import LocalRelease
+from kindpull._check.merging import ReleaseFindings
+from kindpull._check.one_pass import Checker, OnKind
+from kindpull._check.options import Options, Provided
+from kindpull._check.passes import Passes
+from kindpull._check.release_specs import ReleaseSpec
+from kindpull._check.reporting import Judged
+from kindpull._check.request import CheckRequest
+from kindpull._check.steps import STORED
+from kindpull._host.errors import UsageError
+from kindpull._host.progress import say
 from kindpull._objects.resources import Resource
-from kindpull._objects.sensitive import credentials_in
 from kindpull._report.model import Report
 
 
-def run_check(options: Options, settings: Settings, report: Report) -> None:
-    values = load_values(options.values_files, options.assignments)
-    node = NodeFeatures.from_settings(settings)
-    predictor = Predictor(options, settings) if options.predict else None
-    offline = predictor.target if predictor else OfflineCluster(settings.kubernetes)
-    outcomes: list[Outcome] = []
-    drafted: list[Resource] = []
-    try:
-        sources = read_sources(options, values, settings, offline)
-        drafted = [*sources.resources, *sources.dependencies]
-        refuse_idle_keys(sources, options)
-        if predictor:
-            _carry_out(sources, options, settings, predictor, outcomes, report)
-            return
-        from kindpull._check.kind.session import on_kind  # a prediction needs none of this
-
-        with on_kind(options, node, settings, report) as executor:
-            _carry_out(sources, options, settings, executor, outcomes, report)
-    finally:  # an error, too, may quote a value
-        rendered = [r for each in outcomes if isinstance(each, Rendered) for r in each.resources]
-        known = list(dict.fromkeys([*drafted, *rendered]))
-        shown = [each.image for each in report.images if any(map(_is_no_secret, each.places))]
-        report.redactor.add(*credentials_in([values.from_files, values.tree], known, shown))
-
-
-def _is_no_secret(place: str) -> bool:
-    return not place.startswith("Secret/")
-
-
-def _carry_out(
-    sources: Sources,
-    options: Options,
-    settings: Settings,
-    executor: Executor,
-    outcomes: list[Outcome],
-    report: Report,
-) -> None:
-    """The report gets whatever was found, even if the check is cut short."""
-    live, choice = bool(options.images), sources.secrets
-    advising = functools.partial(Advisor, secrets=choice.by_hand, name=choice.name)
-    try:  # += keeps what came before an error
-        outcomes += execute_plan(prepare(sources, options), executor, live=live)
-        release = configure(sources, options, executor.target)
-        advising = functools.partial(advising, charts=release.charts)
-        outcomes += execute_plan(life_cycle(release, sources, options), executor, live=live)
-    except BaseException:
-        fill(report, outcomes, advising, options, whole=False)
-        raise
-    trials = FixTrials(release, sources, options, settings)
-    fill(
-        report, outcomes, functools.partial(advising, tries=trials.pulls_with), options, whole=True
+def run_check(request: CheckRequest, report: Report) -> None:
+    baselines = Baselines(
+        [each.options.baseline for each in request.releases], request.write_baseline
     )
+    notes: list[Note] = []
+    with contextlib.ExitStack() as stack:
+        run = _Releases(request, baselines, _on_kind(request, report, stack), report)
+        try:
+            run.check_all()
+            findings = [f for each in run.found for one in each.passes for f in one.findings]
+            notes += baselines.settle(findings, run.was_checked)
+        finally:
+            by_release = bool(request.listed) or len(run.found) > 1
+            merging.fill(report, run.found, notes, by_release=by_release)
+    if failed := [each.name for each in run.found if each.errors]:
+        raise UsageError(
+            f"{len(failed)} of {len(run.found)} releases could not be checked: {', '.join(failed)}."
+        )
+
+
+def _on_kind(request: CheckRequest, report: Report, stack: contextlib.ExitStack) -> OnKind:
+    @functools.cache
+    def session() -> OnKind:
+        from kindpull._check.kind.session import Session  # a prediction needs none of this
+
+        return Session(request.settings, report, stack).executor
+
+    return lambda *given: session()(*given)  # noqa: PLW0108 (it must stay lazy)
+
+
+@dataclass
+class _Releases:
+    request: CheckRequest
+    baselines: Baselines
+    on_kind: OnKind
+    report: Report
+    found: list[ReleaseFindings] = field(default_factory=list)
+
+    def check_all(self) -> None:
+        self.found += map(self._findings_for, self.request.releases)
+        for spec, found in zip(self.request.releases, list(self.found), strict=True):
+            self._check(spec, found, (), ())
+
+    def was_checked(self, name: str) -> bool:
+        """To its end. So counts one that is no longer in the project."""
+        listed, top = self.request.listed, name.partition("/")[0]
+        if listed and top not in listed:
+            return True
+        within = [each for each in self.found if f"{name}/".startswith(f"{each.name}/")]
+        return bool(within) and not any(each.errors for each in within)
+
+    def _findings_for(self, spec: ReleaseSpec) -> ReleaseFindings:
+        reproduce = self.request.reproduce(spec.name.partition("/")[0])
+        return ReleaseFindings(spec.name, spec.options.namespace, reproduce)
+
+    def _check(
+        self,
+        spec: ReleaseSpec,
+        found: ReleaseFindings,
+        above: Sequence[Path],
+        known: Sequence[Resource],
+    ) -> Provided:
+        """Then the releases that it deploys. `above` and `known` are of those that deploy it."""
+        taken = (*above, *spec.options.paths)
+        checker = Checker(
+            spec.settings,
+            self.baselines.acceptance(spec.name, spec.options),
+            functools.partial(follow, known=known, root=self.request.root, taken=taken),
+            self.on_kind,
+            self.report.redactor,
+        )
+        passes = Passes(checker, found, functools.partial(self._announce, spec.name))
+        try:
+            options = _with_what_it_needs(spec, checker)
+            passes.run(options, spec.variants)
+            if spec.not_run:
+                found.add(Judged(notes=[Note(Topic.NOT_PREDICTED, each) for each in spec.not_run]))
+        except UsageError as error:
+            if not self.request.listed and not above:
+                raise
+            found.errors.append(str(error))
+        found.is_finished = True
+        provided, seen = spec.options.provided, set[object]()
+        for options, checked in passes.done:
+            own = options.provided | Provided((), tuple(filter(_is_shared, checked.resources)))
+            new = [each for each in checked.following.releases if each.essence not in seen]
+            seen.update(each.essence for each in new)
+            provided |= own | self._check_deployed(
+                spec, new, own, taken, (*known, *checked.resources)
+            )
+        return provided
+
+    def _check_deployed(
+        self,
+        parent: ReleaseSpec,
+        releases: Sequence[LocalRelease],
+        common: Provided,
+        above: Sequence[Path],
+        known: Sequence[Resource],
+    ) -> Provided:
+        """Each sees the objects beside the one that deploys it, and those of its `dependsOn`."""
+        results: dict[LocalRelease, Provided] = {}
+
+        def check(release: LocalRelease) -> Provided:
+            if release not in results:
+                results[release] = Provided()  # Flux would wait for ever in a circle
+                needed = (check(each) for each in releases if each.holder.ref in release.depends_on)
+                spec = _spec_of(release, parent, functools.reduce(Provided.__or__, needed, common))
+                self.found.append(found := self._findings_for(spec))
+                results[release] = self._check(spec, found, above, known)
+            return results[release]
+
+        return functools.reduce(Provided.__or__, map(check, releases), common)
+
+    def _announce(self, release: str, variant: str) -> None:
+        if self.request.listed or variant or len(self.found) > 1:
+            say(f"Checking {release}{variant and f' with {variant}'}")
+
+
+def _with_what_it_needs(spec: ReleaseSpec, checker: Checker) -> Options:
+    provided = spec.options.provided
+    for each in spec.needs:
+        provided |= checker.provided_by(each.name, _with_what_it_needs(each, checker))
+    return replace(spec.options, provided=provided)
+
+
+def _spec_of(release: LocalRelease, parent: ReleaseSpec, provided: Provided) -> ReleaseSpec:
+    """It has the flags of the release that deploys it, but for those that say what that is."""
+    cleared: dict[str, object] = {
+        key: []
+        for key in ("values", "set", "set_string", "set_json", "secret_key", "apply", "with")
+    }
+    own = {"paths": [], "release": release.name, "namespace": release.namespace}
+    flags = argparse.Namespace(**(vars(parent.flags) | cleared | own))
+    options = replace(
+        read_flags(flags),
+        paths=release.paths,
+        values_files=release.values,
+        assignments=release.assignments,
+        dependencies=parent.options.dependencies,
+        provided=provided,
+        has_final_values=True,
+        may_be_empty=True,
+    )
+    return ReleaseSpec(f"{parent.name}/{release.holder.name}", flags, options, parent.settings)
+
+
+def _is_shared(resource: Resource) -> bool:
+    return resource.is_a(*STORED, "PriorityClass", "RuntimeClass")

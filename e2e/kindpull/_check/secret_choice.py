@@ -43,7 +43,8 @@ def choose_secrets(
     ):
         by_hand.insert(0, usual)
     first = by_hand[0].name if options.secret_keys else next(iter(used + given), DEFAULT_NAME)
-    may_set = not (options.as_is or named or mentions(values, [each.name for each in by_hand]))
+    is_settled = options.as_is or options.has_final_values or named
+    may_set = not (is_settled or mentions(values, [each.name for each in by_hand]))
     return SecretChoice(by_hand, first, may_set, assumed)
 
 

@@ -91,7 +91,7 @@ def read_sources(
     is_final = len(sources.drafts) == len(charts)
     if (
         is_final
-        and not options.runs_dependencies
+        and not (options.runs_dependencies or options.may_be_empty)
         and not any(templates.asks_the_cluster(each.chart) for each in renderers)
     ):
         require_an_image(sources.resources, has_charts=bool(charts))
@@ -118,6 +118,7 @@ def _dependencies(
     options: Options, settings: Settings, offline: OfflineCluster
 ) -> Iterator[Resource]:
     """A chart is given its default values, and its own name as the release's."""
+    yield from map(_as_dependency, options.provided.resources)
     for path in options.dependencies:
         if folder := chart_at(path):
             chart = read_chart(folder)
@@ -127,7 +128,11 @@ def _dependencies(
             found = _read(path, options, settings).resources
         if not found:
             raise UsageError(f"--with: {path} holds no Kubernetes object.")
-        yield from (replace(r, origin=replace(r.origin, is_dependency=True)) for r in found)
+        yield from map(_as_dependency, found)
+
+
+def _as_dependency(resource: Resource) -> Resource:
+    return replace(resource, origin=replace(resource.origin, is_dependency=True))
 
 
 def _drafts(

@@ -10,7 +10,7 @@ _EXIT_CODES = """\
 exit codes:
   0 passed   1 failed   2 bad usage or input   3 the environment failed   4 incomplete
 
-A setting comes from its flag, then KINDPULL_<NAME>, then [tool.kindpull] in pyproject.toml."""
+A setting comes from its flag, then KINDPULL_<NAME>, then kindpull.toml or [tool.kindpull]."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -55,9 +55,6 @@ def build_parser() -> argparse.ArgumentParser:
     _add_policy(run, "only the scenarios that run under this policy")
     run.add_argument("--list", action="store_true", help="list the scenarios and run none")
     run.add_argument(
-        "--shard", type=_shard, default=(1, 1), metavar="I/N", help="the I-th of N parts"
-    )
-    run.add_argument(
         "--all-cells", action="store_true", help="the whole policy matrix, not a sample"
     )
     run.add_argument("--sequences", type=_count, metavar="N", help="random histories to try (3)")
@@ -66,11 +63,14 @@ def build_parser() -> argparse.ArgumentParser:
         "check",
         "find the pods in a chart, manifests or operator that cannot pull",
         "./chart -f values.yaml",
-        "./chart --predict",
+        "./chart --predict --explore",
+        "--baseline baseline.yaml    # every release of kindpull.toml",
         "manifests/ --secret regcred --public 'docker.io/library/*'",
         "./chart --image example.com/operator:1.0=operator:dev --apply cr.yaml --rotate",
     )
     add_check_arguments(check)
+
+    command("init", "write a kindpull.toml with the releases in this folder", "")
 
     up = command(
         "up",
@@ -107,6 +107,9 @@ def build_parser() -> argparse.ArgumentParser:
     for each in (run, check, up):
         _add_cluster(each, keep=each is not up)
     for each in (run, check):
+        each.add_argument(
+            "--shard", type=_shard, default=(1, 1), metavar="I/N", help="the I-th of N parts"
+        )
         _add_reports(each)
     for each in (status, explain, down):
         _add_name(each)

@@ -1,7 +1,6 @@
 """`kindpull check`. Every `--help` imports this, so the check itself is imported late."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +9,19 @@ if TYPE_CHECKING:
     from kindpull._report.model import Report
 
 
+class _Default(str):
+    """It can be told from the same word on the command line."""
+
+    __slots__ = ()
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths",
-        nargs="+",
+        nargs="*",
         metavar="PATH",
-        help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -",
+        help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -; "
+        "with none, every [[release]] of kindpull.toml",
     )
 
     parser.add_argument(
@@ -29,13 +35,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             *flags.split(), action="append", default=[], metavar=metavar, help=purpose
         )
 
-    helm = parser.add_argument_group("release", "These mean what they mean to Helm.")
+    helm = parser.add_argument_group("release", "All but the last mean what they mean to Helm.")
     repeatable(helm, "-f --values", "FILE", "a values file")
     repeatable(helm, "--set", "K=V", "a value")
     repeatable(helm, "--set-string", "K=V", "a value that is always a string")
     repeatable(helm, "--set-json", "K=V", "a value in JSON")
-    helm.add_argument("-n", "--namespace", default="default", help="its namespace (default)")
-    helm.add_argument("--release", metavar="NAME", default="release", help="its name (release)")
+    helm.add_argument(
+        "-n", "--namespace", default=_Default("default"), help="its namespace (default)"
+    )
+    helm.add_argument(
+        "--release",
+        metavar="NAME",
+        default=_Default("release"),
+        help="its name (release); with no PATH, the one to check",
+    )
+    helm.add_argument(
+        "--explore",
+        action="store_true",
+        help="also switch on each workload that the values leave off",
+    )
 
     pulls = parser.add_argument_group(
         "secrets and images", "Those that take a value can be repeated."
@@ -43,8 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeatable(pulls, "--secret", "[NAMESPACE/]NAME", "a pull secret made by hand (regcred)")
     repeatable(pulls, "--secret-key", "KEY", "a key to set to it (all that the chart has)")
     repeatable(pulls, "--public", "GLOB", "images that need no secret (none)")
+    repeatable(pulls, "--private", "GLOB", "the only images that need one (all)")
     repeatable(pulls, "--node-credentials", "GLOB", "images that the nodes have a login for (none)")
-    repeatable(pulls, "--ignore", "CODE[:KIND/NAME]", "accept a known finding")
     pulls.add_argument(
         "--as-is",
         action="store_true",
@@ -53,6 +71,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pulls.add_argument(
         "--rotate", action="store_true", help="then rename the secret, upgrade and check again"
     )
+
+    known = parser.add_argument_group("known findings")
+    repeatable(known, "--ignore", "CODE[:[NAMESPACE/]KIND/NAME]", "accept one")
+    known.add_argument("--baseline", metavar="FILE", help="accept those in this file")
+    known.add_argument("--write-baseline", metavar="FILE", help="accept all, and list them there")
 
     live = parser.add_argument_group("operators", "All but the last two can be repeated.")
     repeatable(live, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
@@ -69,16 +92,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check(arguments: argparse.Namespace, settings: "Settings", report: "Report") -> None:
-    from kindpull._check.flags import command_line, read_flags
+    from kindpull._check.request import read_request
     from kindpull._check.run import run_check
 
-    options = read_flags(arguments)
-    report.reproduce = command_line(options, settings)
-    run_check(options, settings, report)
+    run_check(read_request(_noting_what_was_given(arguments), settings, report), report)
 
 
 def input_paths(arguments: argparse.Namespace) -> list[Path]:
-    values = [part for each in arguments.values for part in (each, *each.split(","))]
-    archives = [os.path.expanduser(each.partition("=")[2]) for each in arguments.image]  # noqa: PTH111
-    given = (*arguments.paths, *arguments.apply, *getattr(arguments, "with"), *values, *archives)
-    return [Path(each) for each in given if each]
+    from kindpull._check.request import files_read
+
+    return files_read(_noting_what_was_given(arguments))
+
+
+def _noting_what_was_given(arguments: argparse.Namespace) -> argparse.Namespace:
+    flags = vars(arguments)
+    given = {name for name, value in flags.items() if value and not isinstance(value, _Default)}
+    plain = {name: str(value) for name, value in flags.items() if isinstance(value, _Default)}
+    return argparse.Namespace(**(flags | plain), given=given)

@@ -1,8 +1,7 @@
-"""Settings, resolved as flag, then KINDPULL_* variable, then [tool.kindpull] in pyproject.toml."""
+"""Settings, resolved as flag, then KINDPULL_* variable, then a project file."""
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from kindpull._host.errors import UsageError
 from kindpull._host.policy import Policy, parse_policy
+from kindpull._host.project_files import CHECK_KEYS, ProjectFile, project_files, refuse_unknown
 
 IMAGE_SOURCES = ("auto", "pull", "build")
 STANDARD_OUTPUT = Path("-")
@@ -105,6 +105,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "node_preset": str,
     **dict.fromkeys(("kind", "kubectl", "helm", "json", "junit", "html", "artifacts"), _path),
 }
+SETTING_KEYS = [name.replace("_", "-") for name in _PARSERS]
 
 
 def resolve_settings(
@@ -113,9 +114,14 @@ def resolve_settings(
     spelling: Mapping[str, str] | None = None,
     *,
     only: Collection[str] = tuple(_PARSERS),
+    release: ProjectFile | None = None,
 ) -> Settings:
-    """Merge the three sources. `flags` may hold None and unrelated keys; both are passed over."""
-    project, table = _project_table(folder or Path.cwd())
+    """`flags` may hold None and unrelated keys; both are passed over. A release's own settings
+    come before the rest of its file."""
+    files = project_files(folder or Path.cwd())
+    for file in files:
+        known = [*SETTING_KEYS, *CHECK_KEYS, "predict", "release"]
+        refuse_unknown(file.table, known, str(file.path), "setting")
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
     for name, parse in _PARSERS.items():
@@ -123,7 +129,8 @@ def resolve_settings(
         sources = {
             (spelling or {}).get(name, f"--{key}"): flags.get(name),
             variable: os.environ.get(variable) or None,
-            f"{key} in {project}": table.get(key),
+            **({f"a release's {key} in {release.path}": release.table.get(key)} if release else {}),
+            **{f"{key} in {file.path}": file.table.get(key) for file in files},
         }
         origin = next((where for where, value in sources.items() if value is not None), None)
         if origin is None or name not in only:
@@ -134,24 +141,3 @@ def resolve_settings(
             raise UsageError(f"{origin}: {error.cause}", error.remedy) from None
         origins[name] = origin
     return Settings(**values, origins=origins)
-
-
-def _project_table(folder: Path) -> tuple[Path | None, dict[str, Any]]:
-    candidates = (parent / "pyproject.toml" for parent in (folder, *folder.parents))
-    project = next((path for path in candidates if os.access(path, os.R_OK)), None)
-    if project is None:
-        return None, {}
-    content = project.read_bytes()
-    if b"kindpull" not in content:  # another project's broken file is no reason to stop
-        return project, {}
-    try:
-        table = dict(tomllib.loads(content.decode("utf-8-sig")).get("tool", {}).get("kindpull", {}))
-    except (ValueError, TypeError, AttributeError) as error:
-        raise UsageError(f"Cannot read [tool.kindpull] in {project}: {error}") from None
-    known = [name.replace("_", "-") for name in _PARSERS]
-    if unknown := sorted(table.keys() - known):
-        raise UsageError(
-            f"[tool.kindpull] in {project} has no setting named {unknown[0]!r}.",
-            f"The settings are {', '.join(known)}.",
-        )
-    return project, table

@@ -12,7 +12,7 @@ from kindpull._objects.manifests import NotKubernetes, as_first_written, read_ob
 from kindpull._objects.resources import Origin, Resource
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-_SUFFIXES = (".yaml", ".yml", ".json")
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OBJECTS_KEY = re.compile(rb"apiVersion\W{0,3}:|kind\W{0,3}:\W*[A-Z]")
 _OUR_REPORT = re.compile(rb'\A\{\s+"schema": 1,\s+"command"|(<testsuites name="|<title>)kindpull ')
 _OF_ARTIFACTS = {"failure.txt", "reproduce.sh"}
@@ -115,5 +115,5 @@ def _files_beneath(top: Path) -> Iterator[Path]:
             )
         for name in sorted(files):
             is_litter = name.startswith(("._", ".#"))  # macOS's and Emacs's
-            if name.lower().endswith(_SUFFIXES) and not is_litter and is_new(folder / name):
+            if name.lower().endswith(MANIFEST_SUFFIXES) and not is_litter and is_new(folder / name):
                 yield folder / name

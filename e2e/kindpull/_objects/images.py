@@ -77,3 +77,8 @@ def matches_glob(image: str, glob: str) -> bool:
     full = (str(reference), reference.repository)
     short = (re.sub(r"^docker\.io/(library/)?", "", each) for each in full)
     return any(fnmatch.fnmatchcase(each, glob) for each in (image, untagged, *full, *short))
+
+
+def is_within(image: str, glob: str) -> bool:
+    """The glob matches its name, or is the registry or the folder that holds it."""
+    return matches_glob(image, glob) or matches_glob(image, f"{glob.rstrip('/')}/*")

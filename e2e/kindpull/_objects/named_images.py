@@ -61,6 +61,8 @@ class NamedImage:
     """It is given to a program, in a variable or a flag."""
     is_in_a_container: bool = False
     """It stands in something that is written like a pod spec."""
+    has_unknown_host: bool = False
+    """A variable stood for it."""
 
 
 class _Hint(IntEnum):
@@ -94,6 +96,7 @@ def named_images(holder: Resource) -> Iterator[NamedImage]:
                     is_passed=bool(flag or label),
                     is_in_a_container=str(path[-3:][0]).lower().endswith("containers")
                     or bool(_LISTS_CONTAINERS.search(node)),
+                    has_unknown_host=bool(_VARIABLE_HOST.search(node)),
                 )
 
 

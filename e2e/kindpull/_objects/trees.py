@@ -55,6 +55,10 @@ def last_key(path: KeyPath) -> str:
     return next((step for step in reversed(path) if isinstance(step, str)), "")
 
 
+def up_to_first_index(path: KeyPath) -> KeyPath:
+    return path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]
+
+
 def format_key(path: KeyPath) -> str:
     steps = (
         f"[{step}]" if isinstance(step, int) else "." + re.sub(r"([\\.\[=,])", r"\\\1", step)

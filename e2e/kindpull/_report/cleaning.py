@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kindpull._host.redaction import Redactor
-from kindpull._report.model import Finding, ImageResult, Report, WorkloadResult
+from kindpull._report.model import Finding, ImageResult, ReleaseResult, Report, WorkloadResult
 
 # What moves a terminal's cursor, reorders a line, or has no form in XML or UTF-8.
 _UNPRINTABLE = re.compile(
@@ -58,5 +58,7 @@ def _clean(value: Any, redactor: Redactor, *, is_our_own: bool) -> Any:
 def _is_our_own(holder: object, field: str) -> bool:
     """Whether kindpull has written it, and quotes no other program in it."""
     if isinstance(holder, Finding):
-        return not (field == "message" and holder.quotes)
+        return not (field in ("message", "cause") and holder.quotes)
+    if isinstance(holder, ReleaseResult):
+        return field != "error"
     return isinstance(holder, WorkloadResult | ImageResult) or field in ("notes", "reproduce")

@@ -10,12 +10,14 @@ from kindpull._report.model import (
     Basis,
     Evidence,
     Finding,
+    ReleaseResult,
     Report,
     ScenarioOutcome,
     ScenarioResult,
     Severity,
     Status,
     TimelineEntry,
+    Verdict,
     WorkloadResult,
 )
 
@@ -39,7 +41,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Entry:
-    """A broken scenario or a finding, as a reader meets it."""
+    """A broken scenario or release, or a finding, as a reader meets it."""
 
     key: str
     """The scenario's id, or the finding's code and object."""
@@ -52,6 +54,8 @@ class Entry:
     reproduce: str
     evidence: Evidence | None
     finding: Finding | None = None
+    release: str = ""
+    denied_images: tuple[str, ...] = ()
 
     @property
     def is_failure(self) -> bool:
@@ -66,7 +70,8 @@ class Entry:
     @property
     def body(self) -> str:
         fix = f"Fix: {self.finding.fix}" if self.finding and self.finding.fix else ""
-        return "\n".join(filter(None, (self.message.rstrip(), fix)))
+        reason = f"Reason: {self.finding.reason}" if self.finding and self.finding.reason else ""
+        return "\n".join(filter(None, (self.message.rstrip(), fix, reason)))
 
     @property
     def timeline(self) -> list[TimelineEntry]:
@@ -82,7 +87,22 @@ def groups(report: Report) -> list[Group]:
 
 
 def identity(item: WorkloadResult | Finding) -> tuple[str, ...]:
-    return item.kind, item.namespace, item.name, item.variant
+    return item.release, item.variant, *place(item)
+
+
+def place(item: WorkloadResult | Finding) -> tuple[str, str, str, str]:
+    """Within one pass over one release."""
+    return item.kind, item.namespace, item.name, item.qualifier
+
+
+def failures_first(workloads: Iterable[WorkloadResult]) -> list[WorkloadResult]:
+    order = (Status.DENIED, Status.NOT_TESTED, Status.OK)
+    return sorted(workloads, key=lambda each: order.index(each.status))
+
+
+def releases_by_verdict(report: Report) -> list[ReleaseResult]:
+    order = (Verdict.ERROR, Verdict.FAIL, Verdict.INCOMPLETE, Verdict.PASS)
+    return sorted(report.releases, key=lambda each: order.index(each.verdict))
 
 
 def object_name(item: WorkloadResult | Finding) -> str:
@@ -90,18 +110,27 @@ def object_name(item: WorkloadResult | Finding) -> str:
 
 
 def remarks(workload: WorkloadResult) -> str:
-    place = [f"at {workload.path}"] if workload.path else []
-    return ", ".join((*place, *workload.remarks, *([MASKED] if workload.masked_by_cache else [])))
+    at, variant = (
+        workload.path and f"at {workload.path}",
+        workload.variant and f"with {workload.variant}",
+    )
+    return ", ".join(
+        filter(None, (at, variant, *workload.remarks, MASKED * workload.masked_by_cache))
+    )
 
 
 def entries(report: Report) -> list[Entry]:
-    """Broken scenarios in the order run, then findings, gravest first."""
+    """Broken scenarios and releases in the order run, then findings, gravest first."""
     workloads = {identity(workload): workload for workload in report.workloads}
     namespaces = {w.namespace for w in report.workloads} | {f.namespace for f in report.findings}
     has_several = len(namespaces - {""}) > 1
-    findings = sorted(report.findings, key=lambda f: (f.ignored, list(Severity).index(f.severity)))
+    findings = sorted(
+        report.findings,
+        key=lambda f: (f.ignored, list(Severity).index(f.severity), not f.incomplete),
+    )
     return [
         *(scenario_entry(s, report) for s in report.scenarios if s.outcome in BROKEN),
+        *(release_entry(each) for each in report.releases if each.error),
         *(_finding_entry(f, workloads.get(identity(f)), report, has_several) for f in findings),
     ]
 
@@ -119,6 +148,20 @@ def scenario_entry(scenario: ScenarioResult, report: Report) -> Entry:
     )
 
 
+def release_entry(release: ReleaseResult) -> Entry:
+    return Entry(
+        key=f"release/{release.namespace}/{release.name}",
+        label="ERROR",
+        tone="bad",
+        title=f"Release {release.name}",
+        details=(),
+        message=release.error,
+        reproduce=release.reproduce,
+        evidence=None,
+        release=release.name,
+    )
+
+
 def _finding_entry(
     finding: Finding, workload: WorkloadResult | None, report: Report, with_namespace: bool
 ) -> Entry:
@@ -131,22 +174,35 @@ def _finding_entry(
     source = finding.source or (workload.source if workload else "")
     namespace = f"in {finding.namespace}" if with_namespace and finding.namespace else ""
     aside = f"({', '.join(workload.remarks)})" if workload and workload.remarks else ""
+    release = next((each for each in report.releases if each.name == finding.release), None)
+    name, variant = release.name if release else "", finding.variant and f"with {finding.variant}"
+    containers = workload.containers if workload else ()
     return Entry(
-        key="/".join(filter(None, (finding.code, *identity(finding)))),
+        key="/".join(filter(None, (name, finding.code, *place(finding), finding.variant))),
         label=label,
         tone=tone,
         title=object_name(finding) + (finding.path and f" at {finding.path}"),
-        details=tuple(filter(None, (namespace, source, aside, f"[{finding.code}]"))),
+        details=tuple(
+            filter(
+                None,
+                (name and f"of {name}", namespace, source, aside, variant, f"[{finding.code}]"),
+            )
+        ),
         message=finding.message,
-        reproduce=report.reproduce,
+        reproduce=release.reproduce if release else report.reproduce,
         evidence=finding.evidence,
         finding=finding,
+        release=name,
+        denied_images=tuple(
+            dict.fromkeys(c.image for c in containers if c.status is Status.DENIED)
+        ),
     )
 
 
 def tally(report: Report) -> str:
     """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error; 2 images: 1 ok, 1 denied`."""
     counted = {
+        "release": _counts((each.verdict for each in report.releases), Verdict),
         "scenario": _counts((s.outcome for s in report.scenarios), ScenarioOutcome),
         "workload": _counts((w.status for w in report.workloads), Status),
         "finding": _counts(
@@ -171,7 +227,7 @@ def _counts(words: Iterable[str], order: Iterable[str]) -> dict[str, int]:
 
 
 def _many(count: int, word: str) -> str:
-    is_noun = word in ("scenario", "workload", "finding", "image", *Severity)
+    is_noun = word in ("scenario", "release", "workload", "finding", "image", *Severity)
     return f"{count} {word}{'s' if is_noun and count != 1 else ''}"
 
 

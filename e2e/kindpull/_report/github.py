@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from kindpull._report import digest
+from kindpull._report.causes import shared_causes
 from kindpull._report.cleaning import one_line
 from kindpull._report.digest import Entry
 from kindpull._report.model import Report, ScenarioOutcome
@@ -51,8 +52,13 @@ def print_annotations(report: Report, stream: TextIO) -> None:
             continue
         title = {"title": f"{entry.finding.code}: {entry.title}" if entry.finding else entry.title}
         reproduce = f"\nReproduce: {entry.reproduce}" if not entry.finding else ""
+        variant = entry.finding.variant if entry.finding else ""
+        parts = (entry.release and f"release {entry.release}", variant and f"with {variant}")
+        where = f"({', '.join(filter(None, parts))})\n" if any(parts) else ""
         properties = {**_position(entry), **title}
-        print(_command(_LEVELS[entry.tone], properties, entry.body + reproduce), file=stream)
+        print(
+            _command(_LEVELS[entry.tone], properties, where + entry.body + reproduce), file=stream
+        )
     stream.flush()
 
 
@@ -104,12 +110,21 @@ def _blocks(report: Report) -> Iterator[str]:
                 for g in digest.groups(report)
             ),
         )
-    for entry in digest.entries(report):
-        yield f"### {entry.label} {' '.join(map(_code, (entry.title, *entry.details)))}"
-        yield _fenced(entry.body)
+    if report.releases:
+        yield _table(
+            ("verdict", "release", "namespace", "found"),
+            (
+                (each.verdict, *map(_code, (each.name, each.namespace, each.summary)))
+                for each in digest.releases_by_verdict(report)
+            ),
+        )
+    for cause in shared_causes(report):
+        entry = cause.first
+        yield f"### {entry.label} {' '.join(map(_code, (cause.title, *cause.details)))}"
+        yield _fenced(cause.body)
         if entry.is_failure and entry.reproduce:
             yield f"Reproduce:\n\n{_fenced(entry.reproduce)}"
-    if report.workloads:
+    if report.workloads and not report.releases:
         yield "### Workloads\n\n" + _table(
             ("status", "workload", "namespace", "source", "remarks"),
             (
@@ -117,7 +132,7 @@ def _blocks(report: Report) -> Iterator[str]:
                     w.status,
                     *map(_code, (digest.object_name(w), w.namespace, w.source, digest.remarks(w))),
                 )
-                for w in report.workloads
+                for w in digest.failures_first(report.workloads)
             ),
         )
     if report.notes:

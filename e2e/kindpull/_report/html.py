@@ -3,6 +3,7 @@
 from importlib import resources
 
 from kindpull._report import digest
+from kindpull._report.causes import shared_causes
 from kindpull._report.github import inert_markup
 from kindpull._report.matrix import lay_out
 from kindpull._report.model import Report, ScenarioOutcome
@@ -21,16 +22,25 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    entries = digest.entries(report)
-    # Anchors are numbers, never users' text. A workload links to its gravest finding.
+    causes = shared_causes(report)
+    # Anchors and classes are numbers, never users' text. A workload links to its gravest finding.
     anchors = {
         digest.identity(entry.finding) if entry.finding else entry.key: f"entry-{number}"
-        for number, entry in reversed(list(enumerate(entries, 1)))
+        for number, cause in reversed(list(enumerate(causes, 1)))
+        for entry in cause.entries
     }
+    for number, cause in reversed(list(enumerate(causes, 1))):
+        anchors |= {entry.release: f"entry-{number}" for entry in cause.entries if entry.release}
+    failing = {
+        digest.identity(e.finding) for c in causes for e in c.entries if e.finding and e.is_failure
+    }
+    names = dict.fromkeys(each.name for each in report.releases)
     page = environment.get_template("report.html").render(
         report=report,
         digest=digest,
-        entries=entries,
+        causes=causes,
+        failing=failing,
+        release_classes={name: f"release-{number}" for number, name in enumerate(names, 1)},
         anchors=anchors,
         grid=lay_out(report.scenarios),
         outcomes=list(ScenarioOutcome),

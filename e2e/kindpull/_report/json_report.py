@@ -20,6 +20,10 @@ def render_json(report: Report) -> str:
             report.cluster, "name", "kubelet_version", "api_server_version", "runtime", "policy"
         ),
         "notes": report.notes,
+        "releases": [
+            _fields(each, "name", "namespace", "verdict", "error", "reproduce")
+            for each in report.releases
+        ],
         "scenarios": [_scenario(scenario) for scenario in report.scenarios],
         "workloads": [_workload(workload) for workload in report.workloads],
         "findings": [_finding(finding) for finding in report.findings],
@@ -50,12 +54,13 @@ def _workload(workload: WorkloadResult) -> dict[str, Any]:
     return {
         **_fields(workload, "kind", "namespace", "name", "source", "status", "masked_by_cache"),
         "containers": [_fields(each, "name", "image", "status") for each in workload.containers],
-        **_fields(workload, "remarks", "path"),
+        **_fields(workload, "remarks", "path", "release", "variant"),
     }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
         **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
-        **_fields(finding, "source", "ignored", "path"),
+        **_fields(finding, "source", "ignored", "path", "release", "variant"),
+        "reason": finding.reason or "",
     }

@@ -15,7 +15,9 @@ def render_junit(report: Report) -> str:
         group.name: [_scenario_case(scenario, report) for scenario in group.scenarios]
         for group in digest.groups(report)
     }
-    suites.setdefault(report.command, []).extend((*_object_cases(report), *_own_cases(report)))
+    for suite_name, case in (*_object_cases(report), *_release_cases(report)):
+        suites.setdefault(suite_name, []).append(case)
+    suites.setdefault(report.command, []).extend(_own_cases(report))
     root = Element("testsuites", name=f"kindpull {report.command}")
     for name, cases in suites.items():
         if not cases:
@@ -61,18 +63,30 @@ def _scenario_case(scenario: ScenarioResult, report: Report) -> Element:
     return case
 
 
-def _object_cases(report: Report) -> Iterator[Element]:
+def _object_cases(report: Report) -> Iterator[tuple[str, Element]]:
+    """Each with its suite's name."""
     workloads = {digest.identity(workload): workload for workload in report.workloads}
     found: dict[tuple[str, ...], list[Entry]] = {key: [] for key in workloads}
     for entry in digest.entries(report):
         if entry.finding:
             found.setdefault(digest.identity(entry.finding), []).append(entry)
     for key, entries in found.items():
-        kind, namespace, name, variant = key
+        release, variant, kind, namespace, name, qualifier = key
         title = "/".join(filter(None, (namespace, kind, name))) or "input"
-        case = _case("check", f"{title} {variant}".rstrip())
+        suite = f"check.{release}" if report.releases else "check"
+        case = _case(
+            suite, " ".join(filter(None, (title, qualifier, variant and f"with {variant}")))
+        )
         _judge(case, workloads.get(key), entries)
-        yield case
+        yield suite, case
+
+
+def _release_cases(report: Report) -> Iterator[tuple[str, Element]]:
+    for each in (each for each in report.releases if each.error):
+        case = _case(suite := f"check.{each.name}", f"{each.namespace}/release")
+        text = _explained(digest.release_entry(each))
+        SubElement(case, "error", message=first_line(each.error)).text = text
+        yield suite, case
 
 
 def _judge(case: Element, workload: WorkloadResult | None, entries: list[Entry]) -> None:
@@ -84,8 +98,9 @@ def _judge(case: Element, workload: WorkloadResult | None, entries: list[Entry])
     if failures:
         SubElement(case, "skipped", message=first_line(failures[0].message))
     elif workload and workload.status is not Status.OK:
-        ignored = any(entry.finding and entry.finding.ignored for entry in entries)
-        reason = "accepted by --ignore" if ignored else digest.remarks(workload)
+        ignored = [entry.finding for entry in entries if entry.finding and entry.finding.ignored]
+        by = "the baseline" if any(each.reason is not None for each in ignored) else "--ignore"
+        reason = f"accepted by {by}" if ignored else digest.remarks(workload)
         SubElement(case, "skipped", message=": ".join(filter(None, (workload.status, reason))))
     if text:
         SubElement(case, "system-out").text = text

@@ -122,10 +122,15 @@ class WorkloadResult:
     """Short notes, such as `pre-delete hook`, or why it was not tested."""
     path: str = ""
     """Where the pod spec lies within a custom resource or a ConfigMap."""
-    variant: str = ""
+    qualifier: str = ""
     """What tells it from others of the same kind, namespace and name."""
     accepted: bool = False
-    """`--ignore` has accepted the reason that it was not tested."""
+    """The reason that it was not tested has been accepted."""
+    stable_id: str = ""
+    """What it is called within its release and namespace, from one run to the next."""
+    release: str = ""
+    variant: str = ""
+    """The values file or the switches that bring it about, if the release's own values do not."""
 
 
 @dataclass(frozen=True)
@@ -150,15 +155,35 @@ class Finding:
     """The file on disk to annotate, where there is one."""
     line: int | None = None
     ignored: bool = False
-    """Accepted by `--ignore`: listed, but of no weight in the verdict."""
+    """Accepted by `--ignore` or a baseline: listed, but of no weight in the verdict."""
     incomplete: bool = False
     """It means that something was not tested."""
     evidence: Evidence | None = None
     path: str = ""
+    qualifier: str = ""
+    stable_id: str = ""
+    release: str = ""
     variant: str = ""
-    """These two are as in WorkloadResult."""
+    """These five are as in WorkloadResult."""
     quotes: bool = False
     """Its message holds another program's words."""
+    cause: str = ""
+    """The part of its message that other objects' findings may share."""
+    chart: str = ""
+    """The one that its fix is about."""
+    reason: str | None = None
+    """The baseline's, if it is in one."""
+
+
+@dataclass(frozen=True)
+class ReleaseResult:
+    name: str
+    namespace: str
+    verdict: Verdict
+    summary: str = ""
+    error: str = ""
+    """Why it could not be checked."""
+    reproduce: str = ""
 
 
 @dataclass
@@ -182,6 +207,10 @@ class Report:
     images: list[ImageResult] = field(default_factory=list)
     watched_seconds: float = 0
     """How long operators were given to work."""
+    releases: list[ReleaseResult] = field(default_factory=list)
+    """Empty for a check of just the paths that were given."""
+    may_be_empty: bool = False
+    """It is a part of a larger check, whose other parts may hold all the workloads."""
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""
 
@@ -196,7 +225,7 @@ class Report:
         ):
             return Verdict.FAIL
         untested = (
-            not (self.scenarios or self.workloads)
+            not (self.scenarios or self.workloads or self.may_be_empty)
             or ScenarioOutcome.SKIPPED in outcomes
             or any(finding.incomplete for finding in findings)
             or any(w.status is Status.NOT_TESTED and not w.accepted for w in self.workloads)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from kindpull._host.progress import console_for
 from kindpull._report import digest
+from kindpull._report.causes import shared_causes
 from kindpull._report.cleaning import clean_text, first_line, one_line
 from kindpull._report.model import Report, ScenarioOutcome, Verdict
 
@@ -29,8 +30,10 @@ def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) 
     blocks = [
         [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes],
         _scenario_table(report),
-        _workload_table(report),
+        [] if report.releases else _workload_table(report),
         *_entries(report, evidence),
+        _accepted(report),
+        _release_table(report),
         list(_skipped(report)),
         list(_verdict(report)),
     ]
@@ -64,7 +67,7 @@ def _workload_table(report: Report) -> list[Text]:
     if not report.workloads:
         return []
     rows = [[Text(word, "bold") for word in ("status", "workload", "namespace", "source")]]
-    for workload in report.workloads:
+    for workload in digest.failures_first(report.workloads):
         remarks = digest.remarks(workload)
         rows.append(
             [
@@ -76,6 +79,16 @@ def _workload_table(report: Report) -> list[Text]:
                 ),
             ]
         )
+    return _aligned(rows)
+
+
+def _release_table(report: Report) -> list[Text]:
+    if not report.releases:
+        return []
+    rows = [[Text(word, "bold") for word in ("verdict", "release", "namespace", "found")]]
+    for each in digest.releases_by_verdict(report):
+        cells = map(one_line, (each.name, each.namespace, each.summary))
+        rows.append([Text(each.verdict, _STYLES[each.verdict]), *map(Text, cells)])
     return _aligned(rows)
 
 
@@ -92,15 +105,30 @@ def _aligned(rows: Sequence[Sequence[Text]], right: Container[int] = ()) -> list
 
 
 def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text]]:
-    for index, entry in enumerate(digest.entries(report)):
-        heading = Text(entry.heading)
+    for index, cause in enumerate(shared_causes(report)):
+        entry, heading = cause.first, Text(cause.heading)
+        if entry.finding and entry.finding.reason is not None:
+            continue
         heading.stylize(_STYLES[entry.tone], 0, len(entry.label))
-        lines = [entry.body if entry.finding or index < _IN_FULL else first_line(entry.body)]
+        in_full = entry.finding or entry.release or index < _IN_FULL
+        lines = [cause.body if in_full else first_line(entry.body)]
         if entry.reproduce and not entry.finding:
             lines.append(f"Reproduce: {entry.reproduce}")
         if entry.key in evidence:
-            lines.append(f"Evidence: {clean_text(str(evidence[entry.key]), report.redactor)}")
+            others = "" if cause.is_single else ", and a folder beside it for each of the others"
+            lines.append(
+                f"Evidence: {clean_text(str(evidence[entry.key]), report.redactor)}{others}"
+            )
         yield [heading, *(Text(textwrap.indent(line, "  ")) for line in lines if line)]
+
+
+def _accepted(report: Report) -> list[Text]:
+    """Those of a baseline have been read before, so each gets one line."""
+    return [
+        Text(f"{entry.heading}  {one_line(entry.finding.reason)}".rstrip(), "dim")
+        for entry in digest.entries(report)
+        if entry.finding and entry.finding.reason is not None
+    ]
 
 
 def _skipped(report: Report) -> Iterator[Text]:

@@ -9,7 +9,8 @@ from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.diagnosis import AdmittedPod, diagnose
 from kindpull._analysis.findings import not_propagated, operator_not_run, priority_outlier
 from kindpull._analysis.findings.advice import Advisor
-from kindpull._analysis.findings.collect import collect_findings
+from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
+from kindpull._analysis.identities import Identities
 from kindpull._analysis.outcomes import (
     Failure,
     Outcomes,
@@ -58,7 +59,16 @@ def probed(template, *, listed=(), exists=True, rotated=False, may_create=()):
 def findings(*sequence, charts=()):
     outcomes = Outcomes(sequence)
     advisor = Advisor(outcomes, [SecretName("default", "regcred")], "regcred", charts, never_tried)
-    return collect_findings(Accounting(outcomes, lambda _: False), advisor, ()).findings
+    faults = all_faults(Accounting(outcomes, lambda _: False), advisor)
+    return collect_findings(faults, identities(outcomes), Acceptance("release", (), {})).findings
+
+
+def results(outcomes):
+    return workload_results(outcomes, identities(outcomes), ())
+
+
+def identities(outcomes):
+    return Identities(outcomes.templates.values(), lambda each: each.name)
 
 
 def never_tried(*_):
@@ -127,7 +137,7 @@ def test_an_operator_that_ran_is_incomplete_only_if_it_fell_short(failure, said,
     assert [(said in f.message, fix in f.fix, f.incomplete) for f in found] == [(True,) * 3] * bool(
         failure
     )
-    (result,) = workload_results(Outcomes([pod, *runs]), ())
+    (result,) = results(Outcomes([pod, *runs]))
     assert (result.remarks == ("really run",)) is (failure is None)
 
 
@@ -183,7 +193,7 @@ def test_the_key_that_is_guessed_for_an_operand_stands_beside_its_image(chart, p
 
 def judged(*sequence):
     outcomes = Outcomes(list(allowing_for_controllers(sequence)))
-    return {(each.name, each.path): each.status for each in workload_results(outcomes, ())}
+    return {(each.name, each.path): each.status for each in results(outcomes)}
 
 
 @pytest.mark.parametrize(
@@ -221,7 +231,7 @@ def test_an_operand_that_keeps_the_old_name_is_laid_to_its_operator():
 
 
 def test_a_workload_that_the_check_never_reached_is_not_tested():
-    (result,) = workload_results(Outcomes([written(daemon_set("a"))]), ())
+    (result,) = results(Outcomes([written(daemon_set("a"))]))
 
     assert (result.status, result.remarks) == ("not-tested", ("the check ended first",))
 

@@ -38,8 +38,8 @@ CHECK_SUMMARY = """
 Set a key.
 
 status  workload        namespace  source
-ok      Deployment/api  prod       templates/api.yaml
 denied  Job/cleanup     prod       templates/job.yaml  (pre-delete hook, hidden by the node's cache)
+ok      Deployment/api  prod       templates/api.yaml
 
 DENIED  Job/cleanup  templates/job.yaml  (pre-delete hook)  [no-pull-secret]
   It names no pull secret.
@@ -75,7 +75,7 @@ def test_no_color(run_report, capsys, monkeypatch, no_color):
 
 def test_json_of_a_check_has_exactly_the_published_fields(check_report):
     del check_report.workloads[0], check_report.findings[0]
-    job = {"kind": "Job", "namespace": "prod", "name": "cleanup"}
+    job = {"kind": "Job", "namespace": "prod", "name": "cleanup", "release": "", "variant": ""}
 
     assert json.loads(render_json(check_report)) == {
         "schema": 1,
@@ -96,6 +96,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "notes": ["Set a key."],
         "scenarios": [],
         "images": [],
+        "releases": [],
         "workloads": [
             {
                 **job,
@@ -117,6 +118,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
                 "source": "",
                 "path": "",
                 "ignored": False,
+                "reason": "",
             }
         ],
     }

@@ -2,11 +2,12 @@
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kindpull._analysis.accounting import Accounting
+from kindpull._analysis.baseline import Baseline, BaselineKey
 from kindpull._analysis.codes import Code, Ignore
 from kindpull._analysis.findings import (
     dangling,
@@ -21,7 +22,7 @@ from kindpull._analysis.findings import (
 )
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
-from kindpull._analysis.workload_results import variants_of
+from kindpull._analysis.identities import Identities
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
 from kindpull._objects.pods import PodTemplate
@@ -31,34 +32,52 @@ _MEAN_UNTESTED = (Code.OPERATOR_NOT_RUN, Code.IMAGE_NOT_CHECKED, Code.NEEDS_CLUS
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    release: str
+    ignores: Sequence[Ignore]
+    baseline: Baseline
+    takes_new_ones: bool = False
+    """The baseline is being written."""
+
+    def reason_for(self, finding: Finding) -> str | None:
+        is_taken = self.takes_new_ones and finding.severity is not Severity.NOTE
+        return self.baseline.get(BaselineKey.of(finding), "" if is_taken else None)
+
+
+@dataclass(frozen=True)
 class Collected:
     findings: list[Finding]
     accepted: set[Hashable]
     """The templates that may go untested."""
-    idle_ignores: list[Ignore]
+    used_ignores: set[Ignore]
 
 
 def collect_findings(
-    accounting: Accounting, advisor: Advisor, ignores: Sequence[Ignore]
+    faults: Iterable[Fault], identities: Identities, acceptance: Acceptance
 ) -> Collected:
     # An object can meet the same fault at several points of the release's life.
     distinct: dict[Hashable, Fault] = {}
-    for fault in _faults(accounting, advisor):
+    for fault in faults:
         distinct.setdefault((fault.code, fault.severity, fault.subject.id), fault)
-    lines_of, variants = functools.cache(_lines), variants_of(accounting.outcomes)
-    findings, used = [], set()
-    accepted: set[Hashable] = set()
+    lines_of, collected = functools.cache(_lines), Collected([], set(), set())
     for fault in sorted(distinct.values(), key=lambda f: list(Severity).index(f.severity)):
         names = [(fault.code, fault.owner), *filter(None, [fault.alias])]
-        if matched := {each for each in ignores for name in names if each.accepts(*name)}:
-            used |= matched
-            accepted |= fault.covers
-        variant = variants.get(fault.subject.id, "")
-        findings.append(replace(_finding(fault, lines_of), ignored=bool(matched), variant=variant))
-    return Collected(findings, accepted, [each for each in ignores if each not in used])
+        matched = {each for each in acceptance.ignores for name in names if each.accepts(*name)}
+        finding = replace(
+            _finding(fault, lines_of),
+            qualifier=identities.qualifier(fault.subject),
+            stable_id=identities.stable_id(fault.subject),
+            release=acceptance.release,
+        )
+        reason = None if matched else acceptance.reason_for(finding)
+        is_accepted = bool(matched) or reason is not None
+        collected.findings.append(replace(finding, ignored=is_accepted, reason=reason))
+        collected.accepted.update(fault.covers if is_accepted else ())
+        collected.used_ignores.update(matched)
+    return collected
 
 
-def _faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
+def all_faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
     outcomes = accounting.outcomes
     yield from denied.find(outcomes, advisor)
     yield from stale.find(outcomes)
@@ -91,6 +110,8 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
         evidence=fault.evidence,
         path=path,
         quotes=fault.quotes,
+        cause=fault.cause or fault.message,
+        chart=str(origin.chart or ""),
     )
 
 

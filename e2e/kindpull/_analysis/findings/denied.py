@@ -25,6 +25,7 @@ from kindpull._objects.resources import Ref, Resource
 from kindpull._report.model import Severity
 
 _AS_WRITTEN = "Its controller may add a secret that is not written here. --image would show that."
+_NO_SECRET = "These pods name no pull secret, and neither do their ServiceAccounts."
 _EARLIER = (
     "Make the Secret a hook of the same event with a lower helm.sh/hook-weight, or move this pod "
     "to a point at which the Secret exists."
@@ -64,9 +65,12 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
                 "Kubernetes 1.35." * bool(sibling),
             )
             message = "\n".join(filter(None, lines))
-            yield Fault(
+            fault = Fault(
                 code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
+            shared = _NO_SECRET if explanation.cause is Cause.NO_SECRET else explanation.message
+            hints = dict.fromkeys(map(_on_node_credentials, diagnoses))
+            yield replace(fault, cause="\n".join(filter(None, (shared, advice.cause, *hints))))
 
 
 def _as_its_real_pod(diagnosis: Diagnosis) -> Diagnosis:

@@ -25,6 +25,8 @@ class Fault:
     """Another code and object, whose `--ignore` accepts this too."""
     quotes: bool = False
     """Its message holds another program's words."""
+    cause: str = ""
+    """The part of its message that other objects' faults may share, if not all of it."""
 
     @property
     def owner(self) -> Resource:

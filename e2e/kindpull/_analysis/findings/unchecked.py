@@ -53,7 +53,11 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
                 f"the folder {reference.path}" if reference.path and not reference.chart else what
             )
             fix = "Fetch that and name it as a PATH, with the same values."
-            yield Unchecked(reference.holder, f"{what}, which was not given", fix, False)
+            why = "which was not given"
+            if obstacle := accounting.not_followed.get(reference.holder.id):
+                why = f"since {obstacle}"
+                fix = "Check what that renders to, or list it as a release with the same values."
+            yield Unchecked(reference.holder, f"{what}, {why}", fix, False)
     for each in accounting.left_over:
         yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT)
     outcomes = accounting.outcomes

@@ -44,6 +44,7 @@ from kindpull._check.steps import (
 )
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.node_labels import restore_nodes
+from kindpull._host.settings import Settings
 from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import parsed
@@ -61,13 +62,14 @@ class KindExecutor:
     def __init__(
         self,
         cluster: Cluster,
+        settings: Settings,
         undo_log: UndoLog,
         before: Snapshot,
         options: Options,
         features: NodeFeatures,
         own_images: Mapping[OwnImage, Blueprint],
     ) -> None:
-        api, registry, timeout = cluster.api, cluster.registry, cluster.settings.timeout
+        api, registry, timeout = cluster.api, cluster.registry, settings.timeout
         self.target = cluster.home.kubeconfig
         self._api, self._registry, self._options = api, registry, options
         self._check_health, self._pods = cluster.check_health, cluster.watch.pods
@@ -100,7 +102,7 @@ class KindExecutor:
         self._operators = Operators(
             api, self._writer, self._operands, runnable, follow, self._serve, timeout
         )
-        quiet = cluster.settings.operator_wait
+        quiet = settings.operator_wait
         self._settling = Settling(self._operators, self._operands, Activity(api), quiet, timeout)
         self._certificates = Certificates(self._put_secret, cluster.watch.pods)
         self._webhooks = Webhooks(

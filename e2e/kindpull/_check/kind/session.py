@@ -1,9 +1,8 @@
-"""A check's turn on the cluster: proved sound before it, and left as it was afterwards."""
+"""A command's turn on the cluster: proved sound before it, and left as it was afterwards."""
 
 import contextlib
 import functools
 from collections.abc import Iterator
-from pathlib import Path
 
 from kindpull._check.kind.executor import KindExecutor
 from kindpull._check.kind.snapshot import Snapshot
@@ -13,7 +12,7 @@ from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._cluster.node_labels import label_node, restore_nodes
 from kindpull._docker.engine import engine
-from kindpull._host.errors import InfrastructureError
+from kindpull._host.errors import Exit, InfrastructureError, KindpullError, UsageError
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import step
 from kindpull._host.settings import Settings
@@ -30,51 +29,90 @@ _UNDO_FILE = "check-ledger.jsonl"
 _SNAPSHOT_FILE = "check-snapshot.json"
 
 
-@contextlib.contextmanager
-def on_kind(
-    options: Options, node: NodeFeatures, settings: Settings, report: Report
-) -> Iterator[KindExecutor]:
-    with contextlib.ExitStack() as stack:
-        own_images = {own: stack.enter_context(local_image(own.local)) for own in options.images}
-        _require_docker()
-        cluster = stack.enter_context(using_cluster(settings))
-        # Exclusive, because the input chooses its own namespaces and cluster-wide names.
-        stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
-        report.cluster = cluster.facts()
-        # First, since it undoes what a killed check left.
-        file = cluster.home.folder / _UNDO_FILE
-        withdraw = functools.partial(_withdraw, cluster)
-        undo_log = UndoLog(
-            cluster.api, cluster.registry.remove_user, withdraw, file, settings.timeout
-        )
+class Session:
+    """The cluster is started when the first release needs it, and held until `stack` ends."""
+
+    def __init__(self, settings: Settings, report: Report, stack: contextlib.ExitStack) -> None:
+        self._settings, self._report, self._stack = settings, report, stack
+        self._own_image = functools.cache(lambda local: stack.enter_context(local_image(local)))
+        self._login = Credentials()
+        """The nodes' own."""
+        self._is_first = True
+
+    @contextlib.contextmanager
+    def executor(
+        self, options: Options, node: NodeFeatures, settings: Settings
+    ) -> Iterator[KindExecutor]:
+        """All that it did is undone afterwards, so no release sees anything of another."""
+        own_images = {own: self._own_image(own.local) for own in options.images}
+        cluster, undo_log = self._started
+        self._provide(options.node_credentials)
+        if node or own_images:
+            label_node(cluster.api, cluster.control_plane.name, node)
         snapshot = cluster.home.folder / _SNAPSHOT_FILE
-        Snapshot.undo_a_killed_check(cluster.api, snapshot, undo_log)
+        before = Snapshot.of(cluster.api) if own_images else Snapshot(cluster.api, {})  # it is slow
+        doing, self._is_first = step if self._is_first else contextlib.nullcontext, False
+        with before.kept_in(snapshot) if own_images else contextlib.nullcontext():
+            executor = KindExecutor(cluster, settings, undo_log, before, options, node, own_images)
+
+            def clean_up() -> None:
+                with uninterrupted(), doing("Removing what the check created"):
+                    executor.clean_up()
+                    snapshot.unlink(missing_ok=True)
+
+            try:
+                with doing("Installing, and probing every pod template"):
+                    yield executor
+            except UsageError:  # the next release must start clean
+                clean_up()
+                raise
+            except BaseException:
+                # The cluster may be what failed, and the next check undoes whatever is left.
+                with contextlib.suppress(InfrastructureError):
+                    cluster.check_health()
+                    clean_up()
+                raise
+            clean_up()
+
+    @functools.cached_property
+    def _started(self) -> tuple[Cluster, UndoLog]:
+        _require_docker()
+        try:
+            cluster = self._stack.enter_context(using_cluster(self._settings))
+        except UsageError as error:
+            raise UnfitCluster(error.cause, error.remedy) from None
+        # Exclusive, because the input chooses its own namespaces and cluster-wide names.
+        self._stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
+        self._report.cluster = cluster.facts()
+        # First, since it undoes what a killed check left.
+        undo_log = UndoLog(
+            cluster.api,
+            cluster.registry.remove_user,
+            functools.partial(_withdraw, cluster),
+            cluster.home.folder / _UNDO_FILE,
+            self._settings.timeout,
+        )
+        Snapshot.undo_a_killed_check(cluster.api, cluster.home.folder / _SNAPSHOT_FILE, undo_log)
         restore_nodes(cluster.api)
         cluster.expect_litter()
         control.prove(cluster)
-        if options.node_credentials:
-            with step("Giving the kubelet a credential provider"):
-                login = Credentials()
-                undo_log.revoke_later(login.username)
-                cluster.registry.add_user(login)
-                cluster.provide(NodeCredentials(options.node_credentials, login))
-        if node or own_images:
-            label_node(cluster.api, cluster.control_plane.name, node)
-        before = Snapshot(cluster.api, {})
-        if own_images:  # it is slow to take
-            before = Snapshot.of(cluster.api)
-            stack.enter_context(before.kept_in(snapshot))
-        executor = KindExecutor(cluster, undo_log, before, options, node, own_images)
-        try:
-            with step("Installing, and probing every pod template"):
-                yield executor
-        except BaseException:
-            # The cluster may be what failed, and the next check undoes whatever is left.
-            with contextlib.suppress(InfrastructureError):
-                cluster.check_health()
-                _clean_up(executor, snapshot)
-            raise
-        _clean_up(executor, snapshot)
+        return cluster, undo_log
+
+    def _provide(self, patterns: tuple[str, ...]) -> None:
+        cluster, undo_log = self._started
+        wanted = NodeCredentials(patterns, self._login) if patterns else None
+        if wanted:
+            undo_log.revoke_later(self._login.username)
+            cluster.registry.add_user(self._login)
+        if wanted != cluster.provider:
+            with step("Changing the kubelet's credential provider"):
+                cluster.provide(wanted)
+
+
+class UnfitCluster(KindpullError):
+    """The cluster's settings are wrong, which is no one release's fault."""
+
+    exit_code = Exit.USAGE
 
 
 def _withdraw(cluster: Cluster, images: set[str]) -> None:
@@ -89,9 +127,3 @@ def _require_docker() -> None:
     except InfrastructureError as error:
         offer = "With no Docker, `kindpull check --predict` works the verdicts out instead."
         raise InfrastructureError(error.cause, f"{error.remedy}\n{offer}") from None
-
-
-def _clean_up(executor: KindExecutor, snapshot: Path) -> None:
-    with uninterrupted(), step("Removing what the check created"):
-        executor.clean_up()
-        snapshot.unlink(missing_ok=True)

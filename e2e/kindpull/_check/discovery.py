@@ -1,0 +1,220 @@
+"""Finds the releases of a repository, for `kindpull init`."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kindpull._charts.chart import read_chart
+from kindpull._charts.kustomize import kustomize
+from kindpull._charts.render import Renderer, RenderError
+from kindpull._charts.values import Values
+from kindpull._check.gitops.following import follow
+from kindpull._check.values_files import assign
+from kindpull._host.documents import parse
+from kindpull._host.errors import UsageError
+from kindpull._host.settings import Settings
+from kindpull._host.text import read_text
+from kindpull._objects.files import (
+    MANIFEST_SUFFIXES,
+    chart_at,
+    kustomization_at,
+    may_be_a_manifest,
+    read_manifests,
+)
+from kindpull._objects.inventory import names_an_image
+from kindpull._objects.manifests import NotKubernetes
+from kindpull._objects.resources import Resource
+from kindpull._objects.trees import Tree, mapping, strings, text
+
+_NOT_ITS_OWN = ("node_modules", "vendor", "third_party", "testdata", "site-packages")
+_DEPLOYS_OTHERS = re.compile(rb"toolkit\.fluxcd\.io/|argoproj\.io/")
+
+
+@dataclass(frozen=True)
+class FoundRelease:
+    words: Sequence[str]
+    """To name it by, the most telling last."""
+    paths: Sequence[Path]
+    values: Sequence[Path] = ()
+    helm_name: str = ""
+
+
+@dataclass
+class Discovery:
+    releases: list[FoundRelease] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Each with its reason."""
+
+
+def discover(settings: Settings) -> Discovery:
+    """Beneath the working folder."""
+    found, charts, kustomizations, files = Discovery(), list[Path](), list[Path](), list[Path]()
+    for path in _beneath(Path(), found):
+        (charts if chart_at(path) else kustomizations if path.is_dir() else files).append(path)
+    used = {each for folder in kustomizations for each in _used_by(folder)}
+    manifests = [
+        FoundRelease(folder.parts, [folder])
+        for folder in kustomizations
+        if folder not in used and not _is_a_component(folder)
+    ]
+    loose = [f for f in files if not used & {f, *f.parents} and f.parent not in kustomizations]
+    manifests += _plain_manifests(
+        [each for each in loose if may_be_a_manifest(each)], [*charts, *kustomizations, *files]
+    )
+    deployed: dict[Path, Path] = {}
+    if any(_DEPLOYS_OTHERS.search(each.read_bytes()) for each in files):
+        deployed = _deployed_by(manifests, settings)
+    installable = [
+        each for each in charts if text(_document(each / "Chart.yaml"), "type") != "library"
+    ]
+    environments, unmatched = assign(
+        [each for each in loose if not may_be_a_manifest(each)], installable
+    )
+    for chart in installable:
+        name = text(_document(chart / "Chart.yaml"), "name")
+        own = environments.get(chart, {})
+        if (own or chart in deployed) and _needs_values(chart, settings):
+            found.left_out.append(f"{chart} with its default values, which do not render")
+        else:
+            found.releases.append(FoundRelease((*chart.parts[:-1], name), [chart], (), name))
+        found.releases += (
+            FoundRelease((*chart.parts[:-1], f"{name}-{label}"), [chart], values, name)
+            for label, values in own.items()
+        )
+    for each in manifests:
+        if all(path in deployed for path in each.paths):
+            found.left_out.append(
+                f"{each.paths[0]}, which is checked through {deployed[each.paths[0]]}"
+            )
+        else:
+            found.releases.append(each)
+    found.left_out += (
+        f"{each}, which looks like values and suits no one chart" for each in unmatched
+    )
+    return found
+
+
+def _beneath(top: Path, found: Discovery) -> Iterator[Path]:
+    """Each chart, each folder with a kustomization, and each YAML or JSON file outside a chart."""
+    for parent, folders, names in os.walk(top):
+        folder = Path(parent)
+        if "pyvenv.cfg" in names or "failure.txt" in names:
+            folders.clear()
+            continue
+        found.left_out += (
+            f"{folder / n}, by its name" for n in sorted(folders) if n in _NOT_ITS_OWN
+        )
+        folders[:] = sorted(n for n in folders if n not in _NOT_ITS_OWN and not _is_hidden(n))
+        if chart_at(folder):
+            folders[:] = [
+                n for n in folders if n not in ("templates", "charts", "crds", "ci", "files")
+            ]
+            yield folder
+        elif kustomization_at(folder):
+            yield folder
+        own = (folder / name for name in sorted(names) if not name.startswith("."))
+        yield from (
+            f for f in own if f.suffix in MANIFEST_SUFFIXES and f.is_file() and not chart_at(f)
+        )
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") and name not in (".helm", ".k8s", ".deploy", ".argocd")
+
+
+def _document(file: Path) -> Tree:
+    """One that cannot be read is listed all the same, and the check then says why."""
+    with contextlib.suppress(UsageError):
+        return mapping([each.data for each in parse(read_text(file), str(file))], 0)
+    return {}
+
+
+def _kustomization(folder: Path) -> Tree:
+    return _document(kustomization_at(folder) or folder)
+
+
+def _is_a_component(folder: Path) -> bool:
+    return text(_kustomization(folder), "kind") == "Component"
+
+
+def _used_by(folder: Path) -> Iterator[Path]:
+    """Whatever it names: bases, resources, patches and the files of generators."""
+    for _, value in strings(_kustomization(folder)):
+        path = Path(os.path.normpath(folder / value.rpartition("=")[2]))
+        if (
+            "\n" not in value
+            and "\0" not in value
+            and path != folder
+            and path not in folder.parents
+        ):
+            yield path
+
+
+def _plain_manifests(files: Sequence[Path], everything: Sequence[Path]) -> Iterator[FoundRelease]:
+    """A release for each folder. It is listed by its files if it holds anything else."""
+    for folder in dict.fromkeys(each.parent for each in files):
+        if any(map(chart_at, (folder, *folder.parents))):  # a chart's examples and test data
+            continue
+        own, resources, is_broken = list[Path](), list[Resource](), False
+        for file in (each for each in files if each.parent == folder):
+            try:
+                resources += read_manifests(file, "default").resources
+            except NotKubernetes:
+                continue
+            except UsageError:
+                is_broken = True
+            own.append(file)
+        if is_broken or names_an_image(resources):
+            is_all = folder.parts and all(p in own for p in everything if folder in p.parents)
+            yield FoundRelease(folder.parts, [folder] if is_all else own)
+
+
+def _deployed_by(candidates: Sequence[FoundRelease], settings: Settings) -> dict[Path, Path]:
+    """The paths that Flux's or Argo CD's objects lead to, each with a release that holds those."""
+    deployed: dict[Path, Path] = {}
+    for each in candidates:
+        resources: list[Resource] = []
+        with contextlib.suppress(UsageError):
+            for path in each.paths:
+                file = kustomization_at(path)
+                resources += (
+                    kustomize(file, "default", settings)
+                    if file
+                    else read_manifests(path, "default").resources
+                )
+        for release in follow(resources, (), Path.cwd(), each.paths).releases:
+            whole = (p.parent for p in release.paths if _has_only(p.parent, release.paths))
+            for path in (*release.paths, *whole):
+                if not _leads_to(each.paths[0], path, deployed):
+                    deployed.setdefault(path, each.paths[0])
+    return deployed
+
+
+def _has_only(folder: Path, files: Sequence[Path]) -> bool:
+    return all(
+        each in files
+        for each in folder.iterdir()
+        if each.suffix in MANIFEST_SUFFIXES or each.is_dir()
+    )
+
+
+def _leads_to(start: Path | None, goal: Path, deployed: dict[Path, Path]) -> bool:
+    """Of releases that deploy each other, one must stay."""
+    while start is not None and start != goal:
+        start = deployed.get(start)
+    return start == goal
+
+
+def _needs_values(chart: Path, settings: Settings) -> bool:
+    if any(chart.glob("ci/*-values.yaml")):
+        return False
+    try:
+        Renderer(read_chart(chart), "release", "default", settings).render(Values())
+    except RenderError as error:
+        return "missing in charts/" not in error.helm_says
+    except UsageError:
+        return False
+    return False

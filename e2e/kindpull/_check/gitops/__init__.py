@@ -1,0 +1,1 @@
+"""Flux's and Argo CD's objects whose chart or folder lies in the repository."""

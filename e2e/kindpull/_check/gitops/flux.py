@@ -1,0 +1,124 @@
+"""A HelmRelease or a Kustomization, read as Flux's controllers read it."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kindpull._charts.assignments import Assignment, parse_assignments
+from kindpull._charts.values import InlineValues, load_values
+from kindpull._check.gitops.local_release import LocalRelease, NotFollowed, refuse_fields
+from kindpull._check.gitops.working_tree import WorkingTree, manifests_in, tree_with
+from kindpull._objects.files import chart_at
+from kindpull._objects.pull_secrets import secret_content
+from kindpull._objects.resources import Ref, Resource
+from kindpull._objects.trees import Tree, mapping, mappings, strings, text
+
+_LONGEST_RELEASE_NAME = 53
+
+
+def helm_release(holder: Resource, known: Sequence[Resource], project: Path) -> LocalRelease | None:
+    spec = mapping(holder.body, "spec")
+    template = mapping(spec, "chart", "spec")
+    tree = _tree(holder, template, text(template, "chart"), known, project)
+    if not (tree and (chart := chart_at(tree.at(text(template, "chart"))))):
+        return None
+    refuse_fields(spec, "postRenderers")
+    values, assignments, holders = (
+        list(_values_files(template, tree, chart)),
+        list[Assignment](),
+        [],
+    )
+    for reference in mappings(spec, "valuesFrom"):
+        if found := _referred_to(reference, holder, known):
+            holders.append(found[0])
+            if path := text(reference, "targetPath"):
+                flag = "--set-string" if found[1][:1] in ("'", '"') else "--set"
+                assignments += parse_assignments(flag, path + "=" + found[1].strip("'\""))
+            else:
+                values.append(InlineValues(str(found[0].ref), found[1]))
+    values.append(
+        InlineValues(str(holder.ref), json.dumps(mapping(spec, "values"), ensure_ascii=False))
+    )
+    target = text(spec, "targetNamespace")
+    name = text(spec, "releaseName") or f"{target}-{holder.name}".lstrip("-")
+    return LocalRelease(
+        holder,
+        name[:_LONGEST_RELEASE_NAME].rstrip("-."),
+        target or holder.namespace,
+        (chart,),
+        tuple(values),
+        tuple(assignments),
+        tuple(holders),
+        _depends_on(holder),
+    )
+
+
+def kustomization(
+    holder: Resource, known: Sequence[Resource], project: Path
+) -> LocalRelease | None:
+    spec = mapping(holder.body, "spec")
+    if not (tree := _tree(holder, spec, text(spec, "path"), known, project)):
+        return None
+    refuse_fields(
+        spec, "patches", "patchesStrategicMerge", "patchesJson6902", "images", "components"
+    )
+    refuse_fields(spec, "postBuild", "targetNamespace", "namePrefix", "nameSuffix")
+    paths = tuple(manifests_in(tree.at(text(spec, "path")), recursive=True))
+    return LocalRelease(holder, "release", "default", paths, depends_on=_depends_on(holder))
+
+
+def _tree(
+    holder: Resource, spec: Tree, path: str, known: Sequence[Resource], project: Path
+) -> WorkingTree | None:
+    if text(spec, "sourceRef", "kind") != "GitRepository":
+        return None
+    name = text(spec, "sourceRef", "name")
+    sources = (each for each in known if (each.kind, each.name) == ("GitRepository", name))
+    return tree_with(
+        path, next((text(s.body, "spec", "url") for s in sources), ""), holder, project
+    )
+
+
+def _values_files(template: Tree, tree: WorkingTree, chart: Path) -> Iterator[Path | InlineValues]:
+    """They take the place of the chart's own values.yaml, unless that is among them."""
+    files = [tree.at(name) for _, name in strings(template.get("valuesFiles"))]
+    if template.get("ignoreMissingValuesFiles"):
+        files = [each for each in files if os.access(each, os.F_OK)]
+    yield from files
+    if files and os.access(own := chart / "values.yaml", os.F_OK):
+        absent = _nulls(load_values([own], ()).tree, load_values(files, ()).tree)
+        yield InlineValues(str(own), json.dumps(absent, ensure_ascii=False))
+
+
+def _nulls(defaults: Tree, given: Tree) -> Tree:
+    """For each default that is not given."""
+    inner = {
+        key: _nulls(mapping(defaults, key), given[key]) for key in given if mapping(given, key)
+    }
+    return {key: None for key in defaults if key not in given} | {
+        k: v for k, v in inner.items() if v
+    }
+
+
+def _referred_to(
+    reference: Tree, holder: Resource, known: Sequence[Resource]
+) -> tuple[Resource, str] | None:
+    wanted = Ref(text(reference, "kind"), holder.namespace, text(reference, "name"))
+    key = text(reference, "valuesKey") or "values.yaml"
+    for each in (each for each in known if each.ref == wanted):
+        if each.origin.made_by:
+            raise NotFollowed(f"its values in {wanted} cannot be read here")
+        content = secret_content(each.body) if each.is_a("Secret") else mapping(each.body, "data")
+        if isinstance(content.get(key), str):
+            return each, content[key]
+    if not reference.get("optional"):
+        raise NotFollowed(f"its values in {wanted} are not in the input")
+    return None
+
+
+def _depends_on(holder: Resource) -> tuple[Ref, ...]:
+    return tuple(
+        Ref(holder.kind, text(each, "namespace") or holder.namespace, text(each, "name"))
+        for each in mappings(holder.body, "spec", "dependsOn")
+    )

@@ -1,0 +1,60 @@
+"""Which objects of a release deploy something that can be checked here."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kindpull._check.gitops import argo_application, flux
+from kindpull._check.gitops.local_release import LocalRelease, NotFollowed
+from kindpull._host.errors import UsageError
+from kindpull._objects.files import chart_at
+from kindpull._objects.resources import Resource, is_dns_label, is_dns_subdomain
+
+READERS = {
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): flux.helm_release,
+    ("kustomize.toolkit.fluxcd.io", "Kustomization"): flux.kustomization,
+    ("argoproj.io", "Application"): argo_application.application,
+}
+
+
+@dataclass(frozen=True)
+class Following:
+    releases: Sequence[LocalRelease] = ()
+    settled: frozenset[Hashable] = frozenset()
+    """The ids of their objects, and of those that hold their values."""
+    obstacles: Mapping[Hashable, str] = field(default_factory=dict)
+
+
+def follow(
+    resources: Sequence[Resource], known: Sequence[Resource], root: Path, taken: Sequence[Path]
+) -> Following:
+    """`known` are the objects of the releases above, and `taken` their paths and this one's."""
+    releases, settled, obstacles = [], set[Hashable](), {}
+    for holder in (each for each in resources if (each.group, each.kind) in READERS):
+        try:
+            release = READERS[holder.group, holder.kind](holder, [*resources, *known], root)
+            if release and not _leads_back(release, known, taken):
+                _require_valid_names(release)
+                releases.append(release)
+        except (NotFollowed, UsageError, OSError) as error:
+            obstacles[holder.id] = str(error).partition("\n")[0].rstrip(".")
+            continue
+        settled.update(each.id for each in ((holder, *release.value_holders) if release else ()))
+    return Following(releases, frozenset(settled), obstacles)
+
+
+def _leads_back(release: LocalRelease, known: Sequence[Resource], taken: Sequence[Path]) -> bool:
+    """As a bootstrap's does, which deploys the folder that holds it."""
+    real = [Path(os.path.realpath(each)) for each in taken]
+    is_given = not any(map(chart_at, release.paths)) and all(
+        Path(os.path.realpath(each)) in real for each in release.paths
+    )
+    own = release.holder
+    return is_given or any((r.ref, r.body) == (own.ref, own.body) for r in known)
+
+
+def _require_valid_names(release: LocalRelease) -> None:
+    is_named = is_dns_subdomain(release.name) and len(release.name) <= 53
+    if not (is_named and is_dns_label(release.namespace)):
+        raise NotFollowed(f"Helm takes no release {release.name!r} in {release.namespace!r}")

@@ -1,0 +1,85 @@
+"""What one command is asked to check, from its command line and the project's files."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kindpull._check.flags import command_line, read_flags
+from kindpull._check.release_specs import (
+    ReleaseSpec,
+    chosen,
+    given_paths,
+    is_predicted,
+    listed_releases,
+    listing_file,
+)
+from kindpull._host.errors import UsageError
+from kindpull._host.project_files import project_files
+from kindpull._host.settings import Settings
+from kindpull._report.model import Basis, Report
+
+_WHOLE = (1, 1)
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    releases: Sequence[ReleaseSpec]
+    settings: Settings
+    root: Path
+    reproduce: Callable[[str], str]
+    """The command for one release."""
+    write_baseline: Path | None
+    listed: Sequence[str] = ()
+    """The names of all the project's releases. Empty for a check of given paths."""
+
+
+def read_request(arguments: argparse.Namespace, settings: Settings, report: Report) -> CheckRequest:
+    """The report gets its basis and its command line as soon as they are known."""
+    files = project_files(Path.cwd())
+    report.basis = Basis.PREDICTED if is_predicted(arguments, files) else Basis.OBSERVED
+    if arguments.write_baseline in ("", "-"):
+        raise UsageError("--write-baseline needs the name of a file.")
+    baseline = Path(arguments.write_baseline) if arguments.write_baseline else None
+    if arguments.paths:
+        if arguments.shard != _WHOLE:
+            raise UsageError("--shard divides a project's releases.", "Leave it or the PATH out.")
+        spec = given_paths(arguments, settings, files)
+        report.reproduce = command_line(spec.options, settings)
+        return CheckRequest([spec], settings, Path.cwd(), lambda _: report.reproduce, baseline)
+    given = read_flags(arguments)
+    shard = " --shard {}/{}".format(*arguments.shard) * (arguments.shard != _WHOLE)
+    report.reproduce = command_line(given, settings) + shard
+    listed = listed_releases(arguments, files)
+    name = arguments.release if "release" in arguments.given else None
+    report.may_be_empty = bool(shard)
+    return CheckRequest(
+        chosen(listed, name, arguments.shard),
+        settings,
+        listing_file(files).path.parent,
+        lambda each: (
+            f"{command_line(replace(given, release='release'), settings)} --release {each}"
+        ),
+        baseline,
+        [each.name for each in listed],
+    )
+
+
+def files_read(arguments: argparse.Namespace) -> list[Path]:
+    """Even if the command line is wrong, since a report is written then too."""
+    every, more = [arguments], list[Path]()
+    with contextlib.suppress(UsageError):
+        if not arguments.paths:
+            files = project_files(Path.cwd())
+            more += (each.path for each in files)
+            listed = listed_releases(arguments, files)
+            every += (each.flags for each in listed)
+            more += (variant.file for each in listed for variant in each.variants)
+    for flags in every:
+        values = [part for each in flags.values for part in (each, *each.split(","))]
+        archives = [os.path.expanduser(each.partition("=")[2]) for each in flags.image]  # noqa: PTH111
+        given = (*flags.paths, *flags.apply, *getattr(flags, "with"), *values, *archives)
+        more += map(Path, filter(None, (*given, flags.baseline, flags.write_baseline)))
+    return more

@@ -1,0 +1,78 @@
+"""`kindpull init`."""
+
+import argparse
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kindpull._check.discovery import FoundRelease, discover
+from kindpull._host.errors import UsageError
+from kindpull._host.project_files import OWN_FILE, project_files
+from kindpull._host.settings import Settings
+from kindpull._report.cleaning import one_line
+
+_LONGEST_NAME = 50
+_HEADER = """\
+# `kindpull check` checks each release here. Any of its flags can be set for one, or here for all.
+
+# Without this, every image is taken to be private.
+# private = ["registry.example.com/*"]
+
+# Also check the workloads that the values switch off.
+# explore = true
+"""
+
+
+def init(_: argparse.Namespace, settings: Settings) -> None:
+    file = Path(OWN_FILE)
+    listing = (each.path for each in project_files(Path.cwd()) if each.table.get("release"))
+    for path in [file] if os.path.lexists(file) else (p for p in listing if p.parent == Path.cwd()):
+        raise UsageError(f"{path} is there already.", "Edit it, or move it away first.")
+    found = discover(settings)
+    if not found.releases:
+        raise UsageError(
+            "There is no chart, kustomization or workload beneath this folder.",
+            "Run this at the repository's root.",
+        )
+    named = sorted(zip(_names(found.releases), found.releases, strict=True), key=lambda p: p[0])
+    left_out = [one_line(ascii(each)[1:-1]) for each in found.left_out]
+    blocks = [_HEADER, *("\n".join(_lines(*pair)) + "\n" for pair in named)]
+    blocks += ["".join(f"# Left out: {each}.\n" for each in left_out)] if left_out else []
+    with file.open("x", encoding="utf-8", errors="replace") as written:
+        written.write("\n".join(blocks))
+    print(f"Wrote {file} with {len(named)} release{'s' * (len(named) > 1)}.")
+    print(*(f"Left out: {each}.\n" for each in left_out), sep="", end="")
+    print("Name your private registry in it, then run `kindpull check --predict`.")
+
+
+def _lines(name: str, release: FoundRelease) -> Iterator[str]:
+    def listed(paths: Sequence[Path]) -> str:
+        return json.dumps([each.as_posix() for each in paths], ensure_ascii=False)
+
+    yield from ("[[release]]", f'name = "{name}"')
+    if _as_name([release.helm_name or name]) != name:
+        yield f'release = "{_as_name([release.helm_name])}"'
+    yield f"paths = {listed(release.paths)}"
+    if release.values:
+        yield f"values = {listed(release.values)}"
+
+
+def _names(releases: Sequence[FoundRelease]) -> list[str]:
+    """Each has as many of its last words as it takes to tell it from the others."""
+    lengths = [1] * len(releases)
+    for _ in range(max(len(each.words) for each in releases) + 1):
+        names = [_as_name(each.words[-n:]) for each, n in zip(releases, lengths, strict=True)]
+        lengths = [n + (names.count(name) > 1) for n, name in zip(lengths, names, strict=True)]
+    seen: Counter[str] = Counter()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        names[place] += f".{seen[name]}" * (seen[name] > 1)
+    return names
+
+
+def _as_name(words: Sequence[str]) -> str:
+    plain = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower())
+    return plain[-_LONGEST_NAME:].strip("-") or "root"

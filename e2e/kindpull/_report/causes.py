@@ -1,0 +1,68 @@
+"""Findings that share a cause and a fix, as one thing to read."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from kindpull._report import digest
+from kindpull._report.cleaning import one_line
+from kindpull._report.digest import Entry
+from kindpull._report.model import Report
+
+
+@dataclass(frozen=True)
+class SharedCause:
+    entries: Sequence[Entry]
+
+    @property
+    def first(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def is_single(self) -> bool:
+        return len(self.entries) == 1
+
+    @property
+    def title(self) -> str:
+        noun = "workloads" if self.first.label == "DENIED" else "objects"
+        return self.first.title if self.is_single else f"{len(self.entries)} {noun}"
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        return self.first.details if self.is_single else self.first.details[-1:]
+
+    @property
+    def heading(self) -> str:
+        return "  ".join(map(one_line, (self.first.label, self.title, *self.details)))
+
+    @property
+    def body(self) -> str:
+        if self.is_single or not (found := self.first.finding):
+            return self.first.body
+        lines = (
+            found.cause or found.message,
+            *(f"  {member(each)}" for each in self.entries),
+            found.fix and f"Fix: {found.fix}",
+            found.reason and f"Reason: {found.reason}",
+        )
+        return "\n".join(filter(None, lines))
+
+
+def member(entry: Entry) -> str:
+    return "  ".join(map(one_line, (entry.title, *entry.details[:-1], *entry.denied_images)))
+
+
+def shared_causes(report: Report) -> list[SharedCause]:
+    found: dict[Hashable, list[Entry]] = {}
+    for number, entry in enumerate(digest.entries(report)):
+        key: Hashable = number
+        if each := entry.finding:
+            key = (
+                entry.label,
+                each.code,
+                each.cause or each.message,
+                each.fix,
+                each.chart,
+                each.reason,
+            )
+        found.setdefault(key, []).append(entry)
+    return list(map(SharedCause, found.values()))
