@@ -42,6 +42,13 @@ class Checked:
         """Each finding's object and code, for all sources that begin like this."""
         return {(label(f), f["code"]) for f in self.findings if f["source"].startswith(source)}
 
+    def by_release(self):
+        """Each finding that counts, as its release, object and code."""
+        return {(f["release"], label(f), f["code"]) for f in self.findings if not f["ignored"]}
+
+    def verdicts(self):
+        return {each["name"]: each["verdict"] for each in self.report["releases"]}
+
     def finding(self, name, code):
         return next(f for f in self.findings if (label(f), f["code"]) == (name, code))
 
@@ -56,7 +63,7 @@ class Checked:
         own = tuple(topic.value for topic in NOTES_OF_ONE_EXECUTOR)
         notes = [note for note in report["notes"] if not note.startswith(own)]
         shared = {key: report[key] for key in ("verdict", "error", "workloads", "findings")}
-        return shared | {"code": self.code, "notes": notes}
+        return shared | {"code": self.code, "notes": notes, "releases": self.verdicts()}
 
 
 def disagreement(observed, predicted):

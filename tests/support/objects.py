@@ -2,6 +2,8 @@
 
 import json
 
+import yaml
+
 DOCKER_CONFIG_JSON = "kubernetes.io/dockerconfigjson"
 IMAGE = "r.example/app:1"
 
@@ -80,6 +82,24 @@ def definition(kind, properties, group="example.com", scope="Namespaced", **spec
 def stream(*objects):
     """As YAML documents, which no `}}` keeps from being a template too."""
     return "".join(f"---\n{json.dumps(each, indent=1)}\n" for each in objects)
+
+
+def template(name, *images, when=None, **spec):
+    """A Deployment of a chart. With `keyed`, it takes its secrets from the usual key."""
+    is_keyed = spec.pop("keyed", False)
+    text = f"---\n{yaml.safe_dump(deployment(name, *images, **spec))}"
+    if is_keyed:
+        text = text.replace("Secrets: []", "Secrets: {{ toJson .Values.imagePullSecrets }}")
+    return f"{{{{- if {when} }}}}\n{text}{{{{- end }}}}\n" if when else text
+
+
+def project(*releases, **shared):
+    """The text of a kindpull.toml."""
+
+    def lines(table):
+        return "".join(f"{k.replace('_', '-')} = {json.dumps(v)}\n" for k, v in table.items())
+
+    return lines(shared) + "".join(f"\n[[release]]\n{lines(each)}" for each in releases)
 
 
 def write_files(folder, files):

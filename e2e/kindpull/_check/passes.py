@@ -74,7 +74,7 @@ class Passes:
         failures = {
             id(off): self._switch_on(options, board, off)
             for board in boards
-            for off in board.off
+            for off in sorted(board.off, key=lambda each: len(each.keys))  # an outer switch first
             if options.explore and off.keys and not self._was_on(off)
         }
         left = [off for board in boards for off in board.off if not self._was_on(off)]

@@ -1,6 +1,5 @@
 """Which objects of a release deploy something that can be checked here."""
 
-import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,11 +45,13 @@ def follow(
 
 def _leads_back(release: LocalRelease, known: Sequence[Resource], taken: Sequence[Path]) -> bool:
     """As a bootstrap's does, which deploys the folder that holds it."""
-    real = [Path(os.path.realpath(each)) for each in taken]
-    is_given = not any(map(chart_at, release.paths)) and all(
-        Path(os.path.realpath(each)) in real for each in release.paths
+    own, real = release.holder, {each.resolve() for each in taken}
+    paths = [each.resolve() for each in release.paths]
+    is_among_them = own.origin.file is not None and own.origin.file.resolve() in paths
+    is_given = not any(map(chart_at, paths)) and all(
+        each in real or (is_among_them and each.is_file() and real.intersection(each.parents))
+        for each in paths
     )
-    own = release.holder
     return is_given or any((r.ref, r.body) == (own.ref, own.body) for r in known)
 
 

@@ -1,0 +1,149 @@
+"""`--write-baseline`, `--baseline`, and `--ignore` with a namespace."""
+
+import pytest
+import yaml
+
+from support.checking import predict
+from support.objects import deployment, project, stream, write_files
+
+# As users have stored it. Every later release must read this text.
+VERSION_1 = """\
+# Findings that `kindpull check --baseline` accepts. Say why in each `reason`:
+# --write-baseline keeps the reasons, and no comment.
+version: 1
+findings:
+- release: a
+  namespace: default
+  object: Deployment/old
+  code: no-pull-secret
+  reason: 'Wird ersetzt: größer #12'
+- release: b
+  namespace: prod
+  object: Deployment/old
+  code: no-pull-secret
+  reason: ''
+"""
+WRITE, READ = "--write-baseline=known.yaml", "--baseline=known.yaml"
+
+
+@pytest.fixture
+def root(tmp_path):
+    b = {"name": "b", "paths": ["b.yaml"], "namespace": "prod"}
+    files = dict.fromkeys(("a.yaml", "b.yaml"), stream(deployment("old")))
+    releases = project(b, {"name": "a", "paths": ["a.yaml"]})
+    return write_files(tmp_path, {**files, "kindpull.toml": releases, "known.yaml": VERSION_1})
+
+
+def stored(root):
+    findings = yaml.safe_load((root / "known.yaml").read_text())["findings"]
+    return [(each["release"], each["object"]) for each in findings]
+
+
+def test_version_1_is_read_and_written_unchanged(root):
+    checked = predict(READ, cwd=root)
+
+    assert checked.code == 0
+    assert [f["reason"] for f in checked.findings if f["ignored"]] == [
+        "",
+        "Wird ersetzt: größer #12",
+    ]
+    assert predict(WRITE, cwd=root).code == 0
+    assert (root / "known.yaml").read_text() == VERSION_1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_means_the_same(root, encoding):
+    (root / "known.yaml").write_text(VERSION_1, encoding, newline="\r\n")
+
+    assert predict(READ, cwd=root).code == 0
+
+
+@pytest.mark.parametrize(
+    ("now", "new"),
+    [
+        (deployment("new"), ("a", "Deployment/new", "no-pull-secret")),
+        (deployment("old", namespace="prod"), ("a", "Deployment/old", "no-pull-secret")),
+        (deployment("old", secrets=["typo"]), ("a", "Deployment/old", "secret-not-found")),
+    ],
+)
+def test_another_name_namespace_or_code_is_new(root, now, new):
+    (root / "a.yaml").write_text(stream(now))
+
+    checked = predict(READ, cwd=root)
+
+    assert (checked.code, checked.by_release()) == (1, {new})
+
+
+def test_an_entry_that_no_longer_matches_is_reported_and_then_dropped(root):
+    (root / "b.yaml").write_text(stream(deployment("old", secrets=["regcred"])))
+
+    checked = predict(READ, cwd=root)
+
+    assert checked.code == 0
+    assert "b: Deployment/old in prod [no-pull-secret]" in checked.notes
+    assert "0 added, 1 kept, 1 removed" in predict(WRITE, cwd=root).notes
+    assert stored(root) == [("a", "Deployment/old")]
+
+
+def test_the_entries_of_a_release_that_was_not_checked_stay(root):
+    assert "Deployment/old" not in predict(READ, "--release=b", cwd=root).notes
+    predict(WRITE, "--shard=1/2", cwd=root)
+    (root / "a.yaml").write_text("kind: [")
+
+    assert predict(WRITE, cwd=root, may_stop=True).code == 2
+    assert (root / "known.yaml").read_text() == VERSION_1
+
+
+def test_the_file_may_name_a_baseline_that_is_yet_to_be_written(root):
+    (root / "known.yaml").unlink()
+    (root / "kindpull.toml").write_text(
+        project({"name": "a", "paths": ["a.yaml"]}, baseline="known.yaml")
+    )
+
+    assert predict(cwd=root, may_stop=True).code == 2
+    assert (predict(WRITE, cwd=root).code, predict(cwd=root).code) == (0, 0)
+
+
+def test_a_random_name_is_the_same_finding_tomorrow(tmp_path):
+    file = tmp_path / "known.yaml"
+    predict("test-pod", f"--write-baseline={file}")
+
+    checked = predict("test-pod", f"--baseline={file}")
+
+    assert checked.code == 0
+    assert any(each["ignored"] for each in checked.findings)
+
+
+@pytest.mark.parametrize("flag", [READ, WRITE])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (VERSION_1.replace("version: 1", "version: 2"), "newer kindpull"),
+        (VERSION_1.replace("reason:", "reson:"), "Did you mean reason?"),
+        (VERSION_1.replace("no-pull-secret", "no-pull-secrets"), "Did you mean no-pull-secret?"),
+        (VERSION_1.replace("  object: Deployment/old\n", ""), "no text for object"),
+        (stream(deployment("mine")), "is not a baseline"),
+    ],
+)
+def test_what_is_no_baseline_is_refused_and_left_alone(root, flag, text, said):
+    (root / "known.yaml").write_text(text)
+
+    checked = predict(flag, cwd=root, may_stop=True)
+
+    assert (checked.code, said in checked.report["error"]) == (2, True)
+    assert (root / "known.yaml").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("target", "left"),
+    [
+        ("prod/Deployment/old", {"a"}),
+        ("*/Deployment/old", set()),
+        ("Deployment/old", set()),
+        ("other/Deployment/old", {"a", "b"}),
+    ],
+)
+def test_ignore_takes_a_namespace(root, target, left):
+    checked = predict(f"--ignore=no-pull-secret:{target}", cwd=root)
+
+    assert {release for release, _, _ in checked.by_release()} == left

@@ -1,0 +1,140 @@
+"""Flux's and Argo CD's objects are followed into the repository, with their values."""
+
+import subprocess
+
+import pytest
+
+from support.checking import predict
+from support.objects import deployment, resource, secret, stream, template, write_chart, write_files
+
+URL = "https://git.example/acme/platform.git"
+MINE = {"imagePullSecrets": [{"name": "mine"}]}
+AS_TEXT = "imagePullSecrets: [{name: mine}]"
+FROM_GIT = {"sourceRef": {"kind": "GitRepository", "name": "platform"}}
+
+
+def helm_release(name="shop", chart=None, **spec):
+    spec = {"chart": {"spec": {"chart": "./charts/shop", **FROM_GIT, **(chart or {})}}, **spec}
+    return resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, "shop", spec=spec)
+
+
+def kustomization(name, path, **spec):
+    spec = {"path": path, **FROM_GIT, **spec}
+    return resource("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, "flux", spec=spec)
+
+
+def application(sources=None, **source):
+    given = {"repoURL": URL, "path": "charts/shop", **source}
+    spec = {"sources": [given, *sources]} if sources else {"source": given}
+    spec["destination"] = {"namespace": "shop"}
+    return resource("argoproj.io/v1alpha1", "Application", "shop", "argocd", spec=spec)
+
+
+@pytest.fixture
+def root(tmp_path):
+    files = {"templates/api.yaml": template("{{ .Release.Name }}", keyed=True), "p.yaml": AS_TEXT}
+    write_chart(tmp_path / "charts/shop", files, "imagePullSecrets: []")
+    for command in (["init", "--quiet"], ["remote", "add", "origin", URL]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True)
+    return write_files(tmp_path, {"envs/prod.yaml": AS_TEXT})
+
+
+@pytest.fixture
+def check(root):
+    def checked(*objects):
+        return predict("cluster", cwd=write_files(root, {"cluster/all.yaml": stream(*objects)}))
+
+    return checked
+
+
+@pytest.mark.parametrize("holder", [helm_release(), application()])
+def test_values_that_name_no_secret_are_not_mended(check, holder):
+    checked = check(holder)
+
+    assert checked.by_release() == {("release/shop", "Deployment/shop", "no-pull-secret")}
+    assert checked.workloads["Deployment/shop"]["namespace"] == "shop"
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [helm_release(values=MINE)],
+        [helm_release(chart={"valuesFiles": ["./envs/prod.yaml"]})],
+        [
+            helm_release(valuesFrom=[{"kind": "ConfigMap", "name": "v"}]),
+            resource("v1", "ConfigMap", "v", "shop", data={"values.yaml": AS_TEXT}),
+        ],
+        [
+            helm_release(
+                valuesFrom=[
+                    {"kind": "Secret", "name": "absent", "optional": True},
+                    {
+                        "kind": "Secret",
+                        "name": "v",
+                        "valuesKey": "k",
+                        "targetPath": "imagePullSecrets[0].name",
+                    },
+                ]
+            ),
+            resource("v1", "Secret", "v", "shop", stringData={"k": "mine"}),
+        ],
+        [application(helm={"valuesObject": MINE, "values": "imagePullSecrets: []"})],
+        [application(helm={"values": AS_TEXT})],
+        [application(helm={"valueFiles": ["p.yaml"]})],
+        [application(helm={"valueFiles": ["/envs/prod.yaml"]})],
+        [application(helm={"parameters": [{"name": "imagePullSecrets[0].name", "value": "a"}]})],
+        [application([{"repoURL": URL, "ref": "v"}], helm={"valueFiles": ["$v/envs/prod.yaml"]})],
+    ],
+)
+def test_each_way_to_give_values_is_read(check, objects):
+    checked = check(*objects)
+
+    assert (checked.code, checked.workloads["Deployment/shop"]["status"]) == (0, "ok")
+
+
+def test_the_release_has_the_name_that_its_controller_gives_it(check):
+    checked = check(helm_release(targetNamespace="web"), helm_release("b", releaseName="own"))
+
+    assert {(w["namespace"], w["name"]) for w in checked.report["workloads"]} == {
+        ("web", "web-shop"),
+        ("shop", "own"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("holder", "said"),
+    [
+        (helm_release(values=MINE, postRenderers=[{"kustomize": {}}]), "postRenderers"),
+        (helm_release(valuesFrom=[{"kind": "ConfigMap", "name": "v"}]), "not in the input"),
+        (helm_release(chart={"sourceRef": {"kind": "HelmRepository", "name": "a"}}), ""),
+        (kustomization("apps", "./envs", postBuild={"substitute": {"a": "b"}}), "postBuild"),
+        (application(repoURL="https://git.example/other/charts.git"), ""),
+        (application(plugin={"name": "own"}), "plugin"),
+        (application(helm={"valueFiles": ["../../../outside.yaml"]}), "outside the repository"),
+    ],
+)
+def test_what_would_not_be_rendered_as_its_controller_does_stays_unchecked(check, holder, said):
+    checked = check(holder)
+
+    (finding,) = checked.findings
+    assert (checked.code, finding["code"], checked.workloads) == (4, "image-not-checked", {})
+    assert said in finding["message"]
+
+
+def test_a_kustomization_sees_only_what_it_depends_on(check, root):
+    app = stream(deployment("app", secrets=["shared"]))
+    write_files(root, {"infra/a.yaml": stream(secret("shared")), "apps/a.yaml": app})
+
+    checked = check(
+        kustomization("patient", "./apps", dependsOn=[{"name": "infra"}]),
+        kustomization("infra", "./infra"),
+        kustomization("hasty", "./apps"),
+    )
+
+    assert checked.by_release() == {("release/hasty", "Deployment/app", "secret-not-found")}
+
+
+def test_a_bootstrap_that_deploys_itself_ends(check):
+    checked = check(kustomization("flux", "./cluster"), helm_release(values=MINE))
+
+    assert (checked.code, list(checked.verdicts())) == (0, ["release", "release/shop"])
