@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
-from tests.support.objects import write_chart
+from tests.support.objects import project, template, write_chart
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
@@ -45,6 +45,8 @@ ROWS = [
     ("observing 300 workloads / predicting them", "observe 300", "predict 300"),
     ("predicting 3,000 / 300", "predict 3000", "predict 300"),
     ("predicting a chart, beyond `helm template` / the limit", "predict over helm", "limit s"),
+    ("20 commands / 20 releases in one, on a kept cluster", "20 commands", "20 releases"),
+    ("20 releases / 2", "20 releases", "2 releases"),
     ("peak memory of a full run in MB / the limit", "full run MB", "limit MB"),
     ("`kindpull --help` / importing the libraries", "help", "libraries"),
     ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
@@ -174,6 +176,25 @@ def predict(settings):
         return found | {"predict over helm": predicted(chart, key) - helm, "limit s": 1}
 
 
+def repository(_):
+    """Each release is a chart of two workloads, with images of its own."""
+    with running_cluster(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        names = [f"app{n}" for n in range(20)]
+        for name in names:
+            files = {
+                f"templates/{w}.yaml": template(w, f"r.example/{name}/{w}:1", keyed=True)
+                for w in ("api", "worker")
+            }
+            write_chart(Path(name), files, "imagePullSecrets: []")
+        timed(*KINDPULL, "check", names[0])  # whatever only a first check costs
+        found = {"20 commands": sum(timed(*KINDPULL, "check", name)[0] for name in names)}
+        for count in (20, 2):
+            listed = project(*({"name": name, "paths": [name]} for name in names[:count]))
+            Path("kindpull.toml").write_text(listed)
+            found[f"{count} releases"] = timed(*KINDPULL, "check")[0]
+        return found
+
+
 def await_quiet(cluster):
     def attempt():
         if any(pod["metadata"]["namespace"] != "kube-system" for pod in cluster.watch.pods()):
@@ -202,7 +223,8 @@ def imports(_):
 
 
 def main():
-    measures = {each.__name__: each for each in (imports, start_up, check, predict, matrix, memory)}
+    every = (imports, start_up, check, predict, repository, matrix, memory)
+    measures = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))
     parser.add_argument("--runs", type=int, default=3)

@@ -13,6 +13,10 @@ ROOT = Path(__file__).parents[2]
 WORKFLOWS = {path.name: path.read_text() for path in (ROOT / ".github/workflows").iterdir()}
 EXAMPLES = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
 [GITHUB_EXAMPLE] = [example for example in EXAMPLES if "runs-on" in example]
+[REPOSITORY_EXAMPLE] = re.findall(
+    r"(?s)   ```yaml\n(.*?)   ```", (ROOT / "docs/repository.md").read_text()
+)
+WORKFLOWS |= {"ci.md": GITHUB_EXAMPLE, "repository.md": REPOSITORY_EXAMPLE}
 
 
 def actionlint(workflow):
@@ -20,9 +24,9 @@ def actionlint(workflow):
     return run([binary, "-"], stdin=workflow, timeout=60)
 
 
-@pytest.mark.parametrize("name", [*sorted(WORKFLOWS), "docs"])
+@pytest.mark.parametrize("name", sorted(WORKFLOWS))
 def test_actionlint_finds_nothing(name):
-    assert actionlint(WORKFLOWS.get(name, GITHUB_EXAMPLE)) == ""
+    assert actionlint(WORKFLOWS[name]) == ""
 
 
 def test_actionlint_would_find_a_misspelt_matrix_key():
