@@ -66,7 +66,19 @@ def test_a_denial_elsewhere_does_not_mention_the_flag():
     assert "--node-credentials" not in predict("-", stdin=stream(pod("app"))).output
 
 
-@pytest.mark.parametrize("pattern", ["https://gcr.io", "gcr.io/team/*", "gcr.io/app:1", "", "a b"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "https://gcr.io",
+        "gcr.io/team/*",
+        "gcr.io/app:1",
+        "",
+        "a b",
+        "[abc]",
+        "[:::]",
+        "me:pw@gcr.io",
+    ],
+)
 def test_a_pattern_that_the_kubelet_would_never_match_is_refused(pattern):
     flag = f"--node-credentials={pattern}"
 

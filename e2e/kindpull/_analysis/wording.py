@@ -13,7 +13,7 @@ _OBSTACLES = {
     Obstacle.ABSENT_ACCOUNT: "its ServiceAccount is absent",
     Obstacle.UNLISTED_SECRET: "its ServiceAccount does not allow its secrets",
     Obstacle.POD_REFUSED: "its pod was not admitted: {detail}",
-    Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod brings the image",
+    Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod is sure to bring the image",
     Obstacle.CONTROLLER_DECIDES: "it is denied as written, and may get secrets from elsewhere",
     Obstacle.CUT_SHORT: "the check ended first",
 }

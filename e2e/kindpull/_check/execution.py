@@ -32,11 +32,17 @@ def execute_plan(plan: Plan, executor: Executor, *, live: bool) -> Iterator[Outc
 
 
 def _with_probes_merged(plan: Plan, *, live: bool) -> Plan:
-    """Many pods are as quick to probe as one, so probes wait until a verdict could change."""
+    """Many pods are as quick to probe as one, so probes wait until a verdict could change.
+
+    Under `Never` any later pull could change it.
+    """
     waiting: list[tuple[PodTemplate, Phase]] = []
     for item in plan:
         if isinstance(item, Probe):
             waiting += item.pods
+            if any(c.pull_policy == "Never" for each, _ in item.pods for c in each.containers):
+                yield Probe(waiting)
+                waiting = []
             continue
         if waiting and isinstance(item, Step) and (live or _can_change_a_verdict(item)):
             yield Probe(waiting)

@@ -104,7 +104,7 @@ def _private(glob: str) -> str:
     """One that can match nothing would make every image public."""
     if not re.fullmatch(r"[\w.:/@*?!\[\]-]+", glob) or "://" in glob:
         raise UsageError(
-            f"--private: {glob.rpartition('@')[2]!r} can match no image.",
+            f"--private: {re.sub('(?s).*@', '...@', glob)!r} can match no image.",
             "Give a registry or a glob, such as registry.example.com/*, once for each.",
         )
     return glob

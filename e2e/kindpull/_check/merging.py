@@ -18,7 +18,7 @@ from kindpull._report.model import (
     worst,
 )
 
-_OF_NO_ONE_RELEASE = (Topic.KEYS_SET, Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
+_OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
 
 
 @dataclass
@@ -80,10 +80,7 @@ def fill(
         release.fill(report)
         prefix = f"{release.name}: " * by_release
         for each in release.passes:
-            notes += (
-                replace(n, subject=prefix * (n.topic not in _OF_NO_ONE_RELEASE) + n.subject)
-                for n in each.notes
-            )
+            notes += (_of_release(n, prefix) if by_release else n for n in each.notes)
             images += (replace(i, places=tuple(prefix + p for p in i.places)) for i in each.images)
             flags |= {
                 note: is_used or flags.get(note, False) for note, is_used in each.flags.items()
@@ -92,6 +89,12 @@ def fill(
         notes += (note for note, is_used in flags.items() if not is_used)
     report.images, report.notes = _each_once(images), paragraphs(notes)
     report.releases = [each.result() for each in releases] if by_release else []
+
+
+def _of_release(note: Note, prefix: str) -> Note:
+    if note.topic in _OF_NO_ONE_RELEASE:
+        return note
+    return Note(note.topic, prefix + note.subject, "these releases")
 
 
 def _each_once(images: Iterable[ImageResult]) -> list[ImageResult]:

@@ -16,7 +16,10 @@ from kindpull._objects.pods import (
     lists_secrets_properly,
 )
 from kindpull._objects.resources import is_dns_label
+from kindpull._objects.trees import mapping
 from kindpull._report.model import Status
+
+_OF_EVERY_INSTALL = ("", "pre-install", "post-install", "PreSync", "Sync", "PostSync")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class Pull:
         return str(Reference.parse(self.image))
 
 
+_PodPulls = Mapping[Container, Pull | PullResult]
+
+
 class Kubelet(Protocol):
     def decide(self, pulls: Sequence[Pull], view: PullSecretView) -> Mapping[Pull, PullResult]:
         """On pulls that may all be made at once."""
@@ -67,6 +73,8 @@ class Prober:
         self._kubelet, self._is_public = kubelet, is_public
         self._public: dict[Reference, bool] = {}
         self._known: dict[Pull, PullResult] = {}
+        self._brought: set[str] = set()
+        """The images that a node has been given by a pod that surely runs."""
 
     def forget(self) -> None:
         """Ask again even about a pull whose account and secrets have not changed."""
@@ -90,8 +98,24 @@ class Prober:
         for wave in filter(None, _waves(due)):
             self._known |= self._kubelet.decide(wave, view)
         for (template, phase), own in zip(pods, wanted, strict=True):
-            results = {c: self._known[p] if isinstance(p, Pull) else p for c, p in own.items()}
+            self._brought.update(self._brings(own) if _surely_runs(template, phase) else ())
+        for (template, phase), own in zip(pods, wanted, strict=True):
+            results = {
+                c: self._result(p, own) if isinstance(p, Pull) else p for c, p in own.items()
+            }
             yield PodResult(template, phase, results, may_create(template))
+
+    def _brings(self, pod: _PodPulls) -> set[str]:
+        pulls = (p for p in pod.values() if isinstance(p, Pull) and p.policy != "Never")
+        return {each.full_name for each in pulls if self._known[each].status is Status.OK}
+
+    def _result(self, pull: Pull, pod: _PodPulls) -> PullResult:
+        """Every probe really pulls, even that of a pod which may never run."""
+        result = self._known[pull]
+        is_in_doubt = pull.policy == "Never" and pull.full_name not in self._brought
+        if is_in_doubt and result.status is Status.OK and pull.full_name not in self._brings(pod):
+            return PullResult(Status.NOT_TESTED, result.diagnosis, Obstacle.NEVER_PULLED)
+        return result
 
     def _pull(
         self, template: PodTemplate, container: Container, view: PullSecretView, by_metadata: bool
@@ -109,6 +133,13 @@ class Prober:
         )
         metadata = repr(template.body.get("metadata")) if by_metadata else ""
         return Pull(identity, image, policy, public, expected, metadata, template, container.name)
+
+
+def _surely_runs(template: PodTemplate, phase: Phase) -> bool:
+    """In every install, and at once."""
+    spec = mapping(template.owner.body, "spec")
+    is_idle = template.owner.is_a("CronJob") or spec.get("replicas") == 0 or spec.get("suspend")
+    return not is_idle and phase.hook in _OF_EVERY_INSTALL
 
 
 def _obstacle(template: PodTemplate, container: Container) -> Obstacle | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from ipaddress import IPv6Address
 
 from kindpull._host.errors import UsageError
 from kindpull._objects.credentials import Credentials
@@ -31,13 +32,21 @@ class NodeCredentials:
 
 def parse_match_image(pattern: str, origin: str) -> str:
     """The kubelet would take some of what this refuses, and then match nothing with it."""
-    if not _PATTERN.fullmatch(pattern):
+    if not (_PATTERN.fullmatch(pattern) and _has_a_valid_address(pattern)):
         raise UsageError(
-            f"{origin}: {pattern.rpartition('@')[2]!r} is no pattern for matchImages.",
+            f"{origin}: {re.sub('(?s).*@', '...@', pattern)!r} is no pattern for matchImages.",
             "Give HOST[:PORT][/PREFIX], such as *.dkr.ecr.*.amazonaws.com or gcr.io/project/. "
-            "A * stands within one label of the host, and there is no scheme or tag.",
+            "A * stands within one label of the host. There is no scheme, login, tag or digest.",
         )
     return pattern
+
+
+def _has_a_valid_address(pattern: str) -> bool:
+    """The kubelet will not start with brackets around anything but an IPv6 address."""
+    try:
+        return not pattern.startswith("[") or bool(IPv6Address(pattern[1:].partition("]")[0]))
+    except ValueError:
+        return False
 
 
 def matches_images(patterns: Sequence[str], image: str) -> bool:

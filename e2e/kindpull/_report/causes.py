@@ -40,9 +40,10 @@ class SharedCause:
             return self.first.body
         lines = (
             found.cause or found.message,
-            *(f"  {member(each)}" for each in self.entries),
             found.fix and f"Fix: {found.fix}",
             found.reason and f"Reason: {found.reason}",
+            "Found in:",
+            *(f"  {member(each)}" for each in self.entries),
         )
         return "\n".join(filter(None, lines))
 

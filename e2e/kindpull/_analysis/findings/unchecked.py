@@ -13,7 +13,8 @@ from kindpull._objects.resources import Resource
 
 _RUN_IT = (
     "Have a pod with it judged: pass --image for what creates that pod and --apply what triggers "
-    "it, or add a manifest of such a pod. If it needs no secret, pass --public for it."
+    "it, or add a manifest of such a pod. If it needs no secret, "
+    "pass --public or --node-credentials."
 )
 _REMEDIES = {
     Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
