@@ -1,8 +1,8 @@
 """The baseline file: findings that are accepted for now, each with room for a reason."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -40,8 +40,30 @@ class BaselineKey:
         return f"{self.release}: {self.object}{where} [{self.code}]"
 
 
-Baseline = Mapping[BaselineKey, str]
-"""With the reason for each."""
+@dataclass(frozen=True)
+class BaselineEntry:
+    reason: str = ""
+    images: frozenset[str] = frozenset()
+    """The repositories that it was written for. With none it accepts any."""
+    variant: str = ""
+    """With one, it does not accept the finding under the release's own values."""
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        return cls(finding.reason or "", frozenset(finding.images), finding.variant)
+
+    def accepts(self, finding: Finding) -> bool:
+        is_listed = not self.images or self.images.issuperset(finding.images)
+        return is_listed and bool(finding.variant or not self.variant)
+
+    def __or__(self, other: "BaselineEntry") -> "BaselineEntry":
+        reasons = dict.fromkeys(filter(None, (self.reason, other.reason)))
+        return BaselineEntry(
+            "\n".join(reasons), self.images | other.images, other.variant and self.variant
+        )
+
+
+Baseline = Mapping[BaselineKey, BaselineEntry]
 
 _FIELDS = [each.name for each in fields(BaselineKey)]
 
@@ -49,7 +71,7 @@ _FIELDS = [each.name for each in fields(BaselineKey)]
 def read_baseline(path: Path) -> Baseline:
     if not os.access(path, os.F_OK):
         raise UsageError(f"There is no baseline {path}.", f"--write-baseline {path} makes one.")
-    documents = parse(read_text(path), str(path))
+    documents = parse(read_text(path), str(path), unique_keys=True)
     if not documents:
         return {}
     stored = mapping(documents[0].data)
@@ -62,30 +84,39 @@ def read_baseline(path: Path) -> Baseline:
             f"{path} is not a baseline.",
             f"One holds `version: {VERSION}` and a list of `findings`.",
         )
-    baseline: dict[BaselineKey, str] = {}
-    for number, entry in enumerate(entries, 1):
-        key, reason = _entry(entry, f"Finding {number} of {path}")
-        reasons = dict.fromkeys(filter(None, (baseline.get(key), reason)))  # a merge may repeat one
-        baseline[key] = "\n".join(reasons)
+    numbered = enumerate(entries, 1)
+    return joined(_entry(each, f"Finding {number} of {path}") for number, each in numbered)
+
+
+def joined(entries: Iterable[tuple[BaselineKey, BaselineEntry]]) -> Baseline:
+    baseline: dict[BaselineKey, BaselineEntry] = {}
+    for key, entry in entries:
+        baseline[key] = baseline.get(key, entry) | entry
     return baseline
 
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
-    entries = [
-        dict(zip(_FIELDS, astuple(key), strict=True)) | {"reason": reason}
-        for key, reason in sorted(baseline.items())
-    ]
+    entries = []
+    for key in sorted(baseline):
+        entry = baseline[key]
+        limits = {"variant": entry.variant, "images": sorted(entry.images)}
+        entries.append(
+            asdict(key) | {k: v for k, v in limits.items() if v} | {"reason": entry.reason}
+        )
     document = {"version": VERSION, "findings": entries}
     written = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=100)
     write_atomically(Path(os.path.realpath(path)), _HEADER + written)
 
 
-def _entry(written: object, where: str) -> tuple[BaselineKey, str]:
-    entry = mapping(written)
-    refuse_unknown(entry, [*_FIELDS, "reason"], where, "field")
-    entry = {"reason": ""} | {key: "" if value is None else value for key, value in entry.items()}
-    for name in (*_FIELDS, "reason"):
+def _entry(written: object, where: str) -> tuple[BaselineKey, BaselineEntry]:
+    given = {key: "" if value is None else value for key, value in mapping(written).items()}
+    refuse_unknown(given, [*_FIELDS, "variant", "images", "reason"], where, "field")
+    entry, images = {"reason": "", "variant": ""} | given, given.get("images") or []
+    for name in (*_FIELDS, "reason", "variant"):
         if not isinstance(entry.get(name), str):
             raise UsageError(f"{where} has no text for {name}.", "Give it, in quotes if need be.")
+    if not (isinstance(images, list) and all(isinstance(each, str) for each in images)):
+        raise UsageError(f"{where} has images that are not a list of names.")
     refuse_unknown([entry["code"]], list(Code), where, "code")
-    return BaselineKey(*(entry[name] for name in _FIELDS)), entry["reason"]
+    key = BaselineKey(*(entry[name] for name in _FIELDS))
+    return key, BaselineEntry(entry["reason"], frozenset(images), entry["variant"])

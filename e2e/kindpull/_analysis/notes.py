@@ -24,7 +24,7 @@ class Topic(Enum):
     AS_WRITTEN = "Pod specs that were probed as they are written. Their controller may add to them"
     ALSO_PASSED = "Given to a program too, and judged only in the pods that are listed here"
     NOT_GIVEN = "Named and not given, so any pod that these would bring is not checked"
-    SWITCHED_OFF = "Not checked, because these values switch them off"
+    SWITCHED_OFF = "Not checked, because they are switched off"
     SWITCHED_ON = "Switched on, and checked"
     ONLY_VARIANTS = "Checked only with their variants, because they do not render without one"
     NOT_PREDICTED = "Not run, because this is a prediction"

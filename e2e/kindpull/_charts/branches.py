@@ -110,6 +110,7 @@ class _Walk:
                 continue
             elif isinstance(node, Action):
                 self._print(self._pipeline(node.pipeline, frame, dot, node), frame)
+                self._note_sites(node, frame)
             else:
                 self._block(node, frame, dot)
 
@@ -138,9 +139,9 @@ class _Walk:
         frame.variables = frame.variables.parents
         self._conditions.pop()
 
-    def _note_sites(self, text: Text, frame: _Frame) -> None:
+    def _note_sites(self, node: Text | Action, frame: _Frame) -> None:
         for offset, kind in self._sites.kinds_in(frame.file).items():
-            if offset in text.span:
+            if offset in node.span:
                 calls = (*(at for _, at in self._calls), offset)
                 entries = tuple(key for key, _, _ in self._rounds)
                 unskipped = (each for _, _, own in self._rounds for each in own)
@@ -223,4 +224,4 @@ def _operand(written: str, frame: _Frame, dot: Term) -> Term:
 
 
 def _steps(fields: str) -> list[str]:
-    return [step for step in fields.split(".") if step]
+    return [step for step in fields.split(".") if step not in ("", "AsMap")]

@@ -13,7 +13,7 @@ from typing import Any
 from kindpull._charts.branches import Branch, branches
 from kindpull._charts.chart import Chart
 from kindpull._charts.terms import Read
-from kindpull._charts.workload_sites import Sites
+from kindpull._charts.workload_sites import UNREADABLE, Sites
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import KeyPath, Tree, dig, format_key, last_key, merged, with_value
 
@@ -36,13 +36,18 @@ class SwitchedOff:
         return self.chart.templates[self.branch.template].count("\n", 0, self.branch.calls[0]) + 1
 
     @property
+    def is_unreadable(self) -> bool:
+        return self.branch.kind == UNREADABLE
+
+    @property
     def keys(self) -> list[str]:
         """Those that the conditions in its way read."""
         return list(dict.fromkeys(format_key(path) for path, _ in _in_the_way(self.branch)))
 
     def __str__(self) -> str:
         behind = f", behind {', '.join(self.keys)}" if self.keys else ""
-        return f"{self.branch.template}:{self.line}: {self.branch.kind or 'a workload'}{behind}"
+        what = "perhaps a workload" if self.is_unreadable else self.branch.kind or "a workload"
+        return f"{self.branch.template}:{self.line}: {what}{behind}"
 
 
 def describe_switches(switches: Switches) -> str:
@@ -66,8 +71,12 @@ class Switchboard:
             for each in self._branches(template, {}):
                 alike.setdefault((template, each.kind), []).append(each)
         for place, group in alike.items():
-            off = _unrendered(group, self.counts[place])
-            self.on += (each for each in group if each not in off)
+            if place[1] == UNREADABLE:  # with no switch, it is a place for the user's own objects
+                self.on += (each for each in group if each.is_taken is not False)
+                off = [b for b in group if b.is_taken is False and any(self.ways_to(b))]
+            else:
+                off = _unrendered(group, self.counts[place])
+                self.on += (each for each in group if each not in off)
             self.off += (SwitchedOff(chart, each) for each in off)
 
     def ways_to(self, wanted: Branch) -> Iterator[Switches]:

@@ -1,6 +1,7 @@
 """The places in a chart's text where a workload is written, whether or not it is rendered."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 
@@ -10,12 +11,16 @@ from kindpull._objects.known_kinds import known_kinds
 from kindpull._objects.pods import TEMPLATE_PATHS
 from kindpull._objects.resources import is_built_in
 
+UNREADABLE = "?"
+"""The kind of a document that a template puts together, so that only a rendering shows it."""
+
 _KIND = re.compile(r"^kind: *[\"']?(\w*)", re.MULTILINE)
 _ITEM = re.compile(rf"^ {{0,4}}(?:- )?kind: *[\"']?({'|'.join(TEMPLATE_PATHS)})\b", re.MULTILINE)
 _BOUNDARY = re.compile(r"^---|^kind:|\{\{-?\s*define\s", re.MULTILINE)
 _GROUP = re.compile(r"^apiVersion:.*?([\w.-]+)/v\d", re.MULTILINE)
 _IMAGE = re.compile(r"^\s*(?:- )?(?:containers|image):", re.MULTILINE)
 _CALL = re.compile(r'\b(?:include|template)\s+"([^"]+)"')
+_PUTS_TOGETHER = re.compile(r'\b(?:tpl|toYaml|toJson|Files)\b|\binclude\s+[($.]|"kind"')
 _SETS = re.compile(r"\bset\s+[.$(]")
 _JUMPS = re.compile(r"\{\{-?\s*(?:\$\w+\s*=|continue\b|break\b)")
 
@@ -35,8 +40,7 @@ class Sites:
     def templates(self) -> Iterator[str]:
         """Those that write a workload, or call a helper that does."""
         for file, source in self._sources.items():
-            is_partial = file.rpartition("/")[2].startswith("_") or file.endswith("NOTES.txt")
-            reached = () if is_partial else self._reached_from(file, range(len(source)))
+            reached = () if _is_partial(file) else self._reached_from(file, range(len(source)))
             if any(offset in span for each, span in reached for offset in self.kinds_in(each)):
                 yield file
 
@@ -53,7 +57,26 @@ class Sites:
         if re.search(r"(?m)^kind: *List\b", source):
             return {each.start(1) - 1: each[1] for each in _ITEM.finditer(source)}
         found = _KIND.finditer(source)
-        return {each.start(): each[1] for each in found if self._is_a_workload(file, each)}
+        kinds = {each.start(): each[1] for each in found if self._is_a_workload(file, each)}
+        return kinds | dict.fromkeys(
+            () if _is_partial(file) else self._unreadable(file), UNREADABLE
+        )
+
+    def _unreadable(self, file: str) -> Iterator[int]:
+        source = self._sources[file]
+        starts = [0, *(each.start() for each in re.finditer(r"(?m)^---", source)), len(source)]
+        for start, stop in itertools.pairwise(starts):
+            if not self._reaches(_KIND, file, range(start, stop)):
+                calls = _CALL.finditer(source, start, stop)
+                yield from (each.start() for each in _PUTS_TOGETHER.finditer(source, start, stop))
+                yield from (
+                    each.start()
+                    for each in calls
+                    if self._reaches(_PUTS_TOGETHER, file, range(*each.span()))
+                )
+
+    def _reaches(self, pattern: re.Pattern[str], file: str, span: range) -> bool:
+        return any(pattern.search(self._text(*each)) for each in self._reached_from(file, span))
 
     def _is_a_workload(self, file: str, written: re.Match[str]) -> bool:
         source, kind = written.string, written[1]
@@ -82,3 +105,7 @@ class Sites:
 
     def _text(self, file: str, span: range) -> str:
         return self._sources[file][span.start : span.stop]
+
+
+def _is_partial(file: str) -> bool:
+    return file.rpartition("/")[2].startswith("_") or file.endswith("NOTES.txt")

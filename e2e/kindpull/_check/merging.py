@@ -30,6 +30,8 @@ class ReleaseFindings:
     reproduce: str
     errors: list[str] = field(default_factory=list)
     is_finished: bool = False
+    has_unexplored: bool = False
+    variants: set[str] = field(default_factory=set)
     passes: list[Judged] = field(default_factory=list)
     _seen: set[Hashable] = field(default_factory=set)
 
@@ -48,9 +50,13 @@ class ReleaseFindings:
             replace(
                 judged,
                 workloads=[replace(w, release=self.name, variant=variant) for w in workloads],
-                findings=[replace(f, variant=variant) for f in findings],
+                findings=findings,
             )
         )
+
+    def has_checked(self, variant: str) -> bool:
+        """Or has seen that there is no such variant any more."""
+        return not self.errors and (variant in self.variants or not self.has_unexplored)
 
     def fill(self, report: Report) -> None:
         report.workloads += (w for each in self.passes for w in each.workloads)

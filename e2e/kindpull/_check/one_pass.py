@@ -3,7 +3,8 @@
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.collect import Acceptance
@@ -48,6 +49,9 @@ class Checker:
     follow: Callable[[Sequence[Resource]], Following]
     on_kind: OnKind
     redactor: Redactor
+
+    def of(self, variant: str) -> Self:
+        return replace(self, acceptance=self.acceptance.of(variant))
 
     def check(self, options: Options, cut_short: Callable[[Judged], object]) -> Pass:
         """`cut_short` gets whatever was found before an error."""

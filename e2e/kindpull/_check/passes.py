@@ -23,6 +23,7 @@ from kindpull._host.errors import UsageError
 from kindpull._objects.trees import dig, up_to_first_index
 from kindpull._report.model import Finding, Severity
 
+_EXPLORED = "--explore"
 _MOST_ATTEMPTS = 8
 """To switch one workload on. The first is nearly always the last."""
 
@@ -57,11 +58,12 @@ class Passes:
     def _keep(self, options: Options, variant: str) -> None:
         checked = self._check(options, variant)
         self.found.add(checked.judged, variant)
+        self.found.variants.add(variant)
         self.done.append((options, checked))
 
     def _check(self, options: Options, variant: str) -> Pass:
         self.announce(variant)
-        return self.checker.check(options, lambda part: self.found.add(part, variant))
+        return self.checker.of(variant).check(options, lambda part: self.found.add(part, variant))
 
     @contextlib.contextmanager
     def _apart(self, variant: str) -> Iterator[None]:
@@ -75,7 +77,7 @@ class Passes:
             id(off): self._switch_on(options, board, off)
             for board in boards
             for off in sorted(board.off, key=lambda each: len(each.keys))  # an outer switch first
-            if options.explore and off.keys and not self._was_on(off)
+            if options.explore and not self._was_on(off)
         }
         left = [off for board in boards for off in board.off if not self._was_on(off)]
         faults: list[Fault] = [
@@ -84,11 +86,12 @@ class Passes:
             if id(off) in failures
         ]
         collected = collect_findings(
-            faults, Identities((), lambda each: each.name), self.checker.acceptance
+            faults, Identities((), lambda each: each.name), self.checker.acceptance.of(_EXPLORED)
         )
         notes = [Note(Topic.SWITCHED_OFF, str(off)) for off in left if id(off) not in failures]
         flags = ignore_flags(options.ignores, collected.used_ignores)
-        self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags))
+        self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags), _EXPLORED)
+        self.found.has_unexplored = bool(notes)
 
     def _switch_on(self, options: Options, board: Switchboard, off: SwitchedOff) -> str:
         """Returns Helm's first complaint, if it had one."""

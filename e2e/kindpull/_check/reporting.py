@@ -49,7 +49,9 @@ def judge(
     images = accounting.images()
     names = [each.image for each in images if parsed(each.image)]
     notes = [*outcomes.of_type(Note), *accounting.notes(), *_on_operators(outcomes)]
-    notes += (Note(Topic.FOLLOWED, str(each.holder.ref)) for each in following.releases)
+    followed = [str(each.holder.ref) for each in following.releases]
+    notes = [n for n in notes if not (n.topic is Topic.NO_DEFINITION and n.subject in followed)]
+    notes += (Note(Topic.FOLLOWED, each) for each in followed)
     public = filter(None, map(parsed, filter(options.is_outside_private, names)))
     notes += (Note(Topic.NOT_PRIVATE, each.repository) for each in public)
     notes += (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)

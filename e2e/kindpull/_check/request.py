@@ -49,6 +49,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         spec = given_paths(arguments, settings, files)
         report.reproduce = command_line(spec.options, settings)
         return CheckRequest([spec], settings, Path.cwd(), lambda _: report.reproduce, baseline)
+    arguments.release = arguments.release.partition("/")[0]  # it is checked through its parent
     given = read_flags(arguments)
     shard = " --shard {}/{}".format(*arguments.shard) * (arguments.shard != _WHOLE)
     report.reproduce = command_line(given, settings) + shard

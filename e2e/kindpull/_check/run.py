@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from kindpull._analysis.baseline import BaselineKey
+from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.notes import Note, Topic
 from kindpull._check import merging
-from kindpull._check.baselines import Baselines
 from kindpull._check.flags import read_flags
 from kindpull._check.gitops.following import follow
 from kindpull._check.gitops.local_release import LocalRelease
@@ -28,7 +29,7 @@ from kindpull._report.model import Report
 
 
 def run_check(request: CheckRequest, report: Report) -> None:
-    baselines = Baselines(
+    baselines = BaselineFiles(
         [each.options.baseline for each in request.releases], request.write_baseline
     )
     notes: list[Note] = []
@@ -60,7 +61,7 @@ def _on_kind(request: CheckRequest, report: Report, stack: contextlib.ExitStack)
 @dataclass
 class _Releases:
     request: CheckRequest
-    baselines: Baselines
+    baselines: BaselineFiles
     on_kind: OnKind
     report: Report
     found: list[ReleaseFindings] = field(default_factory=list)
@@ -70,13 +71,16 @@ class _Releases:
         for spec, found in zip(self.request.releases, list(self.found), strict=True):
             self._check(spec, found, (), ())
 
-    def was_checked(self, name: str) -> bool:
-        """To its end. So counts one that is no longer in the project."""
+    def was_checked(self, key: BaselineKey, variant: str) -> bool:
+        """To its end. So counts a release that is no longer in the project."""
+        name = key.release
         listed, top = self.request.listed, name.partition("/")[0]
         if listed and top not in listed:
             return True
         within = [each for each in self.found if f"{name}/".startswith(f"{each.name}/")]
-        return bool(within) and not any(each.errors for each in within)
+        if any(each.not_run for each in self.request.releases if each.name == top):
+            return False
+        return bool(within) and all(each.has_checked(variant) for each in within)
 
     def _findings_for(self, spec: ReleaseSpec) -> ReleaseFindings:
         reproduce = self.request.reproduce(spec.name.partition("/")[0])
@@ -93,7 +97,7 @@ class _Releases:
         taken = (*above, *spec.options.paths)
         checker = Checker(
             spec.settings,
-            self.baselines.acceptance(spec.name, spec.options),
+            self.baselines.acceptance(spec.name, spec.options.ignores, spec.options.baseline),
             functools.partial(follow, known=known, root=self.request.root, taken=taken),
             self.on_kind,
             self.report.redactor,
@@ -127,19 +131,22 @@ class _Releases:
         above: Sequence[Path],
         known: Sequence[Resource],
     ) -> Provided:
-        """Each sees the objects beside the one that deploys it, and those of its `dependsOn`."""
+        """On its own cluster, each sees the objects beside its holder and of its `dependsOn`."""
         results: dict[LocalRelease, Provided] = {}
 
         def check(release: LocalRelease) -> Provided:
             if release not in results:
                 results[release] = Provided()  # Flux would wait for ever in a circle
-                needed = (check(each) for each in releases if each.holder.ref in release.depends_on)
-                spec = _spec_of(release, parent, functools.reduce(Provided.__or__, needed, common))
+                needed = map(check, release.dependencies_among(releases))
+                beside = Provided() if release.cluster else common
+                provided = functools.reduce(Provided.__or__, needed, beside)
+                spec = _spec_of(release, release.name_among(releases), parent, provided)
                 self.found.append(found := self._findings_for(spec))
                 results[release] = self._check(spec, found, above, known)
             return results[release]
 
-        return functools.reduce(Provided.__or__, map(check, releases), common)
+        provided = [(each, check(each)) for each in releases]
+        return functools.reduce(Provided.__or__, (p for r, p in provided if not r.cluster), common)
 
     def _announce(self, release: str, variant: str) -> None:
         if self.request.listed or variant or len(self.found) > 1:
@@ -153,7 +160,9 @@ def _with_what_it_needs(spec: ReleaseSpec, checker: Checker) -> Options:
     return replace(spec.options, provided=provided)
 
 
-def _spec_of(release: LocalRelease, parent: ReleaseSpec, provided: Provided) -> ReleaseSpec:
+def _spec_of(
+    release: LocalRelease, name: str, parent: ReleaseSpec, provided: Provided
+) -> ReleaseSpec:
     """It has the flags of the release that deploys it, but for those that say what that is."""
     cleared: dict[str, object] = {
         key: []
@@ -171,7 +180,7 @@ def _spec_of(release: LocalRelease, parent: ReleaseSpec, provided: Provided) -> 
         has_final_values=True,
         may_be_empty=True,
     )
-    return ReleaseSpec(f"{parent.name}/{release.holder.name}", flags, options, parent.settings)
+    return ReleaseSpec(f"{parent.name}/{name}", flags, options, parent.settings)
 
 
 def _is_shared(resource: Resource) -> bool:

@@ -34,11 +34,12 @@ def choose_secrets(
     # One that nothing uses is misplaced, or no name at all. It is never quoted.
     used = [name for name in named if not is_whole or _is_used(name, resources)]
     defined = {each.name for each in resources if each.is_a("Secret")}
-    unsettled = [] if options.as_is else [n for n in used if n not in (*given, *defined)]
+    as_is = options.as_is or _has_its_secrets_deployed(options)
+    unsettled = [] if as_is else [n for n in used if n not in (*given, *defined)]
     assumed = [n for n in unsettled if not _is_botched(SecretName(options.namespace, n), resources)]
     by_hand = [*options.secrets, *(SecretName(options.namespace, name) for name in assumed)]
     usual = SecretName(options.namespace, DEFAULT_NAME)
-    if not (given or options.as_is) and (
+    if not (given or as_is) and (
         options.secret_keys or not (used or _is_botched(usual, resources))
     ):
         by_hand.insert(0, usual)
@@ -46,6 +47,14 @@ def choose_secrets(
     is_settled = options.as_is or options.has_final_values or named
     may_set = not (is_settled or mentions(values, [each.name for each in by_hand]))
     return SecretChoice(by_hand, first, may_set, assumed)
+
+
+def _has_its_secrets_deployed(options: Options) -> bool:
+    """Where Flux or Argo CD brings a namespace's pull secret, another name is a mistake."""
+    beside = (each for each in options.provided.resources if each.namespace == options.namespace)
+    return options.has_final_values and any(
+        each.is_a("Secret") and text(each.body, "type") in DATA_KEYS for each in beside
+    )
 
 
 def _is_botched(wanted: SecretName, resources: Sequence[Resource]) -> bool:

@@ -43,11 +43,11 @@ class _Unreadable(Exception):
     pass
 
 
-def parse(content: str, name: str) -> list[Document]:
+def parse(content: str, name: str, *, unique_keys: bool = False) -> list[Document]:
     """The documents that hold anything. No error quotes the text, which may hold a credential."""
     if documents := _as_json(content):
         return documents
-    builder = _Builder()
+    builder = _Builder(unique_keys)
     try:
         return [each for each in builder.documents(content) if each.data is not None]
     except _Unreadable as error:
@@ -125,6 +125,7 @@ class _Value:
 
 @dataclass
 class _Builder:
+    unique_keys: bool
     line: int = 1
     open: list[_Value] = field(default_factory=list)
     anchors: dict[str | None, _Value] = field(default_factory=dict)
@@ -210,6 +211,8 @@ class _Builder:
                     "If this is a Helm template, name the chart's folder instead."
                 )
             parent.key = node.data if node.data is _MERGE else _key(value)
+            if self.unique_keys and parent.key in parent.data:
+                raise _Unreadable("this key is repeated, and would hide the one above.")
             if len(self.open) == 1:
                 self.top_keys.append((parent.key, self.line))
         else:

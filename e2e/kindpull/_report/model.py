@@ -171,6 +171,8 @@ class Finding:
     """The part of its message that other objects' findings may share."""
     chart: str = ""
     """The one that its fix is about."""
+    images: tuple[str, ...] = ()
+    """The repositories that it is about."""
     reason: str | None = None
     """The baseline's, if it is in one."""
 

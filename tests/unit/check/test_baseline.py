@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from support.checking import predict
-from support.objects import deployment, project, stream, write_files
+from support.objects import IMAGE, deployment, project, stream, template, write_chart, write_files
 
 # As users have stored it. Every later release must read this text.
 VERSION_1 = """\
@@ -16,11 +16,15 @@ findings:
   namespace: default
   object: Deployment/old
   code: no-pull-secret
+  images:
+  - r.example/app
   reason: 'Wird ersetzt: größer #12'
 - release: b
   namespace: prod
   object: Deployment/old
   code: no-pull-secret
+  images:
+  - r.example/app
   reason: ''
 """
 WRITE, READ = "--write-baseline=known.yaml", "--baseline=known.yaml"
@@ -63,15 +67,36 @@ def test_a_file_saved_on_windows_means_the_same(root, encoding):
     [
         (deployment("new"), ("a", "Deployment/new", "no-pull-secret")),
         (deployment("old", namespace="prod"), ("a", "Deployment/old", "no-pull-secret")),
+        (deployment("old", IMAGE, "r.example/new:1"), ("a", "Deployment/old", "no-pull-secret")),
         (deployment("old", secrets=["typo"]), ("a", "Deployment/old", "secret-not-found")),
     ],
 )
-def test_another_name_namespace_or_code_is_new(root, now, new):
+def test_another_name_namespace_image_or_code_is_new(root, now, new):
     (root / "a.yaml").write_text(stream(now))
 
     checked = predict(READ, cwd=root)
 
     assert (checked.code, checked.by_release()) == (1, {new})
+
+
+def test_a_new_tag_is_the_same_finding(root):
+    (root / "a.yaml").write_text(stream(deployment("old", "r.example/app:2")))
+
+    assert predict(READ, cwd=root).code == 0
+
+
+def test_an_entry_for_a_workload_that_is_off_stays_and_does_not_accept_it_once_it_is_on(tmp_path):
+    files = {
+        "templates/api.yaml": template("api", keyed=True),
+        "templates/x.yaml": template("x", when=".Values.enabled"),
+        "templates/y.yaml": template("y", when=".Values.url"),
+    }
+    write_chart(tmp_path / "app", files, "{imagePullSecrets: [], enabled: false, url: ''}")
+    predict("app", "--explore", WRITE, cwd=tmp_path)
+
+    assert predict("app", "--explore", READ, cwd=tmp_path).code == 0
+    assert "0 added, 2 kept, 0 removed" in predict("app", WRITE, cwd=tmp_path).notes
+    assert predict("app", "--set=enabled=true", READ, cwd=tmp_path).code == 1
 
 
 def test_an_entry_that_no_longer_matches_is_reported_and_then_dropped(root):
@@ -122,6 +147,7 @@ def test_a_random_name_is_the_same_finding_tomorrow(tmp_path):
         (VERSION_1.replace("reason:", "reson:"), "Did you mean reason?"),
         (VERSION_1.replace("no-pull-secret", "no-pull-secrets"), "Did you mean no-pull-secret?"),
         (VERSION_1.replace("  object: Deployment/old\n", ""), "no text for object"),
+        (VERSION_1.replace("  reason: ''", "  reason: mine\n  reason: ''"), "is repeated"),
         (stream(deployment("mine")), "is not a baseline"),
     ],
 )

@@ -1,9 +1,11 @@
 """Workloads that the values switch off: named without `--explore`, and checked with it."""
 
+import json
+
 import pytest
 
 from support.checking import predict
-from support.objects import template, write_chart
+from support.objects import deployment, template, write_chart
 
 API = {"templates/api.yaml": template("api", keyed=True)}
 HELPERS = """\
@@ -53,6 +55,7 @@ def denied(checked):
         ('{{ if include "is-on" . }}%{{ end }}', "a.on=true"),
         ('{{ template "set-mode" . }}{{ if eq .mode "ha" }}%{{ end }}', "a.on=true"),
         ('{{ if dig "c" "enabled" false .Values.b }}%{{ end }}', "b.c.enabled=true"),
+        ('{{ if dig "c" "enabled" false .Values.AsMap }}%{{ end }}', "c.enabled=true"),
         ('{{ if index .Values "a" "on" | default false }}%{{ end }}', "a.on=true"),
         ("{{ if (.Values.absent).enabled }}%{{ end }}", "absent.enabled=true"),
         ("{{ range .Values.workers }}{{ if .enabled }}%{{end}}{{end}}", "workers.one.enabled=true"),
@@ -65,6 +68,36 @@ def test_each_kind_of_switch_is_found(check, text, switches):
 
     assert (checked.code, denied(checked)) == (1, {"x": switches})
     assert f"with {switches}" in checked.output
+
+
+@pytest.mark.parametrize(
+    "prints",
+    [
+        '{{ tpl (.Files.Get "files/x.yaml") . }}',
+        '{{ range $path, $_ := .Files.Glob "files/*" }}{{ $.Files.Get $path }}{{ end }}',
+        '{{ include (printf "w.%s" .Values.mode) . }}',
+        '{{ include "from-a-file" . }}',
+        json.dumps(deployment("x"), indent=1),
+    ],
+)
+def test_a_template_that_cannot_be_read_is_named_and_tried(check, prints):
+    helpers = (
+        f'{{{{ define "w.single" }}}}\n{BARE}{{{{ end }}}}'
+        '{{ define "from-a-file" }}{{ .Files.Get "files/x.yaml" }}{{ end }}'
+    )
+    text = f"{API['templates/api.yaml']}---\n{{{{ if .Values.a.on }}}}{prints}{{{{ end }}}}"
+    files = {"templates/api.yaml": text, "files/x.yaml": BARE, "templates/_w.tpl": helpers}
+
+    assert "perhaps a workload, behind a.on" in check(files).notes
+    assert denied(check(files, "--explore")) == {"x": "a.on=true"}
+
+
+def test_a_place_for_the_users_own_objects_is_no_workload(check):
+    extra = "{{ range .Values.extraObjects }}\n---\n{{ tpl (toYaml .) $ }}\n{{ end }}"
+
+    checked = check({"templates/extra.yaml": extra}, "--explore")
+
+    assert (checked.code, "extra.yaml" in checked.output) == (0, False)
 
 
 def test_without_the_flag_each_is_named_even_in_a_shared_file(check):
@@ -105,6 +138,7 @@ def test_a_switch_overrides_the_users_own_and_keeps_the_rest(check):
     ("text", "said"),
     [
         (template("x", when=".Values.url"), "url"),
+        (template("x", when='.Capabilities.APIVersions.Has "a.example/v1"'), "cluster's APIs"),
         (template('{{ required "give a url" .Values.url }}', when=".Values.a.on"), "give a url"),
     ],
 )

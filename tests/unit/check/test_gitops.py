@@ -138,3 +138,38 @@ def test_a_bootstrap_that_deploys_itself_ends(check):
     checked = check(kustomization("flux", "./cluster"), helm_release(values=MINE))
 
     assert (checked.code, list(checked.verdicts())) == (0, ["release", "release/shop"])
+
+
+def test_where_the_repository_brings_a_pull_secret_another_name_is_a_mistake(check):
+    assert check(helm_release(values=MINE), secret("mine", namespace="shop")).code == 0
+    assert check(helm_release(values=MINE), secret("own", namespace="shop")).code == 1
+
+
+def test_another_cluster_sees_nothing_of_this_one(check, root):
+    write_files(root, {"apps/a.yaml": stream(deployment("app", secrets=["shared"]))})
+    remote = application(path="apps")
+    remote["spec"]["destination"]["server"] = "https://prod.example"
+
+    checked = check(
+        *(secret("shared", namespace=each) for each in ("default", "shop")),
+        kustomization("here", "./apps"),
+        kustomization("there", "./apps", kubeConfig={"secretRef": {"name": "prod"}}),
+        remote,
+    )
+
+    assert {release for release, _, _ in checked.by_release()} == {"release/there", "release/shop"}
+
+
+def test_each_clusters_folder_depends_on_its_own_namesake(root):
+    files = {
+        "apps/a.yaml": stream(deployment("app", secrets=["shared"])),
+        "infra/staging/a.yaml": stream(secret("shared")),
+        "infra/prod/a.yaml": stream(secret("other")),
+    }
+    for each in ("prod", "staging"):
+        apps = kustomization("apps", "./apps", dependsOn=[{"name": "infra"}])
+        files[f"clusters/{each}/a.yaml"] = stream(apps, kustomization("infra", f"./infra/{each}"))
+
+    checked = predict("clusters", cwd=write_files(root, files))
+
+    assert {release for release, _, _ in checked.by_release()} == {"release/apps@clusters/prod"}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.baseline import Baseline, BaselineKey
@@ -25,6 +26,7 @@ from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import Identities
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
+from kindpull._objects.images import parsed
 from kindpull._objects.pods import PodTemplate
 from kindpull._report.model import Finding, Severity
 
@@ -38,10 +40,16 @@ class Acceptance:
     baseline: Baseline
     takes_new_ones: bool = False
     """The baseline is being written."""
+    variant: str = ""
+
+    def of(self, variant: str) -> Self:
+        return replace(self, variant=variant)
 
     def reason_for(self, finding: Finding) -> str | None:
-        is_taken = self.takes_new_ones and finding.severity is not Severity.NOTE
-        return self.baseline.get(BaselineKey.of(finding), "" if is_taken else None)
+        entry = self.baseline.get(BaselineKey.of(finding))
+        if self.takes_new_ones and finding.severity is not Severity.NOTE:
+            return entry.reason if entry else ""
+        return entry.reason if entry and entry.accepts(finding) else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +76,7 @@ def collect_findings(
             qualifier=identities.qualifier(fault.subject),
             stable_id=identities.stable_id(fault.subject),
             release=acceptance.release,
+            variant=acceptance.variant,
         )
         reason = None if matched else acceptance.reason_for(finding)
         is_accepted = bool(matched) or reason is not None
@@ -112,6 +121,7 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
         quotes=fault.quotes,
         cause=fault.cause or fault.message,
         chart=str(origin.chart or ""),
+        images=tuple(each.repository for each in map(parsed, fault.images) if each),
     )
 
 

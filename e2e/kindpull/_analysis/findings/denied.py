@@ -70,7 +70,8 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             )
             shared = _NO_SECRET if explanation.cause is Cause.NO_SECRET else explanation.message
             hints = dict.fromkeys(map(_on_node_credentials, diagnoses))
-            yield replace(fault, cause="\n".join(filter(None, (shared, advice.cause, *hints))))
+            cause = "\n".join(filter(None, (shared, advice.cause, *hints)))
+            yield replace(fault, cause=cause, images=[each.image for each in diagnoses])
 
 
 def _as_its_real_pod(diagnosis: Diagnosis) -> Diagnosis:

@@ -27,6 +27,7 @@ class Fault:
     """Its message holds another program's words."""
     cause: str = ""
     """The part of its message that other objects' faults may share, if not all of it."""
+    images: Sequence[str] = ()
 
     @property
     def owner(self) -> Resource:

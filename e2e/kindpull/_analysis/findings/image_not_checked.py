@@ -50,6 +50,7 @@ def find(accounting: Accounting) -> Iterator[Fault]:
             _listed("No pod was judged with:", [each.what for each in own]),
             " ".join([*fixes, accept]),
             covers=_covered(own),
+            images=[each.image for each in own],
             alias=(Code.OPERATOR_NOT_RUN, operator.owner)
             if operator and is_its_operators
             else None,

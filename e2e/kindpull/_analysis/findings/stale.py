@@ -39,4 +39,5 @@ def find(outcomes: Outcomes) -> Iterator[Fault]:
             fix,
             SECRET_FIELDS,
             pod.evidence,
+            images=[container.image for container in pod.denied],
         )

@@ -36,6 +36,7 @@ class Unchecked:
     fix: str
     awaits_operator: bool = True
     """Running an operator could settle it."""
+    image: str = ""
 
     @property
     def holder(self) -> Resource:
@@ -60,7 +61,7 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
                 fix = "Check what that renders to, or list it as a release with the same values."
             yield Unchecked(reference.holder, f"{what}, {why}", fix, False)
     for each in accounting.left_over:
-        yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT)
+        yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT, image=each.image)
     outcomes = accounting.outcomes
     for stuck in outcomes.of_type(Unadmitted):
         what = f"what it would bring, since it was not admitted: {reason_in(stuck.message)}"
@@ -71,4 +72,4 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
             if pull.obstacle and not explains(pod.template, pull.obstacle, refused):
                 what = f"{container.image}, since {describe_obstacle(container, pull)}"
                 fix = _REMEDIES.get(pull.obstacle, "Correct that.")
-                yield Unchecked(pod.template, what, fix, bool(pod.template.path))
+                yield Unchecked(pod.template, what, fix, bool(pod.template.path), container.image)

@@ -14,6 +14,8 @@ from kindpull._objects.files import chart_at
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text
 
+_OWN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
+
 
 def application(holder: Resource, _: Sequence[Resource], project: Path) -> LocalRelease | None:
     spec = mapping(holder.body, "spec")
@@ -43,7 +45,16 @@ def application(holder: Resource, _: Sequence[Resource], project: Path) -> Local
         values.append(InlineValues(str(holder.ref), content))
         assignments += _parameters(helm)
         name = text(helm, "releaseName") or name
-    return LocalRelease(holder, name, namespace, tuple(paths), tuple(values), tuple(assignments))
+    cluster = text(spec, "destination", "server") or text(spec, "destination", "name")
+    return LocalRelease(
+        holder,
+        name,
+        namespace,
+        tuple(paths),
+        tuple(values),
+        tuple(assignments),
+        cluster="" if cluster.rstrip("/") in _OWN_CLUSTER else cluster,
+    )
 
 
 def _refuse_what_changes_it(source: Tree, folder: Path) -> None:

@@ -51,6 +51,7 @@ def helm_release(holder: Resource, known: Sequence[Resource], project: Path) -> 
         tuple(assignments),
         tuple(holders),
         _depends_on(holder),
+        _cluster(spec),
     )
 
 
@@ -65,7 +66,13 @@ def kustomization(
     )
     refuse_fields(spec, "postBuild", "targetNamespace", "namePrefix", "nameSuffix")
     paths = tuple(manifests_in(tree.at(text(spec, "path")), recursive=True))
-    return LocalRelease(holder, "release", "default", paths, depends_on=_depends_on(holder))
+    return LocalRelease(
+        holder, "release", "default", paths, depends_on=_depends_on(holder), cluster=_cluster(spec)
+    )
+
+
+def _cluster(spec: Tree) -> str:
+    return "/".join(value for _, value in strings(spec.get("kubeConfig")))
 
 
 def _tree(
