@@ -112,6 +112,8 @@ def _refuse_overlap(destinations: dict[str, Path], settings: Settings) -> None:
 
 def _prepare(path: Path, origin: str, *, is_folder: bool) -> None:
     try:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.lstat()  # from Python 3.14 `exists` hides a name that is too long
         if path.exists() and path.is_dir() != is_folder:
             found, wanted = ("file", "folder") if is_folder else ("folder", "file")
             raise UsageError(f"{origin}: {path} is a {found}.", f"Name a {wanted}.")
