@@ -10,11 +10,13 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
-from tests.support.objects import project, template, write_chart
+from tests.benchmarks.dumps import write_dump
+from tests.support.objects import pod, project, template, write_chart
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
@@ -47,6 +49,9 @@ ROWS = [
     ("predicting a chart, beyond `helm template` / the limit", "predict over helm", "limit s"),
     ("20 commands / 20 releases in one, on a kept cluster", "20 commands", "20 releases"),
     ("20 releases / 2", "20 releases", "2 releases"),
+    ("`audit` of a dump of 150,000 pods / parsing it", "audit 150000", "parse 150000"),
+    ("`audit` of 150,000 / of 15,000", "audit 150000", "audit 15000"),
+    ("live `audit` of 10,000 pods / of 1,000, memory in MB", "live 10000 MB", "live 1000 MB"),
     ("peak memory of a full run in MB / the limit", "full run MB", "limit MB"),
     ("`kindpull --help` / importing the libraries", "help", "libraries"),
     ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
@@ -119,8 +124,10 @@ def pull_directly(cluster, count):
             ).body
             for n, image in enumerate(images)
         ]
-        for pod in pods:
-            assert space.observer.wait(pod["metadata"]["uid"], "main").outcome is PullOutcome.PULLED
+        for each in pods:
+            assert (
+                space.observer.wait(each["metadata"]["uid"], "main").outcome is PullOutcome.PULLED
+            )
         return time.monotonic() - started
 
 
@@ -195,6 +202,40 @@ def repository(_):
         return found
 
 
+def audit(_):
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "dump.json")
+        for count in (15_000, 150_000):
+            write_dump(file, count)
+            flags = "--private=r.example", "--ignore=no-pull-secret", f"--json={folder}/out.json"
+            found[f"audit {count}"], found[f"audit {count} MB"] = with_peak(
+                "audit", "--from", file, *flags
+            )
+            assert Path(folder, "out.json").read_text().count('"no-pull-secret"') == count // 100
+        parse = "import json, os, sys; held = json.load(open(sys.argv[1])); os._exit(0)"
+        found["parse 150000"] = timed(sys.executable, "-c", parse, file)[0]
+        return found | {"dump MB": file.stat().st_size / 2**20}
+
+
+def live_audit(settings):
+    """The pods are those of 100 workloads, and wait for a scheduler that does not exist."""
+    found, made = {}, 0
+    with running_cluster(), using_cluster(settings) as cluster, ThreadPoolExecutor(4) as pool:
+
+        def create(number):
+            item = pod(None, namespace="default", schedulerName="none")
+            item["metadata"]["generateName"] = f"app{number % 100}-"
+            cluster.api.create(item)
+
+        for count in (1000, 10_000):
+            made += len(list(pool.map(create, range(made, count))))
+            found[f"live {count} MB"] = with_peak(
+                "audit", f"--kubeconfig={cluster.home.kubeconfig}"
+            )[1]
+    return found
+
+
 def await_quiet(cluster):
     def attempt():
         if any(pod["metadata"]["namespace"] != "kube-system" for pod in cluster.watch.pods()):
@@ -223,7 +264,7 @@ def imports(_):
 
 
 def main():
-    every = (imports, start_up, check, predict, repository, matrix, memory)
+    every = (imports, start_up, check, predict, repository, audit, live_audit, matrix, memory)
     measures = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))

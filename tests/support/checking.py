@@ -75,7 +75,7 @@ def label(entry):
     return f"{entry['kind']}/{entry['name']}"
 
 
-def run_check(*arguments, stdin="", env=None, cwd=CHARTS, may_stop=False):
+def run_command(command, *arguments, stdin="", env=None, cwd=CHARTS):
     output = io.StringIO()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -89,9 +89,13 @@ def run_check(*arguments, stdin="", env=None, cwd=CHARTS, may_stop=False):
         for name, value in (env or {}).items():
             patch.setenv(name, value)
         file = Path(folder, "report.json")
-        code = main(["check", *map(str, arguments), f"--json={file}"])
-        checked = Checked(code, output.getvalue(), json.loads(file.read_text()))
-    assert code in (0, 1, 4) or (may_stop and code == 2), output.getvalue()
+        code = main([command, *map(str, arguments), f"--json={file}"])
+        return Checked(code, output.getvalue(), json.loads(file.read_text()))
+
+
+def run_check(*arguments, may_stop=False, **options):
+    checked = run_command("check", *arguments, **options)
+    assert checked.code in (0, 1, 4) or (may_stop and checked.code == 2), checked.output
     return checked
 
 

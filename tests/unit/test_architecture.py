@@ -13,12 +13,13 @@ PURE = ["_host", "_objects", "_charts", "_report", "_analysis"]
 LAYERS = [
     *PURE,
     *("_docker", "_registry", "_kube", "_cluster", "_pulls"),
-    *("_check", "_testing", "_scenarios", "_cli"),
+    *("_check", "_audit", "_testing", "_scenarios", "_cli"),
 ]
 OF_THE_CLUSTER = {"docker", "pytest_kind", "kubernetes", "urllib3"}
 OF_THE_CLUSTER |= {f"kindpull.{layer}" for layer in LAYERS[len(PURE) : LAYERS.index("_check")]}
 EXCEPTIONS = {
     ("_check/run.py", "kindpull._check.kind"),  # late, and only without --predict
+    ("_audit/run.py", "kindpull._audit.live"),  # late, and only without --from
     ("_check/predict/client_models.py", "kubernetes"),  # its models, and no request
 }
 
@@ -41,6 +42,9 @@ def forbidden_for(path):
     found = {f"kindpull.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]}
     if layer in PURE or (layer == "_check" and not path.startswith("_check/kind/")):
         found |= OF_THE_CLUSTER | {"kindpull._check.kind"}
+    if layer == "_audit":
+        found |= OF_THE_CLUSTER | {"kindpull._check.kind", "kindpull._audit.live"}
+        found -= {"kubernetes", "urllib3", "kindpull._audit.live"} if "/live/" in path else set()
     if path.startswith("_check/kind/"):
         found.add("kindpull._check.predict")  # an observed verdict never comes from the model
         found.add("kindpull._analysis.kubelet_rules")

@@ -7,6 +7,7 @@ from kindpull._analysis.codes import Code
 from kindpull._analysis.diagnosis import Diagnosis, PodSecret, ProviderStanding, Standing
 from kindpull._analysis.wording import listing
 from kindpull._objects.images import Reference
+from kindpull._objects.node_credentials import cloud_of
 
 
 class Cause(Enum):
@@ -86,6 +87,22 @@ def explain_denial(diagnosis: Diagnosis) -> Explanation:
     if diagnosis.provider in (None, ProviderStanding.ACCEPTED):  # an unparsable secret spoils it
         return found
     return replace(found, message=f"{found.message}\n{describe_provider(diagnosis)}")
+
+
+def shared_message(explanation: Explanation) -> str:
+    """As it holds for several pods."""
+    if explanation.cause is Cause.NO_SECRET:
+        return "These pods name no pull secret, and neither do their ServiceAccounts."
+    return explanation.message
+
+
+def hint_at_node_credentials(diagnosis: Diagnosis) -> str:
+    found = cloud_of(diagnosis.image)
+    if not found or diagnosis.provider is ProviderStanding.ACCEPTED:
+        return ""
+    cloud, pattern = found
+    flag = f"--node-credentials {pattern}"
+    return f"If your nodes have their own login for it, as on {cloud}, pass {flag}"
 
 
 def _with_secrets(diagnosis: Diagnosis) -> Explanation:

@@ -16,6 +16,11 @@ class Topic(Enum):
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
     NODE_CREDENTIALS = "Every node is taken to have a login of its own for"
     NOT_PRIVATE = "Taken as public, because --private does not match them"
+    NOT_SEEN = "Not seen"
+    NO_SIGN_OF_A_LOGIN = (
+        "Images that neither --private nor the cluster marks are taken as public, at"
+    )
+    LEFT_ALONE = "Left alone"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
     GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"

@@ -26,10 +26,10 @@ _HARMLESS_WORDS = ("", "Always", "IfNotPresent", "Never")
 
 
 def read_flags(arguments: argparse.Namespace) -> Options:
-    namespace = _name("--namespace", arguments.namespace, DNS_LABEL, 63)
+    namespace = parse_namespace(arguments.namespace)
     given = (arguments.set_json, arguments.set, arguments.set_string)
     options = Options(
-        paths=tuple(map(_path, arguments.paths)),
+        paths=tuple(map(parse_path, arguments.paths)),
         namespace=namespace,
         release=release_name(arguments.release, "--release"),
         secrets=tuple(_secret(each, namespace) for each in arguments.secret),
@@ -42,19 +42,19 @@ def read_flags(arguments: argparse.Namespace) -> Options:
         ),
         secret_keys=tuple(parse_key(each, "--secret-key") for each in arguments.secret_key),
         public=tuple(arguments.public),
-        private=tuple(map(_private, arguments.private)),
+        private=tuple(map(parse_private, arguments.private)),
         node_credentials=tuple(
             parse_match_image(each, "--node-credentials") for each in arguments.node_credentials
         ),
         images=tuple(map(_image, arguments.image)),
-        apply=tuple(map(_path, arguments.apply)),
-        dependencies=tuple(map(_path, getattr(arguments, "with"))),
+        apply=tuple(map(parse_path, arguments.apply)),
+        dependencies=tuple(map(parse_path, getattr(arguments, "with"))),
         rotate=arguments.rotate,
         as_is=arguments.as_is,
         predict=arguments.predict,
         explore=arguments.explore,
-        ignores=tuple(map(_ignore, arguments.ignore)),
-        baseline=None if arguments.baseline is None else _path(arguments.baseline),
+        ignores=tuple(map(parse_ignore, arguments.ignore)),
+        baseline=None if arguments.baseline is None else parse_path(arguments.baseline),
     )
     read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
     if read.count(STANDARD_INPUT) > 1:
@@ -71,11 +71,15 @@ def read_flags(arguments: argparse.Namespace) -> Options:
     return options
 
 
+def parse_namespace(text: str) -> str:
+    return _name("--namespace", text, DNS_LABEL, 63)
+
+
 def release_name(text: str, origin: str) -> str:
     return _name(origin, text, DNS_SUBDOMAIN, 53)
 
 
-def _path(text: str) -> Path:
+def parse_path(text: str) -> Path:
     if not text:
         raise UsageError("A path is empty.", "Is a shell variable unset?")
     if re.match(r"[a-z]+://", text):  # not quoted, since an address may hold a password
@@ -88,7 +92,7 @@ def _path(text: str) -> Path:
 
 def _values_files(text: str) -> list[Path]:
     """Helm takes a list with commas."""
-    return [_path(each) for each in ([text] if os.access(text, os.F_OK) else text.split(","))]
+    return [parse_path(each) for each in ([text] if os.access(text, os.F_OK) else text.split(","))]
 
 
 def _name(flag: str, text: str, pattern: str, longest: int) -> str:
@@ -100,7 +104,7 @@ def _name(flag: str, text: str, pattern: str, longest: int) -> str:
     return text
 
 
-def _private(glob: str) -> str:
+def parse_private(glob: str) -> str:
     """One that can match nothing would make every image public."""
     if not re.fullmatch(r"[\w.:/@*?!\[\]-]+", glob) or "://" in glob:
         raise UsageError(
@@ -125,7 +129,7 @@ def _image(text: str) -> OwnImage:
     return OwnImage(name, os.path.expanduser(local) or name)  # noqa: PTH111 (it may be no path)
 
 
-def _ignore(text: str) -> Ignore:
+def parse_ignore(text: str) -> Ignore:
     code, has_target, target = text.partition(":")
     if code not in tuple(Code):
         raise UsageError(

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from kindpull._analysis.notes import Note, Topic, paragraphs
 from kindpull._check.reporting import Judged
-from kindpull._objects.images import parsed
 from kindpull._report import digest
 from kindpull._report.model import (
     Finding,
@@ -15,7 +14,7 @@ from kindpull._report.model import (
     Status,
     Verdict,
     WorkloadResult,
-    worst,
+    each_image_once,
 )
 
 _OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
@@ -93,7 +92,7 @@ def fill(
             }
     if all(each.is_finished and not each.errors for each in releases):
         notes += (note for note, is_used in flags.items() if not is_used)
-    report.images, report.notes = _each_once(images), paragraphs(notes)
+    report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.releases = [each.result() for each in releases] if by_release else []
 
 
@@ -101,20 +100,6 @@ def _of_release(note: Note, prefix: str) -> Note:
     if note.topic in _OF_NO_ONE_RELEASE:
         return note
     return Note(note.topic, prefix + note.subject, "these releases")
-
-
-def _each_once(images: Iterable[ImageResult]) -> list[ImageResult]:
-    found: dict[str, list[ImageResult]] = {}
-    for each in images:
-        found.setdefault(str(parsed(each.image) or each.image), []).append(each)
-    return [
-        ImageResult(
-            same[0].image,
-            worst(each.status for each in same),
-            tuple(dict.fromkeys(place for each in same for place in each.places)),
-        )
-        for same in found.values()
-    ]
 
 
 def _workload_key(workload: WorkloadResult) -> Hashable:

@@ -22,8 +22,7 @@ from kindpull._objects.node_features import NodeFeatures
 
 _RELEASE_KEYS = {"name": str, "paths": list, "release": str, "needs": list, **CHECK_KEYS}
 _SETTINGS = ("timeout", "operator-wait", "node-label", "node-resource", "node-preset")
-_FOR_ANY_PATH = ("private", "public", "node-credentials")
-"""They describe the registries, and so hold for a check of given paths too."""
+_ON_REGISTRIES = ("private", "public", "node-credentials")
 _FOR_CHARTS = ("values", "variants", "set", "set-string", "set-json", "secret-key")
 _PATHS = ("paths", "values", "apply", "with")
 _CHART_TESTING = "ci/*-values.yaml"
@@ -44,12 +43,16 @@ class ReleaseSpec:
 def given_paths(
     arguments: argparse.Namespace, settings: Settings, files: Sequence[ProjectFile]
 ) -> ReleaseSpec:
-    shared = {key: value for key, value in _shared(files).items() if key in _FOR_ANY_PATH}
-    flags = _flags(arguments, shared)
+    flags = _flags(arguments, on_registries(files))
     options = read_flags(flags)
     return ReleaseSpec(
         options.release, flags, replace(options, may_be_empty=options.explore), settings
     )
+
+
+def on_registries(files: Sequence[ProjectFile]) -> dict[str, list[str]]:
+    """These keys hold for a check of given paths too, and for an audit."""
+    return {key: value for key, value in _shared(files).items() if key in _ON_REGISTRIES}
 
 
 def listing_file(files: Sequence[ProjectFile]) -> ProjectFile:

@@ -3,6 +3,7 @@
 import argparse
 import re
 
+from kindpull._cli.audit import add_arguments as add_audit_arguments
 from kindpull._cli.check import add_arguments as add_check_arguments
 from kindpull._host.policy import Policy
 
@@ -20,6 +21,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=_examples(
             "kindpull run                 # the built-in scenarios, on a throwaway cluster",
             "kindpull check ./my-chart    # which of my pods would be denied?",
+            "kindpull audit               # which pods of my cluster break on 1.35?",
             "kindpull up --scenario cache/daemon-without-secret",
         )
         + f"\n\n{_EXIT_CODES}",
@@ -72,6 +74,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("init", "write a kindpull.toml with the releases in this folder", "")
 
+    audit = command(
+        "audit",
+        "find the pods of your own cluster that will break",
+        "--private 'registry.example.com/*'",
+        "--context prod --node-credentials '*.dkr.ecr.*.amazonaws.com' --html audit.html",
+        "--from dump.json --policy AlwaysVerify",
+    )
+    _add_policy(audit, "the policy that the kubelets will have")
+    add_audit_arguments(audit)
+
     up = command(
         "up",
         "start a cluster and leave it running",
@@ -110,6 +122,9 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument(
             "--shard", type=_shard, default=(1, 1), metavar="I/N", help="the I-th of N parts"
         )
+    for each in (check, audit):
+        _add_known_findings(each)
+    for each in (run, check, audit):
         _add_reports(each)
     for each in (status, explain, down):
         _add_name(each)
@@ -156,6 +171,19 @@ def _add_cluster(parser: argparse.ArgumentParser, *, keep: bool) -> None:
     )
     if keep:
         group.add_argument("--keep", action="store_true", default=None, help="leave it running")
+
+
+def _add_known_findings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("known findings")
+    group.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="CODE[:[NAMESPACE/]KIND/NAME]",
+        help="accept one",
+    )
+    group.add_argument("--baseline", metavar="FILE", help="accept those in this file")
+    group.add_argument("--write-baseline", metavar="FILE", help="accept all, and list them there")
 
 
 def _add_reports(parser: argparse.ArgumentParser) -> None:

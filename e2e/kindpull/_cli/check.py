@@ -72,11 +72,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rotate", action="store_true", help="then rename the secret, upgrade and check again"
     )
 
-    known = parser.add_argument_group("known findings")
-    repeatable(known, "--ignore", "CODE[:[NAMESPACE/]KIND/NAME]", "accept one")
-    known.add_argument("--baseline", metavar="FILE", help="accept those in this file")
-    known.add_argument("--write-baseline", metavar="FILE", help="accept all, and list them there")
-
     live = parser.add_argument_group("operators", "All but the last two can be repeated.")
     repeatable(live, "--image", "REF[=LOCAL]", "really run REF, from local Docker or an archive")
     repeatable(live, "--apply", "FILE", "objects to add afterwards, such as custom resources")

@@ -5,7 +5,7 @@ import functools
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
 from rich.console import Console
@@ -47,7 +47,7 @@ def silence_closed_output() -> None:
 @contextlib.contextmanager
 def step(doing: str) -> Iterator[None]:
     """Show a long step while it runs, and on a terminal how long it took."""
-    if not sys.stderr.isatty() or os.environ.get("CI"):
+    if _is_plain():
         say(f"{doing} ...")
         yield
         return
@@ -56,3 +56,26 @@ def step(doing: str) -> Iterator[None]:
         yield
     took = f" {time.monotonic() - started:.1f} s"
     console().print(Text.assemble(("✓ ", "green"), doing, (took, "dim")))
+
+
+@contextlib.contextmanager
+def counting(doing: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar. Tell it how many more are done, and how many are left if that is known."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+    if _is_plain():
+        say(f"{doing} ...")
+    columns = doing, BarColumn(), MofNCompleteColumn()
+    with Progress(*columns, console=console(), transient=True, disable=_is_plain()) as bar:
+        task, done = bar.add_task(doing, total=None), 0
+
+        def advance(more: int, left: int | None) -> None:
+            nonlocal done
+            done += more
+            bar.update(task, completed=done, total=done + (left or 0))
+
+        yield advance
+
+
+def _is_plain() -> bool:
+    return not sys.stderr.isatty() or bool(os.environ.get("CI"))

@@ -15,37 +15,37 @@ def label(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The text of a file, or of standard input for `-`."""
     if path == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise UsageError("`-` reads standard input, and nothing is piped to it.")
-        return decode(_read(sys.stdin.buffer, path), label(path))
+        return decode(_read(sys.stdin.buffer, path, limit), label(path))
     try:
-        check_size(path.stat().st_size, label(path))
+        check_size(path.stat().st_size, label(path), limit)
         with path.open("rb") as stream:
-            return decode(_read(stream, path), label(path))
+            return decode(_read(stream, path, limit), label(path))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _read(stream: BinaryIO, path: Path) -> bytes:
+def _read(stream: BinaryIO, path: Path, limit: int) -> bytearray:
     content = bytearray()
     while chunk := stream.read(2**20):  # a pipe has no size to ask for
         content += chunk
-        check_size(len(content), label(path))
-    return bytes(content)
+        check_size(len(content), label(path), limit)
+    return content
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_BYTES:
+def check_size(size: int, name: str, limit: int = MAX_BYTES) -> None:
+    if size > limit:
         raise UsageError(
-            f"{name} is larger than the limit of {MAX_BYTES // 2**20} MiB.",
+            f"{name} is larger than the limit of {limit // 2**20} MiB.",
             "Check it in parts.",
         )
 
 
-def decode(content: bytes, name: str) -> str:
+def decode(content: bytes | bytearray, name: str) -> str:
     encoding = json.detect_encoding(content)
     try:
         decoded = content.decode(encoding)

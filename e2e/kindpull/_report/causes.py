@@ -49,7 +49,9 @@ class SharedCause:
 
 
 def member(entry: Entry) -> str:
-    return "  ".join(map(one_line, (entry.title, *entry.details[:-1], *entry.denied_images)))
+    own = entry.finding.particulars if entry.finding else ""
+    parts = (entry.title, *entry.details[:-1], *([own] if own else entry.denied_images))
+    return "  ".join(map(one_line, parts))
 
 
 def shared_causes(report: Report) -> list[SharedCause]:

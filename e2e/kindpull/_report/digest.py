@@ -123,7 +123,7 @@ def entries(report: Report) -> list[Entry]:
     """Broken scenarios and releases in the order run, then findings, gravest first."""
     workloads = {identity(workload): workload for workload in report.workloads}
     namespaces = {w.namespace for w in report.workloads} | {f.namespace for f in report.findings}
-    has_several = len(namespaces - {""}) > 1
+    has_several = len(namespaces - {""}) > 1 or bool(report.answer)
     findings = sorted(
         report.findings,
         key=lambda f: (f.ignored, list(Severity).index(f.severity), not f.incomplete),
@@ -238,6 +238,9 @@ def verdict(report: Report) -> str:
 def describe_basis(report: Report) -> str:
     """Who gave the verdicts."""
     cluster = report.cluster
+    if report.command == "audit":
+        source = f"Predicted from the kubelet's rules and {cluster.name}, under {cluster.policy}."
+        return one_line(f"{source} No registry was asked.") if cluster.name else ""
     if report.basis is Basis.PREDICTED:
         return "Predicted from the kubelet's rules: no cluster was asked."
     if not cluster.kubelet_version:

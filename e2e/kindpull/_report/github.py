@@ -97,7 +97,7 @@ def append_job_summary(report: Report) -> None:
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"\n## kindpull {report.command}: {digest.verdict(report)}"
-    yield f"{digest.tally(report).capitalize()}."
+    yield from filter(None, [report.answer, f"{digest.tally(report).capitalize()}."])
     if basis := digest.describe_basis(report):
         yield _code(basis)
     if report.error:
@@ -124,7 +124,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _fenced(cause.body)
         if entry.is_failure and entry.reproduce:
             yield f"Reproduce:\n\n{_fenced(entry.reproduce)}"
-    if report.workloads and not report.releases:
+    if report.workloads and not (report.releases or report.answer):
         yield "### Workloads\n\n" + _table(
             ("status", "workload", "namespace", "source", "remarks"),
             (

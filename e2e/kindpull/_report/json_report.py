@@ -12,6 +12,7 @@ def render_json(report: Report) -> str:
         "command": report.command,
         "verdict": report.verdict,
         "basis": report.basis,
+        "answer": report.answer,
         "error": report.error,
         "seconds": round(report.seconds, 3),
         "watched_seconds": round(report.watched_seconds, 3),

@@ -73,7 +73,7 @@ def _object_cases(report: Report) -> Iterator[tuple[str, Element]]:
     for key, entries in found.items():
         release, variant, kind, namespace, name, qualifier = key
         title = "/".join(filter(None, (namespace, kind, name))) or "input"
-        suite = f"check.{release}" if report.releases else "check"
+        suite = f"check.{release}" if report.releases else report.command
         case = _case(
             suite, " ".join(filter(None, (title, qualifier, variant and f"with {variant}")))
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kindpull._host.errors import Exit
 from kindpull._host.redaction import Redactor
+from kindpull._objects.images import parsed
 
 
 class Verdict(StrEnum):
@@ -140,6 +141,20 @@ class ImageResult:
     places: tuple[str, ...]
 
 
+def each_image_once(images: Iterable[ImageResult]) -> list[ImageResult]:
+    found: dict[str, list[ImageResult]] = {}
+    for each in images:
+        found.setdefault(str(parsed(each.image) or each.image), []).append(each)
+    return [
+        ImageResult(
+            same[0].image,
+            worst(each.status for each in same),
+            tuple(dict.fromkeys(place for each in same for place in each.places)),
+        )
+        for same in found.values()
+    ]
+
+
 @dataclass(frozen=True)
 class Finding:
     code: str
@@ -169,6 +184,8 @@ class Finding:
     """Its message holds another program's words."""
     cause: str = ""
     """The part of its message that other objects' findings may share."""
+    particulars: str = ""
+    """The line of its message that stands for it among those others."""
     chart: str = ""
     """The one that its fix is about."""
     images: tuple[str, ...] = ()
@@ -193,7 +210,7 @@ class Report:
     """Filled in as a command goes, so that an interrupted one still has something to write."""
 
     command: str
-    """`run` or `check`."""
+    """`run`, `check` or `audit`."""
     reproduce: str = ""
     """The command line that repeats it, with no credential in it."""
     cluster: ClusterFacts = field(default_factory=ClusterFacts)
@@ -211,6 +228,8 @@ class Report:
     """How long operators were given to work."""
     releases: list[ReleaseResult] = field(default_factory=list)
     """Empty for a check of just the paths that were given."""
+    answer: str = ""
+    """What an audit's summary starts with."""
     may_be_empty: bool = False
     """It is a part of a larger check, whose other parts may hold all the workloads."""
     redactor: Redactor = field(default_factory=Redactor)

@@ -27,12 +27,14 @@ _STYLES = {
 def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
     """`evidence` gives the folder that was kept for each entry's key."""
     console = console_for(stream)
+    notes = [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes]
     blocks = [
-        [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes],
+        [Text(report.answer, "bold")] if report.answer else notes,
         _scenario_table(report),
-        [] if report.releases else _workload_table(report),
+        [] if report.releases or report.answer else _workload_table(report),
         *_entries(report, evidence),
         _accepted(report),
+        notes if report.answer else [],
         _release_table(report),
         list(_skipped(report)),
         list(_verdict(report)),

@@ -82,6 +82,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "command": "check",
         "verdict": "fail",
         "basis": "observed",
+        "answer": "",
         "error": "",
         "seconds": 4,
         "watched_seconds": 0,

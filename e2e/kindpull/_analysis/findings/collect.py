@@ -104,6 +104,7 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
     path = fault.subject.path if isinstance(fault.subject, PodTemplate) else ""
     own_keys = [key for key in re.findall(r"[A-Za-z]+", path) if key not in ("spec", "template")]
     near = [*own_keys[-1:], *fault.near]
+    is_untested = fault.untested or fault.code in _MEAN_UNTESTED
     return Finding(
         code=fault.code,
         severity=fault.severity,
@@ -115,11 +116,12 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
         source=origin.label,
         file=origin.file,
         line=_line(lines_of(origin.file), origin.line, near) if origin.file else None,
-        incomplete=fault.code in _MEAN_UNTESTED and fault.severity is not Severity.NOTE,
+        incomplete=is_untested and fault.severity is not Severity.NOTE,
         evidence=fault.evidence,
         path=path,
         quotes=fault.quotes,
         cause=fault.cause or fault.message,
+        particulars=fault.particulars,
         chart=str(origin.chart or ""),
         images=tuple(each.repository for each in map(parsed, fault.images) if each),
     )

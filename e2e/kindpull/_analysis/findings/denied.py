@@ -7,8 +7,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from kindpull._analysis.codes import Code
-from kindpull._analysis.denial import Cause, Explanation, explain_denial
-from kindpull._analysis.diagnosis import Diagnosis, ProviderStanding, Standing
+from kindpull._analysis.denial import (
+    Cause,
+    Explanation,
+    explain_denial,
+    hint_at_node_credentials,
+    shared_message,
+)
+from kindpull._analysis.diagnosis import Diagnosis, Standing
 from kindpull._analysis.findings.advice import Advice, Advisor
 from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
 from kindpull._analysis.findings.masking import CacheMasking
@@ -18,14 +24,12 @@ from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
 from kindpull._objects.images import Reference
 from kindpull._objects.managed_secrets import makers_of
-from kindpull._objects.node_credentials import cloud_of
 from kindpull._objects.pods import secret_names
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import Ref, Resource
 from kindpull._report.model import Severity
 
 _AS_WRITTEN = "Its controller may add a secret that is not written here. --image would show that."
-_NO_SECRET = "These pods name no pull secret, and neither do their ServiceAccounts."
 _EARLIER = (
     "Make the Secret a hook of the same event with a lower helm.sh/hook-weight, or move this pod "
     "to a point at which the Secret exists."
@@ -60,7 +64,7 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
                 explanation.message,
                 advice.cause,
                 _AS_WRITTEN * bool(pod.template.path),
-                *dict.fromkeys(map(_on_node_credentials, diagnoses)),
+                *dict.fromkeys(map(hint_at_node_credentials, diagnoses)),
                 f"{sibling} pulls the same image, so this works on a shared node until "
                 "Kubernetes 1.35." * bool(sibling),
             )
@@ -68,23 +72,14 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             fault = Fault(
                 code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
-            shared = _NO_SECRET if explanation.cause is Cause.NO_SECRET else explanation.message
-            hints = dict.fromkeys(map(_on_node_credentials, diagnoses))
+            shared = shared_message(explanation)
+            hints = dict.fromkeys(map(hint_at_node_credentials, diagnoses))
             cause = "\n".join(filter(None, (shared, advice.cause, *hints)))
             yield replace(fault, cause=cause, images=[each.image for each in diagnoses])
 
 
 def _as_its_real_pod(diagnosis: Diagnosis) -> Diagnosis:
     return replace(diagnosis, pod=replace(diagnosis.pod, secrets=(), from_account=True))
-
-
-def _on_node_credentials(diagnosis: Diagnosis) -> str:
-    found = cloud_of(diagnosis.image)
-    if not found or diagnosis.provider is ProviderStanding.ACCEPTED:
-        return ""
-    return "If your nodes have their own login for it, as on {}, pass --node-credentials {}".format(
-        *found
-    )
 
 
 def _on_injected(pod: PodResult) -> str:

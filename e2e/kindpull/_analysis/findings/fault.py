@@ -28,6 +28,10 @@ class Fault:
     cause: str = ""
     """The part of its message that other objects' faults may share, if not all of it."""
     images: Sequence[str] = ()
+    particulars: str = ""
+    """The line that sets it apart from others of its cause."""
+    untested: bool = False
+    """It leaves its subject with no verdict, although its code does not always."""
 
     @property
     def owner(self) -> Resource:

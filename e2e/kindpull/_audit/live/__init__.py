@@ -1,0 +1,1 @@
+"""Reading the user's own cluster. Nothing here can send any request but a GET."""

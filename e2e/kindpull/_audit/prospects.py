@@ -1,0 +1,164 @@
+"""What will become of each image of a workload once the kubelet verifies credentials."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+
+from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, ProviderStanding, Standing
+from kindpull._audit.image_states import ImageState
+from kindpull._audit.logins import AssumedLogins
+from kindpull._audit.options import AuditOptions
+from kindpull._audit.population import PodGroup, Population
+from kindpull._audit.privacy import Privacy, PrivacyEvidence
+from kindpull._audit.pullers import Pullers, find_pullers
+from kindpull._audit.records import OwnerRecord
+from kindpull._audit.workloads import LiveWorkload
+from kindpull._host.policy import Policy
+from kindpull._objects.images import Reference, parsed
+from kindpull._objects.pods import Container
+from kindpull._report.model import Status
+
+_VERIFY_PRELOADED_IMAGES = (Policy.ALWAYS_VERIFY, Policy.NEVER_VERIFY_ALLOWLISTED_IMAGES)
+
+
+class Fate(IntEnum):
+    """The gravest first."""
+
+    FAILING = auto()
+    BREAKS = auto()
+    NEXT_POD_BREAKS = auto()
+    POD_IS_STALE = auto()
+    """It cannot pull, and its next pod can."""
+    MAYBE_PRIVATE = auto()
+    NEXT_POD_IN_DOUBT = auto()
+    FAILS_OTHERWISE = auto()
+    OTHER_LOGIN = auto()
+    """It never pulls, and its secret may or may not hold the login that did."""
+    NO_ACCOUNT = auto()
+    OUTDATED = auto()
+    """It holds other secrets than its next pod will, and both seem good."""
+    PRELOADED = auto()
+    FINE = auto()
+
+    @property
+    def status(self) -> Status:
+        if self <= Fate.POD_IS_STALE:
+            return Status.DENIED
+        return Status.NOT_TESTED if self <= Fate.NO_ACCOUNT else Status.OK
+
+
+@dataclass(frozen=True)
+class Prospect:
+    container: Container
+    fate: Fate
+    diagnosis: Diagnosis | None = None
+    pods: PodGroup | None = None
+    """None for an image that only a template has."""
+    pullers: Pullers | None = None
+    works_today: bool = True
+    next_secrets: tuple[str, ...] = ()
+
+
+class Forecast:
+    def __init__(self, population: Population, options: AuditOptions) -> None:
+        self.logins = AssumedLogins(population, options.node_credentials)
+        self.privacy = PrivacyEvidence(population, self.logins, options)
+        self._pullers = find_pullers(population, self.logins)
+        self._spares_preloaded = options.policy not in _VERIFY_PRELOADED_IMAGES
+
+    def of(self, workload: LiveWorkload) -> list[Prospect]:
+        found: list[Prospect] = []
+        for maker, groups in workload.makers.items():
+            next_pod = self.logins.next_pod(maker.identity) if maker else None
+            for group in groups:
+                found += self._of_pods(group, maker, next_pod)
+            if maker:
+                found += self._of_template(maker, groups, next_pod)
+        return sorted(found, key=lambda each: each.fate)
+
+    def _of_pods(
+        self, group: PodGroup, maker: OwnerRecord | None, next_pod: AdmittedPod | None
+    ) -> Iterator[Prospect]:
+        pod = self.logins.as_it_runs(group.shape.identity, maker)
+        namespace = group.shape.identity.namespace
+        for container, state in self.logins.states(group.shape):
+            now = replace(self._judge(pod, namespace, container, state), pods=group)
+            if next_pod and set(next_pod.secrets) != set(pod.secrets):
+                later = self._judge(next_pod, namespace, container, ImageState.WAITING)
+                now = replace(self._compare(now, later), next_secrets=next_pod.secrets)
+            yield now
+
+    def _of_template(
+        self, maker: OwnerRecord, groups: list[PodGroup], next_pod: AdmittedPod | None
+    ) -> Iterator[Prospect]:
+        """The images that none of its live pods has."""
+        running = {each.image for group in groups for each in group.shape.containers}
+        own = next_pod or AdmittedPod(maker.identity.account, (), (), from_account=True)
+        has_more = any(set(g.shape.identity.secrets) > set(own.secrets) for g in groups)
+        for container in (each for each in maker.containers if each.image not in running):
+            found = self._judge(own, maker.ref.namespace, container, ImageState.WAITING)
+            if found.fate.status is Status.DENIED and (has_more or not next_pod):
+                fate = Fate.NEXT_POD_IN_DOUBT if next_pod else Fate.NO_ACCOUNT
+                found = replace(found, fate=fate, next_secrets=own.secrets)
+            yield found
+
+    def _compare(self, now: Prospect, later: Prospect) -> Prospect:
+        """A pod that has all of its successor's secrets and more may have them from a webhook."""
+        if now.fate.status is Status.DENIED and later.fate is Fate.FINE:
+            return replace(now, fate=Fate.POD_IS_STALE)
+        if now.fate is not Fate.FINE or not (now.diagnosis and later.diagnosis):
+            return now
+        held = now.diagnosis.pod.secrets
+        is_stale = not set(later.diagnosis.pod.secrets) <= set(held)
+        if is_stale and later.fate.status is Status.DENIED:
+            return replace(now, fate=Fate.NEXT_POD_BREAKS, diagnosis=later.diagnosis)
+        if later.fate.status is not Status.OK:
+            return replace(now, fate=Fate.NEXT_POD_IN_DOUBT)
+        is_public = self.privacy.of(now.container.image) is Privacy.PUBLIC
+        return replace(now, fate=Fate.OUTDATED) if is_stale and held and not is_public else now
+
+    def _judge(
+        self, pod: AdmittedPod, namespace: str, container: Container, state: ImageState
+    ) -> Prospect:
+        if not parsed(container.image):
+            return Prospect(container, Fate.FAILS_OTHERWISE)
+        diagnosis = self.logins.diagnose(pod, namespace, container.image, container.pull_policy)
+        pullers = self._pullers.get(Reference.parse(container.image))
+        may_borrow = bool(pullers) and container.pull_policy != "Always"
+        works = state.is_on_the_node or (state is ImageState.WAITING and may_borrow)
+        if state is ImageState.REFUSED:
+            fate = Fate.BREAKS
+        elif container.pull_policy == "Never":
+            fate = self._never_pulling(diagnosis, namespace, pullers)
+        else:
+            is_side_loaded = state is ImageState.SIDE_LOADED and not pullers
+            fate = self._pulling(diagnosis, is_side_loaded=is_side_loaded)
+        if fate is Fate.BREAKS and not works:
+            fate = Fate.FAILING
+        elif state is ImageState.FAILING:
+            fate = Fate.FAILS_OTHERWISE
+        return Prospect(container, fate, diagnosis, None, pullers, works)
+
+    def _pulling(self, diagnosis: Diagnosis, *, is_side_loaded: bool) -> Fate:
+        privacy = self.privacy.of(diagnosis.image)
+        is_spoilt = bool(diagnosis.having(Standing.UNPARSABLE))
+        if diagnosis.would_pull or (privacy is Privacy.PUBLIC and not is_spoilt):
+            return Fate.FINE
+        if is_side_loaded and self._spares_preloaded:
+            return Fate.PRELOADED
+        is_certain = is_spoilt or privacy is Privacy.PRIVATE or diagnosis.having(Standing.REFUSED)
+        return Fate.BREAKS if is_certain else Fate.MAYBE_PRIVATE
+
+    def _never_pulling(self, diagnosis: Diagnosis, namespace: str, pullers: Pullers | None) -> Fate:
+        """Only the node's record can let it in, so a good login is not enough."""
+        if not pullers:
+            return Fate.PRELOADED if self._spares_preloaded else Fate.BREAKS
+        privacy = self.privacy.of(diagnosis.image)
+        if privacy is Privacy.PUBLIC or diagnosis.accepted & pullers.hashes:
+            return Fate.FINE
+        if privacy is Privacy.SUSPECTED:
+            return Fate.MAYBE_PRIVATE
+        usable = diagnosis.having(Standing.ACCEPTED)
+        is_unread = any(self.logins.is_unread(namespace, each.name) for each in usable)
+        is_the_nodes = diagnosis.provider is ProviderStanding.ACCEPTED
+        return Fate.OTHER_LOGIN if is_unread and not is_the_nodes else Fate.BREAKS

@@ -1,0 +1,75 @@
+"""Runs `kindpull audit` in this process, and writes objects as a cluster would hold them."""
+
+import json
+
+from support.checking import run_command
+from support.objects import IMAGE, deployment, pod, resource
+
+REFUSED = 'Failed to pull image "{}": failed to authorize: 401 Unauthorized'
+
+
+def run_audit(*arguments, **options):
+    no_docker = {"DOCKER_HOST": "unix:///nowhere"} | options.pop("env", {})
+    return run_command("audit", *arguments, env=no_docker, **options)
+
+
+def dump(*objects):
+    return json.dumps({"apiVersion": "v1", "items": objects, "kind": "List"}, indent=4)
+
+
+def audit(objects, *flags):
+    audited = run_audit("--from=-", *flags, stdin=dump(*objects))
+    assert audited.code in (0, 1, 4), audited.output
+    return audited
+
+
+def verdicts(audited):
+    """A denial is `breaks` if the cache hides it, and else `failing`."""
+    denied = {True: "breaks", False: "failing"}
+    return {
+        name: denied[each["masked_by_cache"]] if each["status"] == "denied" else each["status"]
+        for name, each in audited.workloads.items()
+    }
+
+
+def owned(item, owner):
+    kind, _, name = owner.partition("/")
+    item["metadata"]["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+    return item
+
+
+def running(name, *images, owner="", node="node-1", waiting=None, image_id=None, **spec):
+    """`waiting` is a reason and a message."""
+    made = pod(name, *images, nodeName=node, **spec)
+    statuses = [
+        {"name": each["name"], "state": {"waiting": {"reason": waiting[0], "message": waiting[1]}}}
+        if waiting
+        else {"name": each["name"], "imageID": image_id or f"{each['image']}@sha256:{'0' * 64}"}
+        for each in made["spec"]["containers"]
+    ]
+    made["metadata"]["uid"] = name
+    made["status"] = {"phase": "Pending" if waiting else "Running", "containerStatuses": statuses}
+    return owned(made, owner) if owner else made
+
+
+def deployed(name, *images, has=None, **spec):
+    """A Deployment, its ReplicaSet and a pod, whose own secrets are `has` if they differ."""
+    replicas = owned(
+        deployment(f"{name}-1", *images, kind="ReplicaSet", **spec), f"Deployment/{name}"
+    )
+    own = spec if has is None else spec | {"secrets": has}
+    live = running(f"{name}-1-a", *images, owner=f"ReplicaSet/{name}-1", **own)
+    return [deployment(name, *images, **spec), replicas, live]
+
+
+def warning(message, time="2026-01-01T12:00:00Z"):
+    return resource("v1", "Event", "e", type="Warning", message=message, lastTimestamp=time)
+
+
+def missing(*names, **when):
+    said = f"Unable to retrieve some image pull secrets ({', '.join(names)}); attempting to pull"
+    return warning(said, **when)
+
+
+def refusal(image=IMAGE):
+    return warning(REFUSED.format(image))
