@@ -72,6 +72,10 @@ class Population:
             return False
         return self.has_every_secret or secret in self.absent_secrets or self._is_missed(secret)
 
+    def images(self) -> set[str]:
+        of_pods = {c.image for each in self.groups for c in each.containers}
+        return of_pods | {c.image for each in self.owners.values() for c in each.containers}
+
     def named_secrets(self) -> set[SecretName]:
         identities = {each.identity for each in self.groups}
         identities.update(each.identity for each in self.owners.values() if not each.is_over)

@@ -52,6 +52,9 @@ class PrivacyEvidence:
         in_events = {Reference.parse(image).repository for _, image in population.refusals}
         # A registry refuses a bad login even for a public image.
         self._refused = without_login | (in_events - with_login - self._open)
+        images = filter(parsed, population.images())
+        self._is_settled = any(is_within(i, glob) for i in images for glob in options.private)
+        """Whether the user has said what is private. A misspelt --private must not pass all."""
         self.of = functools.cache(self._of)
 
     def _of(self, image: str) -> Privacy:
@@ -65,4 +68,4 @@ class PrivacyEvidence:
         if repository in self._refused:
             return Privacy.PRIVATE
         is_hinted = repository in self.hints and repository not in self._open
-        return Privacy.SUSPECTED if is_hinted and not options.private else Privacy.PUBLIC
+        return Privacy.SUSPECTED if is_hinted and not self._is_settled else Privacy.PUBLIC
