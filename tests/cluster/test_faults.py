@@ -93,8 +93,8 @@ def test_a_signal_writes_the_reports_and_removes_everything(
     assert code == 128 + stop, said
     report = json.loads((tmp_path / "json").read_text())
     assert (report["verdict"], report["error"]) == ("error", f"Interrupted by {stop.name}.")
-    assert report["scenarios"][-1]["outcome"] == "skipped"
-    assert (report["scenarios"][0]["outcome"] == "passed") is (stage == "scenarios")
+    outcomes = {each["outcome"] for each in report["scenarios"]}
+    assert outcomes == ({"passed", "skipped"} if stage == "scenarios" else {"skipped"})
     assert all((tmp_path / name).stat().st_size for name in ("junit", "html"))
 
 

@@ -60,6 +60,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--all-cells", action="store_true", help="the whole policy matrix, not a sample"
     )
     run.add_argument("--sequences", type=_count, metavar="N", help="random histories to try (3)")
+    run.add_argument(
+        "-j", "--jobs", type=_count, default=4, metavar="N", help="scenarios to run at once (4)"
+    )
 
     check = command(
         "check",

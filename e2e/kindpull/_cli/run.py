@@ -5,12 +5,15 @@ import contextlib
 import shlex
 import sys
 
+from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._host.progress import say
 from kindpull._host.settings import Settings
 from kindpull._report.model import Report, ScenarioOutcome, ScenarioResult
+from kindpull._scenarios.jobs import Jobs, JobSetup
 from kindpull._scenarios.needs import lacking
-from kindpull._scenarios.runner import Runner, pending
+from kindpull._scenarios.rounds import rounds
+from kindpull._scenarios.runner import Runner, pending, with_runner
 from kindpull._scenarios.selection import DEFAULT_SEQUENCES, Scenario, Selection
 from kindpull._testing.run import Run
 
@@ -19,38 +22,46 @@ _STYLES = {ScenarioOutcome.PASSED: "green"}
 
 def run(arguments: argparse.Namespace, settings: Settings, report: Report) -> None:
     report.reproduce = shlex.join(["kindpull", *sys.argv[1:]])
-    chosen: list[Scenario] = []
+    setup = JobSetup(settings, _selection(arguments, settings), arguments.verbose)
 
-    def start(selected: list[Scenario]) -> Run:
-        report.scenarios = [pending(scenario) for scenario in selected]
+    def run_all(runner: Runner) -> None:
+        report.scenarios = [pending(scenario) for scenario in runner.scenarios]
+        at_once = min(arguments.jobs, max(map(len, rounds(runner.scenarios))))
+        jobs = Jobs(at_once, setup)
+        stack.callback(jobs.stop)
+        if at_once > 1:
+            jobs.start()
         started = Run(stack.enter_context(using_cluster(settings)))
+        stack.callback(jobs.stop)  # before their cluster goes
         report.cluster = started.cluster.facts()
-        left_out = {s: what for s in selected if (what := lacking(started.cluster, s.needs))}
-        if left_out:
-            lines = (f"{each.id} needs {what}" for each, what in left_out.items())
-            report.notes.append(
-                "\n".join(["Left out, because this cluster cannot show them:", *lines])
-            )
-        chosen[:] = selected[:] = [each for each in selected if each not in left_out]
+        chosen = _fit_for(started.cluster, runner.scenarios, report)
         report.scenarios = [pending(scenario) for scenario in chosen]
         started.prove()
-        return started
-
-    def finished(result: ScenarioResult) -> None:
-        place = [scenario.id for scenario in chosen].index(result.id)
-        report.scenarios[place] = result
-        _show_progress(chosen, report.scenarios, place)
+        for batches in rounds(chosen):
+            in_turn = (each for batch in batches for each in runner.results(started, batch))
+            for result in jobs.results(batches) if at_once > 1 else in_turn:
+                place = [scenario.id for scenario in chosen].index(result.id)
+                report.scenarios[place] = result
+                _show_progress(chosen, report.scenarios, place)
 
     with contextlib.ExitStack() as stack:
-        Runner(_selection(arguments, settings), start, finished).run()
+        with_runner(setup.selection, run_all)
 
 
 def list_scenarios(arguments: argparse.Namespace, settings: Settings) -> None:
-    def show(chosen: list[Scenario]) -> None:
-        for scenario in chosen:
+    def show(runner: Runner) -> None:
+        for scenario in runner.scenarios:
             print(f"{scenario.id}\n    {scenario.shows}")
 
-    Runner(_selection(arguments, settings), show).run()
+    with_runner(_selection(arguments, settings), show)
+
+
+def _fit_for(cluster: Cluster, scenarios: list[Scenario], report: Report) -> list[Scenario]:
+    left_out = {each: what for each in scenarios if (what := lacking(cluster, each.needs))}
+    if left_out:
+        lines = (f"{each.id} needs {what}" for each, what in left_out.items())
+        report.notes.append("\n".join(["Left out, because this cluster cannot show them:", *lines]))
+    return [each for each in scenarios if each not in left_out]
 
 
 def _selection(arguments: argparse.Namespace, settings: Settings) -> Selection:

@@ -30,29 +30,27 @@ def up(arguments: argparse.Namespace, settings: Settings) -> Exit:
 def _up_to_fault(wanted: str, settings: Settings) -> Exit:
     from kindpull._report.model import ScenarioOutcome, ScenarioResult
     from kindpull._scenarios.needs import lacking
-    from kindpull._scenarios.runner import Runner
-    from kindpull._scenarios.selection import Scenario, Selection
+    from kindpull._scenarios.runner import Runner, with_runner
+    from kindpull._scenarios.selection import Selection
     from kindpull._testing.run import Run
 
-    runs: list[Run] = []
-    results: list[ScenarioResult] = []
+    ended: list[tuple[Runner, Run, ScenarioResult]] = []
 
-    def start(chosen: list[Scenario]) -> Run:
-        if len(chosen) > 1:
+    def run_one(runner: Runner) -> None:
+        if len(chosen := runner.scenarios) > 1:
             some = ", ".join(scenario.id for scenario in chosen[:3])
             raise UsageError(
                 f"{wanted!r} matches {len(chosen)} scenarios.", f"Name one: {some}, ..."
             )
-        runs.append(Run(stack.enter_context(using_cluster(settings)), lasting=True))
-        if what := lacking(runs[0].cluster, chosen[0].needs):
+        run = Run(stack.enter_context(using_cluster(settings)), lasting=True)
+        if what := lacking(run.cluster, chosen[0].needs):
             raise UsageError(f"{chosen[0].id} needs {what}, which this cluster lacks.")
         say(f"Running {chosen[0].id}: {chosen[0].shows}")
-        return runs[0]
+        ended.extend((runner, run, result) for result in runner.results(run, chosen))
 
     with contextlib.ExitStack() as stack:
-        runner = Runner(Selection(wanted), start, results.append)
-        runner.run()
-        (run,), (result,) = runs, results
+        with_runner(Selection(wanted), run_one)
+        [(runner, run, result)] = ended
         _keep_as_it_is(run.cluster)
         print(describe(run.cluster))
     namespace, name = run.namespace, run.cluster.name

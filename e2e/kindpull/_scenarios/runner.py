@@ -3,7 +3,7 @@
 import logging
 import os
 import shlex
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -27,62 +27,76 @@ _ISOLATED = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTES
 _log = logging.getLogger(__name__)
 
 
-class Runner:
-    """A pytest plugin. `start` gets the chosen scenarios, and returns a Run, or None.
+def with_runner(selection: Selection, use: Callable[["Runner"], None]) -> None:
+    """`use` is called from within pytest, once that has loaded the scenarios."""
+    arguments = [
+        *(str(_HERE), f"--config-file={_HERE / 'pytest.ini'}", f"--confcutdir={_HERE}"),
+        *("-p", "kindpull._testing.plugin", "--capture=no"),
+        *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler", "logging")),
+        *selection.pytest_arguments(),
+    ]
+    loop = _TestLoop(selection, use)
+    with mock.patch.dict(os.environ, _ISOLATED):
+        code = pytest.main(arguments, plugins=[loop])
+    if loop.stopped_by:
+        raise loop.stopped_by
+    if code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        raise InfrastructureError(f"pytest could not run the scenarios (exit code {code}).")
 
-    It may take out of that list those that its cluster cannot show.
-    """
 
-    def __init__(
-        self,
-        selection: Selection,
-        start: Callable[[list[Scenario]], Run | None],
-        finished: Callable[[ScenarioResult], None] = lambda _: None,
-    ) -> None:
-        self.fault: FaultReached | None = None
-        self._selection = selection
-        self._start = start
-        self._finished = finished
-        self._scenarios: dict[pytest.Item, Scenario] = {}
-        self._result: ScenarioResult | None = None
-        self._stopped_by: BaseException | None = None
+class _TestLoop:
+    """A pytest plugin that takes the place of pytest's own loop."""
 
-    def run(self) -> None:
-        """Raises what stopped it early: an interruption, or the environment's failure."""
-        arguments = [
-            *(str(_HERE), f"--config-file={_HERE / 'pytest.ini'}", f"--confcutdir={_HERE}"),
-            *("-p", "kindpull._testing.plugin", "--capture=no"),
-            *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler", "logging")),
-            *self._selection.pytest_arguments(),
-        ]
-        with mock.patch.dict(os.environ, _ISOLATED):
-            code = pytest.main(arguments, plugins=[self])
-        if self._stopped_by:
-            raise self._stopped_by
-        if code not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-            raise InfrastructureError(f"pytest could not run the scenarios (exit code {code}).")
+    def __init__(self, selection: Selection, use: Callable[["Runner"], None]) -> None:
+        self.stopped_by: BaseException | None = None
+        self._selection, self._use = selection, use
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._stopped_by = InfrastructureError(f"Cannot load a scenario:\n{report.longrepr}")
+            self.stopped_by = InfrastructureError(f"Cannot load a scenario:\n{report.longrepr}")
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        if self._stopped_by:
-            return True
-        items = {Scenario.of(i): i for i in session.items if isinstance(i, pytest.Function)}
         try:
-            chosen = self._selection.apply(list(items))
-            if (run := self._start(chosen)) and chosen:
-                self._scenarios = {items[scenario]: scenario for scenario in chosen}
-                session.items = list(self._scenarios)
-                session.config.stash[RUN] = run
-                self._run_all(session)
+            if not self.stopped_by:
+                self._use(Runner(session, self._selection))
         except Exception as error:  # pytest would print it as its own internal error
-            self._stopped_by = error
+            self.stopped_by = error
         return True
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._stopped_by = excinfo.value
+        self.stopped_by = excinfo.value
+
+
+class Runner:
+    def __init__(self, session: pytest.Session, selection: Selection) -> None:
+        self._session = session
+        self._items = {Scenario.of(i): i for i in session.items if isinstance(i, pytest.Function)}
+        self._result: ScenarioResult | None = None
+        self.scenarios = selection.apply(list(self._items))
+        self.fault: FaultReached | None = None
+        session.config.pluginmanager.register(self)
+
+    def results(self, run: Run, batch: Sequence[Scenario]) -> Iterator[ScenarioResult]:
+        """If the environment fails, that is raised after the result that it spoilt."""
+        items: list[pytest.Item] = [self._items[scenario] for scenario in batch]
+        self._session.items, self._session.config.stash[RUN] = items, run
+        for scenario, item, following in zip(batch, items, [*items[1:], None], strict=True):
+            self._result = replace(pending(scenario), outcome=ScenarioOutcome.PASSED, message="")
+            _log.debug("scenario %s", scenario.id)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            result = self._result
+            if result.outcome is ScenarioOutcome.PASSED:
+                yield result
+                continue
+            try:
+                run.cluster.check_health()
+            except InfrastructureError as error:  # the failure is then no verdict
+                yield replace(result, outcome=ScenarioOutcome.ERROR, message=str(error))
+                raise
+            again = ["kindpull", "run", "-k", scenario.id, *run.cluster.flags_to_repeat()]
+            yield replace(result, reproduce=shlex.join(again))
+            if result.outcome is ScenarioOutcome.ERROR:
+                raise InfrastructureError(f"{scenario.id} could not be run: {result.message}")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -107,27 +121,6 @@ class Runner:
                 evidence=item.stash.get(EVIDENCE, None) or run.evidence(),
             )
         return (yield)
-
-    def _run_all(self, session: pytest.Session) -> None:
-        cluster = session.config.stash[RUN].cluster
-        for item, following in zip(session.items, [*session.items[1:], None], strict=True):
-            scenario = self._scenarios[item]
-            self._result = replace(pending(scenario), outcome=ScenarioOutcome.PASSED, message="")
-            _log.debug("scenario %s", scenario.id)
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            result = self._result
-            if result.outcome is ScenarioOutcome.PASSED:
-                self._finished(result)
-                continue
-            try:
-                cluster.check_health()
-            except InfrastructureError as error:  # the failure is then no verdict
-                self._finished(replace(result, outcome=ScenarioOutcome.ERROR, message=str(error)))
-                raise
-            again = ["kindpull", "run", "-k", scenario.id, *cluster.flags_to_repeat()]
-            self._finished(replace(result, reproduce=shlex.join(again)))
-            if result.outcome is ScenarioOutcome.ERROR:
-                raise InfrastructureError(f"{scenario.id} could not be run: {result.message}")
 
 
 def pending(scenario: Scenario) -> ScenarioResult:

@@ -29,17 +29,19 @@ class Scenario:
     policy: Policy
     cell: Cell | None = None
     needs: str | None = None
+    exclusive: bool = False
 
     @classmethod
     def of(cls, item: pytest.Function) -> "Scenario":
         group, name = (_dashed(text) for text in (item.path.stem, item.originalname))
-        policy = marked(item)[0] or DEFAULT_POLICY
+        wanted, exclusive = marked(item)
+        policy = wanted or DEFAULT_POLICY
         if cell := cell_of(item):
             return cls(f"{group}/{cell.id}", group, cell.shows, policy, cell)
         variant = f"/{item.callspec.id}" if hasattr(item, "callspec") else ""
         needs = next((marker.args[0] for marker in item.iter_markers("needs")), None)
         shows = inspect.getdoc(item.obj) or ""
-        return cls(f"{group}/{name}{variant}", group, shows, policy, needs=needs)
+        return cls(f"{group}/{name}{variant}", group, shows, policy, None, needs, exclusive)
 
 
 @dataclass(frozen=True)
