@@ -1,5 +1,7 @@
 """Reads what `kubectl get` has printed."""
 
+import contextlib
+import gc
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -23,15 +25,29 @@ _FILLED = re.compile(r"\S")
 def read_dumps(paths: Sequence[Path]) -> Population:
     population = Population()
     for path in paths:
-        with step(f"Reading {label(path)}"):
-            documents = _documents(read_text(path, MAX_JSON_BYTES), label(path))
-            if not documents:
-                raise UsageError(f"{label(path)} is empty.", _AGAIN)
-            for record in _records(documents, label(path)):
-                _require_containers(record, label(path))
-                population.has_every_secret |= isinstance(record, SecretRecord)
-                population.add(record)
+        with step(f"Reading {label(path)}"), _collector_paused():
+            _add(path, population)
     return population
+
+
+def _add(path: Path, population: Population) -> None:
+    documents = _documents(read_text(path, MAX_JSON_BYTES), label(path))
+    if not documents:
+        raise UsageError(f"{label(path)} is empty.", _AGAIN)
+    for record in _records(documents, label(path)):
+        _require_containers(record, label(path))
+        population.has_every_secret |= isinstance(record, SecretRecord)
+        population.add(record)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records form no cycles, and searching them for some takes a fifth of a large audit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _require_containers(record: AuditRecord, name: str) -> None:
