@@ -34,6 +34,10 @@ class Node:
         states = self.run("sh", "-c", 'systemctl is-active "$@" || true', "sh", *names).split()
         return [name for name, state in zip(names, states, strict=False) if state != "active"]
 
+    def kubelet_invocation(self) -> str:
+        """systemd's ID, which is new at each start of the kubelet."""
+        return self.run("systemctl", "show", "kubelet", "--property=InvocationID", "--value")
+
     def has_image(self, name: str) -> bool:
         """Asked of containerd: the node's status lists only the largest images, and late."""
         stored = str(Reference.parse(name))

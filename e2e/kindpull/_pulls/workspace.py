@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import secrets
 from collections.abc import Iterable
-from types import TracebackType
 from typing import Self
 
 from kindpull._cluster.cluster import Cluster
@@ -41,6 +40,13 @@ class Workspace:
         self._numbers = itertools.count(1)
 
     def __enter__(self) -> Self:
+        self.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def open(self) -> None:
         self.cluster.expect_litter()
         self.create(stub("v1", "Namespace", self.namespace))
         try:  # sooner than the controller manager would
@@ -48,11 +54,8 @@ class Workspace:
         except Refused as error:
             if error.status != 409:
                 raise
-        return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def close(self) -> None:
         if not self.lasting:
             # Whatever this misses is swept or removed later, and its failure would hide the cause.
             with contextlib.suppress(InfrastructureError):

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partialmethod
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ from kindpull._check.kind.undo_log import UndoLog
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Refused
 from kindpull._objects.resources import stub
+from kindpull._pulls.workspace import Workspace
+from support.checking import run_command
 from support.objects import deployment, login, pod, resource, secret, stream
 
 CHARTS = Path(__file__).parents[2] / "charts"
@@ -79,6 +82,20 @@ def test_node_credentials_leave_no_provider_and_no_open_image(observe, cluster):
 
     assert cluster.control_plane.run("cat", "/var/lib/kubelet/kubeadm-flags.env") == flags
     assert observe("-", stdin=POD).codes() == {("Pod/plain", "no-pull-secret")}
+
+
+def test_a_kubelet_is_proved_once_but_a_node_that_lets_all_in_gives_no_verdict(
+    observe, cluster, monkeypatch
+):
+    cluster.control_plane.run("systemctl", "restart", "kubelet")
+    assert "Proving" in observe("-", stdin=POD).output
+
+    monkeypatch.setattr(Workspace, "image_name", partialmethod(Workspace.image_name, public=True))
+    checked = run_command("check", "-", "--public=*", stdin=POD)
+
+    assert "Proving" not in checked.output
+    assert (checked.code, checked.report["verdict"]) == (3, "error")
+    assert "a pod without a pull secret should give 'denied'" in checked.report["error"]
 
 
 @pytest.fixture

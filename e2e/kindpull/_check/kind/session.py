@@ -1,8 +1,8 @@
-"""A command's turn on the cluster: proved sound before it, and left as it was afterwards."""
+"""A command's turn on the cluster: proved sound for it, and left as it was afterwards."""
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kindpull._check.kind.executor import KindExecutor
 from kindpull._check.kind.snapshot import Snapshot
@@ -45,7 +45,9 @@ class Session:
     ) -> Iterator[KindExecutor]:
         """All that it did is undone afterwards, so no release sees anything of another."""
         own_images = {own: self._own_image(own.local) for own in options.images}
-        cluster, undo_log = self._started
+        cluster, undo_log, finish_proof = self._started
+        if own_images or options.node_credentials:  # either could upset it
+            finish_proof()
         self._provide(options.node_credentials)
         if node or own_images:
             label_node(cluster.api, cluster.control_plane.name, node)
@@ -63,6 +65,7 @@ class Session:
             try:
                 with doing("Installing, and probing every pod template"):
                     yield executor
+                    finish_proof()
             except UsageError:  # the next release must start clean
                 clean_up()
                 raise
@@ -75,7 +78,7 @@ class Session:
             clean_up()
 
     @functools.cached_property
-    def _started(self) -> tuple[Cluster, UndoLog]:
+    def _started(self) -> tuple[Cluster, UndoLog, Callable[[], None]]:
         _require_docker()
         try:
             cluster = self._stack.enter_context(using_cluster(self._settings))
@@ -95,11 +98,10 @@ class Session:
         Snapshot.undo_a_killed_check(cluster.api, cluster.home.folder / _SNAPSHOT_FILE, undo_log)
         restore_nodes(cluster.api)
         cluster.expect_litter()
-        control.prove(cluster)
-        return cluster, undo_log
+        return cluster, undo_log, control.begin_proof(cluster)
 
     def _provide(self, patterns: tuple[str, ...]) -> None:
-        cluster, undo_log = self._started
+        cluster, undo_log, _ = self._started
         wanted = NodeCredentials(patterns, self._login) if patterns else None
         if wanted:
             undo_log.revoke_later(self._login.username)
