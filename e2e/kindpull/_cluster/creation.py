@@ -1,5 +1,6 @@
 """The steps from nothing to a cluster that can run a pod."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
 import yaml
@@ -33,10 +34,14 @@ def create(home: Home, settings: Settings) -> State:
     with step(f"Starting the cluster {home.name!r} with Kubernetes {image.version}"):
         inventory.create_network(home)
         network, labels = inventory.network_name(home.name), inventory.labels(home)
-        start_registries(home.name, home.folder, registry_image, network, labels)
         node = Node(inventory.control_plane_name(home.name))
-        with overlay.watching_for_failures(node, binaries) if binaries else nullcontext():
+        watching = overlay.watching_for_failures(node, binaries) if binaries else nullcontext()
+        with ThreadPoolExecutor(1) as beside, watching:
+            registries = beside.submit(
+                start_registries, home.name, home.folder, registry_image, network, labels
+            )
             create_control_plane(home, image, binaries, kind)
+        registries.result()
         api = Api(home.kubeconfig)
         for item in yaml.safe_load_all(data_path("manifests/kind/kubelet-access.yaml").read_text()):
             api.create(item)
