@@ -2,7 +2,6 @@ import os
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +10,6 @@ from kindpull._host.settings import resolve_settings
 
 pytest.register_assert_rewrite("support")
 
-FIRST_RELEASE = "7fa864c"
 KINDPULL = [sys.executable, "-m", "kindpull"]
 
 
@@ -61,10 +59,6 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    """The environment in which `kindpull` is the first release, taken from the history."""
-    folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.check_output(
-        ["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[1]
-    )
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    return {"PYTHONPATH": str(folder / "e2e")}
+    from support.first_release import unpack_first_release  # after its rewriting is registered
+
+    return unpack_first_release(tmp_path_factory.mktemp("released"))

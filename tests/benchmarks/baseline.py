@@ -70,7 +70,7 @@ class Baseline:
                 start_registries(
                     NAME, home.folder, self.registry_image, network, inventory.labels(home)
                 )
-                self.registry = Registry(NAME, home.folder)
+                self.registry = Registry(NAME, home.folder, self.image.id)
                 self.docker = self.registry.write_docker_config(home.folder / "docker").parent
             environment = {
                 "KIND_EXPERIMENTAL_DOCKER_NETWORK": network,

@@ -16,12 +16,13 @@ from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
 from tests.benchmarks.dumps import write_dump
+from tests.support.first_release import unpack_first_release
 from tests.support.objects import pod, project, template, write_chart
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._host.settings import resolve_settings
-from kindpull._host.tools import HELM
+from kindpull._host.tools import HELM, KUBECTL
 from kindpull._host.waiting import NotYet
 from kindpull._kube import templates
 from kindpull._pulls.workspace import Workspace
@@ -38,9 +39,11 @@ atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 sys.exit(main())
 """
 ROWS = [
+    ("the first release's scenarios, from no cluster: now / then", "run", "first release"),
     ("matrix cases, from no cluster: baseline / kindpull", "baseline cold", "cold"),
     ("the same on a running cluster: baseline / kindpull", "baseline warm", "warm"),
     ("`up` to a first private pull / kind to a first pod", "up", "kind"),
+    ("`check` of 2 on a kept cluster / 2 pods by kubectl", "check 2", "kubectl 2"),
     ("`check` of 30 / 30 pods created directly", "check 30", "direct 30"),
     ("`check` of 300 / of 30, time", "check 300", "check 30"),
     ("`check` of 300 / of 30, memory in MB", "check 300 MB", "check 30 MB"),
@@ -52,7 +55,7 @@ ROWS = [
     ("`audit` of a dump of 150,000 pods / parsing it", "audit 150000", "parse 150000"),
     ("`audit` of 150,000 / of 15,000", "audit 150000", "audit 15000"),
     ("live `audit` of 10,000 pods / of 1,000, memory in MB", "live 10000 MB", "live 1000 MB"),
-    ("peak memory of a full run in MB / the limit", "full run MB", "limit MB"),
+    ("peak memory of a full run with one job, in MB / the limit", "full run MB", "limit MB"),
     ("`kindpull --help` / importing the libraries", "help", "libraries"),
     ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
 ]
@@ -78,6 +81,20 @@ def running_cluster():
         yield
     finally:
         timed(*KINDPULL, "down")
+
+
+def scenarios(_):
+    then = sys.executable, "-m", "kindpull"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, unpack_first_release(folder)),
+    ):
+        timed(*then, "run", "-k", "crd/strict-validation")  # it builds images of its own
+        before, result = timed(*then, "run", "--json=-")
+    ids = [each["id"] for each in json.loads(result.stdout)["scenarios"]]
+    seconds, result = timed(*KINDPULL, "run", "-k", " or ".join(ids), "--json=-")
+    assert sorted(each["id"] for each in json.loads(result.stdout)["scenarios"]) == sorted(ids)
+    return {"run": seconds, "first release": before}
 
 
 def matrix(settings):
@@ -140,6 +157,32 @@ def workloads(count):
         for n in range(count)
     )
     return "\n---\n".join(json.dumps(templates.daemon_set(pod)) for pod in pods)
+
+
+def small_check(settings):
+    """Each side is the median of five, and neither counts the start of the cluster."""
+
+    def by_kubectl():
+        with using_cluster(settings) as cluster, Workspace(cluster, "direct") as space:
+            space.secret("regcred", space.user())
+            images = (
+                cluster.registry.publish(space.image_name(), cluster.blueprint()) for _ in "ab"
+            )
+            pods = (
+                templates.pod(f"p{n}", [templates.container("main", each.name)], ["regcred"])
+                for n, each in enumerate(images)
+            )
+            Path("pods.yaml").write_text("\n---\n".join(map(json.dumps, pods)))
+            kubectl = KUBECTL.path(settings), f"--kubeconfig={cluster.home.kubeconfig}"
+            own = "--cache-dir=cache", f"--namespace={space.namespace}", "--filename=pods.yaml"
+            commands = ["apply"], ["wait", "--for=condition=Ready"]
+            return sum(timed(*kubectl, *each, *own)[0] for each in commands)
+
+    with running_cluster(), tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("two.yaml").write_text(workloads(2))
+        timed(*KINDPULL, "check", "two.yaml")  # whatever only a first check costs
+        ours = statistics.median(timed(*KINDPULL, "check", "two.yaml")[0] for _ in range(5))
+        return {"check 2": ours, "kubectl 2": statistics.median(by_kubectl() for _ in range(5))}
 
 
 def check(settings):
@@ -245,7 +288,7 @@ def await_quiet(cluster):
 
 
 def memory(_):
-    return {"full run MB": with_peak("run")[1], "limit MB": 250}
+    return {"full run MB": with_peak("run", "--jobs=1")[1], "limit MB": 250}
 
 
 def imports(_):
@@ -264,7 +307,8 @@ def imports(_):
 
 
 def main():
-    every = (imports, start_up, check, predict, repository, audit, live_audit, matrix, memory)
+    every = (imports, start_up, small_check, check, predict, repository, audit, live_audit)
+    every += (matrix, scenarios, memory)
     measures = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))
