@@ -20,6 +20,7 @@ pytestmark = pytest.mark.kubelet_policy("NeverVerify", exclusive=True)
 
 MANUAL = (Path(__file__).parents[2] / "docs/audit.md").read_text()
 [DUMP_COMMAND] = re.findall(r"(?m)^kubectl (get .*) > dump.json$", MANUAL)
+[LEAST_ROLE] = map(yaml.safe_load, re.findall(r"(?s)```yaml\n(.*?)```", MANUAL))
 FIRST_SEED = int(os.environ.get("KINDPULL_TEST_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KINDPULL_TEST_POPULATIONS", "1")))
 
@@ -139,16 +140,19 @@ def test_the_kubelet_refuses_exactly_those_that_were_named(sandbox, cluster, tmp
 
     for each in start(is_woken=False):
         expect(each).to_be_ready()
+    sandbox.apply([LEAST_ROLE])
+    least = kubeconfig_with(LEAST_ROLE["metadata"]["name"], sandbox, cluster, tmp_path)
     private = f"--private={images['a'].partition('/')[0]}", f"--public={images['public']}"
     view = kubeconfig_with("view", sandbox, cluster, tmp_path)
-    by_names = run_audit(view, *private)
+    by_names, by_the_least = run_audit(view, *private), run_audit(least, *private)
     dumped = run_audit("--from=-", *private, stdin=sandbox.kubectl(*DUMP_COMMAND.split()))
     exact = run_audit(f"--kubeconfig={cluster.home.kubeconfig}", "--read-secrets", *private)
     named = denied_in(sandbox.namespace, exact)
 
     unseen = {name for name, each in members.items() if each.login in ONLY_IN_THE_SECRET}
     assert denied_in(sandbox.namespace, by_names) == named - unseen
-    assert verdicts(dumped) == verdicts(by_names)
+    assert verdicts(dumped) == verdicts(by_names) == verdicts(by_the_least)
+    assert by_the_least.codes() == by_names.codes()
     assert {
         verdict for name, verdict in verdicts(exact).items() if name.partition("/")[2] in named
     } == {"breaks"}
