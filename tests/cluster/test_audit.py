@@ -35,7 +35,6 @@ LOGINS = {
     "opaque": {"secrets": ["opaque"]},
     "elsewhere": {"secrets": ["elsewhere"]},
 }
-ONLY_IN_THE_SECRET = ("opaque", "elsewhere")
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Member:
     login: str
     image: str = "a"
     place: str = "container"
+
+    @property
+    def is_idle(self):
+        return self.kind in ("CronJob", "zero")
 
 
 MIXED = [
@@ -101,6 +104,14 @@ def kubeconfig_with(role, sandbox, cluster, folder):
     return f"--kubeconfig={folder / role}"
 
 
+def seen_only_in_secrets(members):
+    """The kubelet warns of a missing secret only if a live pod names it."""
+    live = (LOGINS[each.login] for each in members.values() if not each.is_idle)
+    is_warned = any("gone" in each.get("secrets", ()) for each in live)
+    unseen = ("opaque", "elsewhere", *(() if is_warned else ("missing", "hidden")))
+    return {name for name, each in members.items() if each.login in unseen}
+
+
 def denied_in(namespace, audited):
     own = (each for each in audited.report["workloads"] if each["namespace"] == namespace)
     return {each["name"] for each in own if each["status"] != "ok"}
@@ -134,9 +145,10 @@ def test_the_kubelet_refuses_exactly_those_that_were_named(sandbox, cluster, tmp
         expect(sandbox.workload("Pod", "puller")).to_be_ready()
         made = [manifest(*each, images, is_woken=is_woken) for each in members.items()]
         sandbox.apply(made)
-        is_idle = {name: each.kind in ("CronJob", "zero") for name, each in members.items()}
         names = ((each["kind"], each["metadata"]["name"]) for each in made)
-        return [sandbox.workload(*each) for each in names if is_woken or not is_idle[each[1]]]
+        return [
+            sandbox.workload(*each) for each in names if is_woken or not members[each[1]].is_idle
+        ]
 
     for each in start(is_woken=False):
         expect(each).to_be_ready()
@@ -149,13 +161,11 @@ def test_the_kubelet_refuses_exactly_those_that_were_named(sandbox, cluster, tmp
     exact = run_audit(f"--kubeconfig={cluster.home.kubeconfig}", "--read-secrets", *private)
     named = denied_in(sandbox.namespace, exact)
 
-    unseen = {name for name, each in members.items() if each.login in ONLY_IN_THE_SECRET}
-    assert denied_in(sandbox.namespace, by_names) == named - unseen
-    assert verdicts(dumped) == verdicts(by_names) == verdicts(by_the_least)
-    assert by_the_least.codes() == by_names.codes()
-    assert {
-        verdict for name, verdict in verdicts(exact).items() if name.partition("/")[2] in named
-    } == {"breaks"}
+    assert denied_in(sandbox.namespace, by_names) == named - seen_only_in_secrets(members)
+    own = functools.partial(verdicts, namespace=sandbox.namespace)  # others are being deleted
+    assert own(dumped) == own(by_names) == own(by_the_least)
+    assert "may not" not in by_the_least.output
+    assert {each for each in own(exact).values() if each != "ok"} == {"breaks"}
     assert sandbox.credentials.password not in exact.output
 
     sandbox.kubectl("delete", "deploy,ds,sts,cronjob,job,pod", "--all", "--wait=false")

@@ -2,7 +2,7 @@
 
 import json
 
-from support.checking import run_command
+from support.checking import label, run_command
 from support.objects import IMAGE, deployment, pod, resource
 
 REFUSED = 'Failed to pull image "{}": failed to authorize: 401 Unauthorized'
@@ -23,12 +23,13 @@ def audit(objects, *flags):
     return audited
 
 
-def verdicts(audited):
+def verdicts(audited, namespace=None):
     """A denial is `breaks` if the cache hides it, and else `failing`."""
     denied = {True: "breaks", False: "failing"}
     return {
-        name: denied[each["masked_by_cache"]] if each["status"] == "denied" else each["status"]
-        for name, each in audited.workloads.items()
+        label(w): denied[w["masked_by_cache"]] if w["status"] == "denied" else w["status"]
+        for w in audited.report["workloads"]
+        if namespace in (None, w["namespace"])
     }
 
 
