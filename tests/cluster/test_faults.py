@@ -1,8 +1,10 @@
 """Signals, deaths and collisions. Each test has a cluster of its own."""
 
 import json
+import os
 import signal
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -20,6 +22,14 @@ pytestmark = pytest.mark.xdist_group("faults")
 
 QUICK = ("-k", "cache/daemon-without-secret")
 LONG = ("-k", "rotation")
+
+
+def jobs_of(run=None):
+    parent = ["-P", str(run.pid)] if run else []
+    command = ["pgrep", *parent, "-f", "kindpull._scenarios.job"]
+    found = set(map(int, subprocess.run(command, capture_output=True, check=False).stdout.split()))
+    assert found or not run
+    return found
 
 
 @pytest.fixture
@@ -122,7 +132,14 @@ def test_each_run_recovers_from_the_death_of_the_one_before(
         until(
             "the extra node", lambda: engine().api.containers(filters={"name": f"{own_name}-extra"})
         )
+        jobs = jobs_of(run)
         run.kill()
+        until("its jobs to end", lambda: not jobs & jobs_of(), timeout=5)
+    with background("run", *LONG) as run:  # one of its jobs is killed
+        read_until(run, "passed")
+        os.kill(min(jobs_of(run)), signal.SIGKILL)
+        code, said = finish(run)
+        assert (code, "ended with -9, so there is no verdict" in said) == (3, True), said
     with background("run", *LONG) as run:  # a kept cluster outlives a signal
         assert "Using the running cluster" in read_until(run, "Proving")
         run.terminate()

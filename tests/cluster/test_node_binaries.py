@@ -8,8 +8,6 @@ from cluster.helpers import leaving_nothing
 from kindpull._docker.engine import architecture
 from kindpull._host import packages
 
-pytestmark = pytest.mark.xdist_group("faults")
-
 PLATFORM = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 
 

@@ -3,12 +3,8 @@
 import json
 from pathlib import Path
 
-import pytest
-
 from cluster.helpers import leaving_nothing
 from kindpull._objects.trees import walk
-
-pytestmark = pytest.mark.xdist_group("faults")
 
 CHECK = ("check", Path(__file__).parents[1] / "charts/subchart", "--json=-")
 RUN = ("run", "-k", "policy/off/pulled/none/IfNotPresent", "--json=-")
