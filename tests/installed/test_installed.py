@@ -56,3 +56,13 @@ def test_check_finds_a_missing_secret(elsewhere):
 
     assert result.returncode == 1, result.stderr
     assert [each["code"] for each in json.loads(result.stdout)["findings"]] == ["no-pull-secret"]
+
+
+@pytest.mark.parametrize(
+    "command", [("check", "--predict", "-"), ("audit", "--from=-", "--private=*.example.com")]
+)
+def test_so_do_a_prediction_and_an_audit(elsewhere, command):
+    result = elsewhere(*command, "--json=-", stdin=POD)
+
+    assert result.returncode == 1, result.stderr
+    assert [each["code"] for each in json.loads(result.stdout)["findings"]] == ["no-pull-secret"]
