@@ -32,10 +32,11 @@ KINDPULL = [str(Path(sys.executable).with_name("kindpull"))]
 CELLS = sample_cells()[::2][-100:]
 LIBRARIES = "import pytest_kind, kubernetes, docker, tenacity"
 # Reports the process's own peak, which leaves out kind, helm and the other programs that it runs.
+# getrusage would not do: its figure starts from that of the parent.
 WITH_PEAK = """
-import atexit, resource, sys
+import atexit, sys
 from kindpull._cli.main import main
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
 sys.exit(main())
 """
 ROWS = [
@@ -71,7 +72,7 @@ def timed(*command):
 
 def with_peak(*arguments):
     seconds, result = timed(sys.executable, "-c", WITH_PEAK, *arguments)
-    return seconds, int(result.stderr.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
+    return seconds, int(result.stderr.rpartition("VmHWM:")[2].split()[0]) / 2**10
 
 
 @contextlib.contextmanager
