@@ -1,5 +1,6 @@
 """Runs `kindpull audit` in this process, and writes objects as a cluster would hold them."""
 
+import hashlib
 import json
 
 from support.checking import label, run_command
@@ -39,17 +40,23 @@ def owned(item, owner):
     return item
 
 
+def pulled(image):
+    """The ID that a pod's status gives, which is also a name of the image."""
+    return f"{image.partition(':')[0]}@sha256:{hashlib.sha256(image.encode()).hexdigest()}"
+
+
 def running(name, *images, owner="", node="node-1", waiting=None, image_id=None, **spec):
     """`waiting` is a reason and a message."""
+    phase = spec.pop("phase", "Pending" if waiting else "Running")
     made = pod(name, *images, nodeName=node, **spec)
     statuses = [
         {"name": each["name"], "state": {"waiting": {"reason": waiting[0], "message": waiting[1]}}}
         if waiting
-        else {"name": each["name"], "imageID": image_id or f"{each['image']}@sha256:{'0' * 64}"}
+        else {"name": each["name"], "imageID": image_id or pulled(each["image"])}
         for each in made["spec"]["containers"]
     ]
     made["metadata"]["uid"] = name
-    made["status"] = {"phase": "Pending" if waiting else "Running", "containerStatuses": statuses}
+    made["status"] = {"phase": phase, "containerStatuses": statuses}
     return owned(made, owner) if owner else made
 
 
@@ -72,5 +79,5 @@ def missing(*names, **when):
     return warning(said, **when)
 
 
-def refusal(image=IMAGE):
-    return warning(REFUSED.format(image))
+def refusal(pod="gone", image=IMAGE):
+    return warning(REFUSED.format(image)) | {"involvedObject": {"kind": "Pod", "name": pod}}

@@ -40,8 +40,8 @@ _RESTART = "Restart the workload, so that its pods are made again."
 _DOUBTS = {
     Fate.MAYBE_PRIVATE: (
         "It has no usable secret for an image that may be private.",
-        "Name your private registries with --private, or this image with --public or "
-        "--node-credentials.",
+        "Name your private registries with --private, and none that matches no image. Or name "
+        "this image with --public or --node-credentials.",
     ),
     Fate.NEXT_POD_IN_DOUBT: (
         "Its pods have a secret that neither their template nor their ServiceAccount gives. "
@@ -52,6 +52,15 @@ _DOUBTS = {
     Fate.FAILS_OTHERWISE: (
         "It cannot pull now, and neither its status nor an event shows a refusal.",
         "See why with `kubectl describe pod`, and audit again once it pulls.",
+    ),
+    Fate.WAS_REFUSED: (
+        "An event shows that the registry refused one of its pods, which is gone.",
+        "Check its login. If you have mended it since, audit again when the event has expired.",
+    ),
+    Fate.MAYBE_PULLED: (
+        "Its pull policy is Never. That is fine if the image was preloaded, but a pod that was "
+        "not seen may have pulled it.",
+        "Use IfNotPresent with a secret, or audit all namespaces while that pod runs.",
     ),
     Fate.OTHER_LOGIN: (
         "Its pull policy is Never, so it needs the very login that pulled the image.",
@@ -165,6 +174,11 @@ def unread_fault(subject: Resource, resources: Sequence[str]) -> Fault:
     fix = "Have the role `view` bound to it for the cluster, or name your namespaces with -n."
     if resources == ["secrets"]:
         fix = "Give it `get` on secrets, or leave --read-secrets out."
+    return Fault(Code.IMAGE_NOT_CHECKED, Severity.WARNING, subject, message, fix)
+
+
+def empty_fault(subject: Resource) -> Fault:
+    message, fix = "No workload was found there.", "Check the name that -n gives."
     return Fault(Code.IMAGE_NOT_CHECKED, Severity.WARNING, subject, message, fix)
 
 

@@ -33,19 +33,25 @@ class ImageState(Enum):
         return self in (ImageState.PULLED, ImageState.SIDE_LOADED)
 
 
-def image_states(containers: Sequence[Container], status: Tree) -> tuple[ImageState, ...]:
-    statuses = {text(each, "name"): each for name in _LISTS for each in mappings(status, name)}
+def container_statuses(containers: Sequence[Container], status: Tree) -> list[Tree | None]:
+    """An image volume has none, though it may have the name of a container."""
+    named = {text(each, "name"): each for name in _LISTS for each in mappings(status, name)}
+    return [named.pop(each.name, None) for each in containers]
+
+
+def image_states(
+    containers: Sequence[Container], statuses: Sequence[Tree | None], *, is_running: bool
+) -> tuple[ImageState, ...]:
     failures: dict[str, ImageState] = {}
-    for container in containers:
-        waiting = mapping(statuses.get(container.name), "state", "waiting")
+    for container, status in zip(containers, statuses, strict=True):
+        waiting = mapping(status, "state", "waiting")
         if waiting.get("reason") in _FAILURES:
             message = text(waiting, "message")
             state = ImageState.REFUSED if REFUSAL.search(message) else ImageState.FAILING
             failures[_image_at_fault(message, containers) or container.image] = state
-    is_running = status.get("phase") == "Running"
     return tuple(
-        failures.get(each.image) or _otherwise(statuses.get(each.name), is_running=is_running)
-        for each in containers
+        failures.get(each.image) or _otherwise(status, is_running=is_running)
+        for each, status in zip(containers, statuses, strict=True)
     )
 
 

@@ -46,7 +46,7 @@ def _not_seen(population: Population, forecast: Forecast, options: AuditOptions)
             f"Pull secrets: {count}. Each is taken to exist and to suit every registry, unless the "
             f"kubelet has complained. {remedy} to be sure."
         )
-    if options.namespaces and not options.dumps:
+    if population.is_narrowed:
         yield "Other namespaces, whose secrets might show that an image is private."
     if options.dumps:
         kinds = {

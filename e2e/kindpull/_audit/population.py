@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from kindpull._audit.image_states import ImageState
 from kindpull._audit.records import (
     AccountRecord,
     AuditRecord,
@@ -13,6 +14,7 @@ from kindpull._audit.records import (
     SecretRecord,
     WarningRecord,
 )
+from kindpull._objects.images import parsed
 from kindpull._objects.pull_secrets import ParsedSecret, SecretName
 from kindpull._objects.resources import Ref
 
@@ -26,6 +28,7 @@ class PodGroup:
     first_pod: str
     nodes: int = 0
     """A bit for each of the population's nodes."""
+    failing_pods: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -37,8 +40,10 @@ class Population:
     """Those that exist. One whose content was not read is None."""
     absent_secrets: set[SecretName] = field(default_factory=set)
     has_every_secret: bool = False
-    refusals: set[tuple[str, str]] = field(default_factory=set)
-    """From events: a namespace, and the full name of an image."""
+    refusals: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """From events: by a namespace and the full name of an image, the pods that were refused."""
+    is_narrowed: bool = False
+    """Only some namespaces were asked for."""
     static_pods: int = 0
     unread: dict[str, list[str]] = field(default_factory=dict)
     """What may not be read, by namespace. The empty one stands for all that are not known."""
@@ -55,15 +60,18 @@ class Population:
                     shape, PodGroup(shape, name)
                 )
                 group.nodes |= 1 << self._nodes.setdefault(node, len(self._nodes)) if node else 0
+                if ImageState.FAILING in shape.states or ImageState.REFUSED in shape.states:
+                    group.failing_pods.append(name)
             case OwnerRecord(ref):
                 self.owners[ref] = record
             case AccountRecord(ref, secrets):
                 self.accounts[ref] = secrets
             case SecretRecord(secret, content):
                 self.secrets[secret] = content
-            case WarningRecord(namespace, time, missing, refused):
+            case WarningRecord(namespace, pod, time, missing, refused):
                 self._latest_warning = max(self._latest_warning, time)
-                self.refusals.update([(namespace, refused)] if refused else ())
+                if refused:
+                    self.refusals.setdefault((namespace, refused), set()).add(pod)
                 for each in (SecretName(namespace, name) for name in missing):
                     self._warned_missing[each] = max(self._warned_missing.get(each, ""), time)
 
@@ -71,6 +79,9 @@ class Population:
         if secret in self.secrets:
             return False
         return self.has_every_secret or secret in self.absent_secrets or self._is_missed(secret)
+
+    def refused_pods(self, namespace: str, image: str) -> set[str]:
+        return self.refusals.get((namespace, str(parsed(image))), set())
 
     def images(self) -> set[str]:
         of_pods = {c.image for each in self.groups for c in each.containers}

@@ -31,7 +31,8 @@ class PrivacyEvidence:
         with_login, without_login = set[str](), set[str]()
         for shape, group in population.groups.items():
             pod, namespace = logins.as_it_runs(shape.identity), shape.identity.namespace
-            for each, state in logins.states(shape):
+            is_bare = not (pod.secrets or shape.is_over)
+            for each, state, _, _ in logins.uses(group):
                 if not (reference := parsed(each.image)):
                     continue
                 found = logins.diagnose(pod, namespace, each.image, each.pull_policy)
@@ -39,7 +40,7 @@ class PrivacyEvidence:
                     self.hints.setdefault(reference.repository, f"{namespace}/{group.first_pod}")
                 if state is ImageState.REFUSED:
                     (with_login if found.credentials else without_login).add(reference.repository)
-                elif state.is_on_the_node and each.pull_policy == "Always" and not pod.secrets:
+                elif state.is_on_the_node and each.pull_policy == "Always" and is_bare:
                     self._open.add(reference.repository)
         for record in population.owners.values():
             if (admitted := logins.next_pod(record.identity)) and any(admitted.secrets):
@@ -52,8 +53,10 @@ class PrivacyEvidence:
         in_events = {Reference.parse(image).repository for _, image in population.refusals}
         # A registry refuses a bad login even for a public image.
         self._refused = without_login | (in_events - with_login - self._open)
-        images = filter(parsed, population.images())
-        self._is_settled = any(is_within(i, glob) for i in images for glob in options.private)
+        images = list(filter(parsed, population.images()))
+        self._is_settled = bool(options.private) and all(
+            any(is_within(image, glob) for image in images) for glob in options.private
+        )
         """Whether the user has said what is private. A misspelt --private must not pass all."""
         self.of = functools.cache(self._of)
 

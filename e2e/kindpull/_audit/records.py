@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kindpull._audit.image_states import REFUSAL, ImageState, image_states
+from kindpull._audit.image_states import REFUSAL, ImageState, container_statuses, image_states
 from kindpull._objects.images import parsed
 from kindpull._objects.pods import (
     TEMPLATE_PATHS,
@@ -33,6 +33,8 @@ class PodShape(NamedTuple):
     identity: PodIdentity
     containers: tuple[Container, ...]
     states: tuple[ImageState, ...]
+    digests: tuple[str, ...]
+    """Of each image as the node has it, or empty."""
     is_over: bool
     """It has finished or is being deleted, and will pull no more."""
 
@@ -50,7 +52,8 @@ class OwnerRecord:
     ref: Ref
     owner: Ref | None
     release: str
-    created: str
+    recency: tuple[int, str]
+    """Its revision, which a rollback raises, and then the time of its creation."""
     identity: PodIdentity
     containers: tuple[Container, ...]
     """These two are its template's."""
@@ -73,6 +76,7 @@ class SecretRecord:
 @dataclass(frozen=True, slots=True)
 class WarningRecord:
     namespace: str
+    pod: str
     time: str
     missing_secrets: tuple[str, ...]
     refused_image: str
@@ -104,13 +108,15 @@ def record_of(item: Tree) -> AuditRecord | None:
 def _pod(item: Tree, metadata: Tree, ref: Ref) -> PodRecord:
     spec, status = mapping(item, "spec"), mapping(item, "status")
     owner, own = _controller(metadata, ref.namespace), containers(spec)
+    statuses = container_statuses(own, status)
     shape = PodShape(
         owner or Ref("Pod", ref.namespace, text(metadata, "generateName") or ref.name),
         text(metadata, "labels", "pod-template-hash"),
         _release(metadata),
         _identity(spec, ref.namespace),
         own,
-        image_states(own, status),
+        image_states(own, statuses, is_running=status.get("phase") == "Running"),
+        tuple(text(each, "imageID").partition("@")[2] for each in statuses),
         status.get("phase") in ("Succeeded", "Failed") or bool(metadata.get("deletionTimestamp")),
     )
     is_static = "kubernetes.io/config.mirror" in mapping(metadata, "annotations")
@@ -129,7 +135,7 @@ def _owner(item: Tree, metadata: Tree, ref: Ref) -> OwnerRecord:
         ref,
         _controller(metadata, ref.namespace),
         _release(metadata),
-        text(metadata, "creationTimestamp"),
+        (_revision(metadata), text(metadata, "creationTimestamp")),
         _identity(spec, ref.namespace),
         containers(spec),
         has_ended or bool(metadata.get("deletionTimestamp")),
@@ -140,10 +146,16 @@ def _warning(item: Tree, ref: Ref) -> WarningRecord:
     """In the core group's form, or in that of events.k8s.io."""
     message = text(item, "message") or text(item, "note")
     times = (text(item, "series", "lastObservedTime"), *(text(item, at) for at in _EVENT_TIMES))
-    missing, failed = _MISSING.match(message), _FAILED.match(message)
+    missing, failed = _MISSING.search(message), _FAILED.search(message)
     refused = parsed(failed[1]) if failed and REFUSAL.search(message) else None
     names = tuple(missing[1].split(", ")) if missing else ()
-    return WarningRecord(ref.namespace, max(times), names, str(refused or ""))
+    pod = text(item, "involvedObject", "name") or text(item, "regarding", "name")
+    return WarningRecord(ref.namespace, pod, max(times), names, str(refused or ""))
+
+
+def _revision(metadata: Tree) -> int:
+    written = text(metadata, "annotations", "rollout.argoproj.io/revision")
+    return int(written[:18]) if written.isdecimal() else 0
 
 
 def _identity(spec: Tree, namespace: str) -> PodIdentity:

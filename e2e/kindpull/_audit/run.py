@@ -11,7 +11,7 @@ from kindpull._analysis.identities import Identities
 from kindpull._analysis.notes import Note, Topic, paragraphs
 from kindpull._audit.answer import answer
 from kindpull._audit.dumps import read_dumps
-from kindpull._audit.faults import FaultWriter, unread_fault
+from kindpull._audit.faults import FaultWriter, empty_fault, unread_fault
 from kindpull._audit.limits import notes_on
 from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
@@ -58,6 +58,10 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     for namespace, resources in population.unread.items():
         subject = _subject(Ref("Namespace", namespace, namespace or "*"), "")
         report.findings += findings([unread_fault(subject, resources)], "")
+    empty = {*options.namespaces} - {each.namespace for each in judged} - {*population.unread}
+    for namespace in sorted(empty):
+        subject = _subject(Ref("Namespace", namespace, namespace), "")
+        report.findings += findings([empty_fault(subject)], "")
     report.images = each_image_once(_images(report.workloads))
     idle = (
         Note(Topic.IDLE_IGNORE, f"--ignore {i}") for i in options.ignores if i not in used_ignores
@@ -65,7 +69,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     notes = [*notes_on(population, forecast, judged, options), *idle]
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
     fates = {ref: own[0].fate if own else Fate.FINE for ref, own in judged.items()}
-    report.answer = answer(fates, is_whole=not population.unread)
+    report.answer = answer(fates, is_whole=not (population.unread or empty))
 
 
 def _read(options: AuditOptions, timeout: float, report: Report) -> Population:

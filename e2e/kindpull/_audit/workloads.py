@@ -39,11 +39,15 @@ def live_workloads(population: Population) -> list[LiveWorkload]:
         if not shape.is_over:
             workload, maker = place(_owners_of(shape, population), shape.release)
             workload.makers.setdefault(maker, []).append(group)
-    newest_first = sorted(population.owners.values(), key=lambda e: e.created, reverse=True)
+    with_pods = {each.owner for each in population.groups if not each.is_over}
+    newest_first = sorted(population.owners.values(), key=lambda e: e.recency, reverse=True)
     for record in (each for each in newest_first if not each.is_over):
         workload, maker = place(list(_upwards(record.ref, population)), "")
         is_history = record.owner and record.ref.kind in _REVISIONS and workload.makers
-        if maker is record and not is_history:
+        is_idle_job = (
+            record.ref.kind == "Job" and record.ref not in with_pods
+        )  # it is suspended, say
+        if (maker is record and not is_history) or is_idle_job:
             workload.makers.setdefault(record, [])
     in_order = sorted(found, key=lambda ref: (ref.namespace, ref.kind, ref.name))
     return [found[ref] for ref in in_order if found[ref].makers]

@@ -80,5 +80,12 @@ def matches_glob(image: str, glob: str) -> bool:
 
 
 def is_within(image: str, glob: str) -> bool:
-    """The glob matches its name, or is the registry or the folder that holds it."""
-    return matches_glob(image, glob) or matches_glob(image, f"{glob.rstrip('/')}/*")
+    """The glob matches its name, or is the registry or the folder that holds it. A host's name
+    stands for all of its ports, however it is capitalised."""
+    reference = Reference.parse(image)
+    host = reference.host.lower()
+    names = [f"{each}/{reference.path}" for each in (host, re.sub(r":\d+$", "", host))]
+    return any(
+        matches_glob(image, each) or fnmatch.filter(names, each)
+        for each in (glob, f"{glob.rstrip('/')}/*")
+    )

@@ -44,6 +44,8 @@ def server():
             status, body = answers.pop(0) if answers[1:] else answers[0]
             self.send_response(status)
             self.send_header("Retry-After", "0")
+            if made.promised_bytes:
+                self.send_header("Content-Length", str(made.promised_bytes))
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
 
@@ -52,7 +54,7 @@ def server():
 
     with HTTPServer(("127.0.0.1", 0), Handler) as made:
         made.answers, made.asked, made.usual = {"/version": [(200, {})]}, [], listed()
-        made.url = f"http://127.0.0.1:{made.server_port}"
+        made.url, made.promised_bytes = f"http://127.0.0.1:{made.server_port}", 0
         threading.Thread(target=made.serve_forever, args=[0.01]).start()
         yield made
         made.shutdown()
@@ -103,6 +105,29 @@ def test_a_failure_part_of_the_way_is_no_verdict(server, audit, answer, said):
     audited = audit()
 
     assert (audited.code, said in audited.report["error"]) == (3, True)
+
+
+def test_a_list_that_keeps_expiring_is_no_verdict(server, audit):
+    server.answers["/api/v1/pods"] = [listed(PODS[0], more="1"), (410, {})] * 4
+
+    audited = audit()
+
+    assert (audited.code, "keeps expiring" in audited.report["error"]) == (3, True)
+
+
+def test_a_connection_that_breaks_is_no_verdict(server, audit):
+    server.promised_bytes = 1000
+
+    audited = audit()
+
+    assert (audited.code, "the connection broke" in audited.report["error"]) == (3, True)
+
+
+def test_an_image_may_have_been_pulled_in_a_namespace_that_was_left_out(server, audit):
+    pods = [listed(running("a", policy="Never", namespace="shop"))]
+    server.answers |= {"/api/v1/pods": pods, "/api/v1/namespaces/shop/pods": pods}
+
+    assert [audit("--private=r.example", *more).code for more in ([], ["-n=shop"])] == [0, 4]
 
 
 def test_an_unreachable_server_is_named(tmp_path):

@@ -8,9 +8,11 @@ from support.auditing import (
     deployed,
     missing,
     owned,
+    pulled,
     refusal,
     running,
     verdicts,
+    warning,
 )
 from support.objects import IMAGE, account, deployment, job, login, resource, secret
 
@@ -18,6 +20,7 @@ PRIVATE = "--private=r.example"
 PULLER = running("puller", secrets=["good"])
 DEFAULT = account("default")
 BACKING_OFF = ("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"')
+DENIED = ("ErrImagePull", REFUSED.format(IMAGE))
 OTHER = "r.example/other:1"
 
 
@@ -54,11 +57,13 @@ def test_a_pod_on_anothers_pull_breaks_and_that_pod_and_the_nodes_are_named():
         ([running("b", policy="Always")], [], "ok"),
         ([running("c", "other.example/c")], ["--private=other.example"], "ok"),
         ([], ["--private=misspelt.example"], "not-tested"),
+        ([running("c", "c.example/c")], ["--private=c.example", "--private=typo"], "not-tested"),
+        ([running("b", policy="Always", phase="Succeeded")], [], "not-tested"),
         ([refusal()], ["--private=other.example"], "breaks"),
         ([], [PRIVATE, "--public=r.example/app"], "ok"),
         ([], [PRIVATE, "--node-credentials=r.example"], "ok"),
         # A bad login is refused even for a public image.
-        ([running("b", secrets=["bad"], waiting=BACKING_OFF), refusal()], [], "not-tested"),
+        ([running("b", secrets=["bad"], waiting=BACKING_OFF), refusal("b")], [], "not-tested"),
     ],
 )
 def test_an_image_is_private_by_the_flag_or_by_evidence(objects, flags, verdict):
@@ -86,7 +91,7 @@ def test_an_accounts_secret_casts_no_doubt_on_a_well_known_public_image():
     ("objects", "verdict"),
     [
         ([running("a", waiting=BACKING_OFF)], "failing"),
-        ([running("a", secrets=["own"], waiting=BACKING_OFF), refusal()], "failing"),
+        ([running("a", secrets=["own"], waiting=BACKING_OFF), refusal("a")], "failing"),
         ([running("a", secrets=["own"], waiting=BACKING_OFF)], "not-tested"),
         ([running("a", secrets=["own"], waiting=("ErrImagePull", "not found"))], "not-tested"),
         ([running("a", secrets=["x"], waiting=("ErrImagePull", "429 Too Many"))], "not-tested"),
@@ -94,11 +99,16 @@ def test_an_accounts_secret_casts_no_doubt_on_a_well_known_public_image():
             [
                 running("a", secrets=["x"]),
                 running("b", secrets=["x"], waiting=BACKING_OFF),
-                refusal(),
+                refusal("b"),
             ],
             "breaks",
         ),
         ([running("a", secrets=["gone"]), missing("gone")], "breaks"),
+        ([running("a", secrets=["own"], waiting=BACKING_OFF), refusal("b")], "not-tested"),
+        (
+            [running("a", secrets=["gone"]), warning(f"(combined): {missing('gone')['message']}")],
+            "breaks",
+        ),
         ([running("a", secrets=["gone", "good"]), missing("gone")], "ok"),
         (
             [
@@ -113,6 +123,42 @@ def test_an_accounts_secret_casts_no_doubt_on_a_well_known_public_image():
 )
 def test_with_no_right_to_secrets_it_goes_by_names_and_events(objects, verdict):
     assert of("Pod/a", objects, PRIVATE) == verdict
+
+
+@pytest.mark.parametrize(
+    ("own", "verdict"),
+    [(["y", "x"], "breaks"), (["x"], "breaks"), (["x", "gone"], "breaks"), (["x", "good"], "ok")],
+)
+def test_a_refusal_counts_against_each_secret_of_the_pod(own, verdict):
+    objects = [running("b", secrets=["x", "y"], waiting=DENIED), missing("gone")]
+
+    assert of("Pod/a", [running("a", secrets=own), *objects], PRIVATE) == verdict
+
+
+def test_a_refused_login_is_refused_in_every_secret_that_holds_it():
+    refused = [running("b", secrets=["x"], waiting=DENIED), secret("x")]
+    elsewhere = [running("a", secrets=["y"], namespace="shop"), secret("y", namespace="shop")]
+
+    assert verdicts(audit([*refused, *elsewhere], PRIVATE), "shop") == {"Pod/a": "breaks"}
+
+
+@pytest.mark.parametrize(
+    ("objects", "verdict"),
+    [
+        ([refusal("nightly-29000000-abcde")], "not-tested"),
+        ([refusal("weekly-29000000-abcde")], "ok"),
+        ([refusal("nightly-helper"), running("nightly-helper", waiting=DENIED)], "ok"),
+    ],
+)
+def test_a_refusal_of_a_pod_that_is_gone_casts_doubt_on_its_maker(objects, verdict):
+    nightly = cron_job("nightly", secrets=["own"])
+
+    assert of("CronJob/nightly", [nightly, *objects], PRIVATE) == verdict
+
+
+@pytest.mark.parametrize("host", ["r.example:5000", "r.example:443", "R.Example"])
+def test_a_private_host_is_private_on_any_port_and_in_capitals(host):
+    assert of("Pod/a", [running("a", f"{host}/app:1")], PRIVATE) == "breaks"
 
 
 @pytest.mark.parametrize(
@@ -182,6 +228,31 @@ def test_what_has_no_pod_now_is_judged_by_its_template():
         "Deployment/zero": "breaks",
         "Pod/puller": "ok",
     }
+
+
+def test_a_suspended_job_keeps_the_template_that_it_was_made_with():
+    objects = [DEFAULT, cron_job("a", secrets=["good"]), owned(job("a-1"), "CronJob/a")]
+
+    assert of("CronJob/a", objects, PRIVATE) == "breaks"
+
+
+def test_a_rollout_at_zero_is_judged_by_the_revision_that_it_went_back_to():
+    def revision(number, created, **spec):
+        made = owned(deployment(f"a-{number}", kind="ReplicaSet", **spec), "Rollout/a")
+        annotations = {"rollout.argoproj.io/revision": number}
+        made["metadata"] |= {"annotations": annotations, "creationTimestamp": created}
+        return made
+
+    objects = [DEFAULT, revision("9", "2026", secrets=["good"]), revision("10", "2025")]
+
+    assert of("Rollout/a", objects, PRIVATE) == "breaks"
+
+
+def test_an_image_volume_does_not_take_the_status_of_a_container_of_its_name():
+    volume = [{"name": "c0", "image": {"reference": OTHER}}]
+    live = running("a", "r.example/tool:1", image_id=f"sha256:{'0' * 64}", volumes=volume)
+
+    assert of("Pod/a", [live], PRIVATE) == "breaks"
 
 
 def test_pods_go_under_their_top_owner_with_its_helm_release():
@@ -269,6 +340,37 @@ def test_a_pod_that_never_pulls_needs_the_very_login_that_did(name, secrets, ver
 
 
 @pytest.mark.parametrize(
+    ("name", "own", "verdict"),
+    [
+        (pulled(IMAGE), [], "breaks"),
+        ("r.example/app:stable", [], "breaks"),
+        ("r.example/app:stable", ["good"], "ok"),
+        ("r.example/renamed:1", ["good"], "breaks"),
+    ],
+)
+def test_a_pulled_image_is_not_preloaded_under_another_name(name, own, verdict):
+    live = running("a", name, policy="Never", secrets=own, image_id=pulled(IMAGE))
+
+    assert of("Pod/a", [live, secret("good")], PRIVATE) == verdict
+
+
+def test_a_login_is_recorded_only_on_the_node_where_it_pulled():
+    secrets = [secret("good"), secret("own", {"r.example": login("other")})]
+    pods = [
+        running("b", secrets=["own"], node="node-2"),
+        running("a", policy="Never", secrets=["own"]),
+    ]
+
+    assert of("Pod/a", [*pods, *secrets], PRIVATE) == "breaks"
+
+
+def test_an_image_that_a_cron_job_pulls_may_not_be_preloaded():
+    objects = [running("a", OTHER, policy="Never"), cron_job("pull", OTHER, secrets=["good"])]
+
+    assert of("Pod/a", objects, PRIVATE) == "not-tested"
+
+
+@pytest.mark.parametrize(
     ("policy", "said"),
     [
         ("NeverVerifyPreloadedImages", "first new node"),
@@ -287,6 +389,12 @@ def test_a_namespace_narrows_the_report_and_not_a_dumps_evidence():
     audited = audit([PULLER, running("a", namespace="shop")], "-n", "shop")
 
     assert verdicts(audited) == {"Pod/a": "not-tested"}
+
+
+def test_a_misspelt_namespace_is_no_pass():
+    audited = audit([PULLER], PRIVATE, "-n=default", "-n=shpo")
+
+    assert (audited.code, [each["name"] for each in audited.findings]) == (4, ["shpo"])
 
 
 def test_findings_can_be_accepted(tmp_path):

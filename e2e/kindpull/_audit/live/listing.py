@@ -26,7 +26,9 @@ def read_cluster(options: AuditOptions, timeout: float, report: Report) -> Popul
     reader = ApiReader(connection, timeout)
     version = text(reader.get("/version"), "gitVersion")
     report.cluster = replace(report.cluster, api_server_version=version)
-    listing = _Listing(reader, connection.namespace)
+    listing = _Listing(
+        reader, connection.namespace, Population(is_narrowed=bool(options.namespaces))
+    )
     for kind in _KINDS:
         listing.read(kind, options.namespaces)
     if options.read_secrets:
@@ -35,8 +37,8 @@ def read_cluster(options: AuditOptions, timeout: float, report: Report) -> Popul
 
 
 class _Listing:
-    def __init__(self, reader: ApiReader, own_namespace: str) -> None:
-        self.population = Population()
+    def __init__(self, reader: ApiReader, own_namespace: str, population: Population) -> None:
+        self.population = population
         self._reader, self._own_namespace = reader, own_namespace
 
     def read(self, kind: str, namespaces: tuple[str, ...]) -> None:

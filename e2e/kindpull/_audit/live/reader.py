@@ -56,8 +56,13 @@ class ApiReader:
             try:
                 page = self.get(path, {key: value for key, value in query.items() if value})
             except NotServed as error:
-                if error.status != 410 or not token or restarts == _MOST_RESTARTS:
+                if error.status != 410 or not token:
                     raise
+                if restarts == _MOST_RESTARTS:
+                    raise InfrastructureError(
+                        f"The list {path} keeps expiring before its end.",
+                        "Audit fewer namespaces at a time, with -n.",
+                    ) from None
                 # The server usually offers a token that goes on from the same place.
                 token, done_up_to = text(error.body, "metadata", "continue"), last
                 restarts += not token
@@ -86,6 +91,8 @@ class ApiReader:
         except ApiException as error:
             _log.debug("api GET %s: %d", path, error.status)
             raise self._refusal(error, path) from None
+        except urllib3.exceptions.ProtocolError:
+            raise self._unreachable("the connection broke during an answer") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self._unreachable(getattr(error, "reason", error)) from None
         except ValueError:
