@@ -62,6 +62,11 @@ _DOUBTS = {
         "not seen may have pulled it.",
         "Use IfNotPresent with a secret, or audit all namespaces while that pod runs.",
     ),
+    Fate.AWAITS_RECORD: (
+        "Its pull policy is Never, so it starts only once another pod has pulled the image since "
+        "the upgrade.",
+        "Use IfNotPresent, or a policy that spares preloaded images.",
+    ),
     Fate.OTHER_LOGIN: (
         "Its pull policy is Never, so it needs the very login that pulled the image.",
         "Pass --read-secrets to compare the two, or use IfNotPresent.",

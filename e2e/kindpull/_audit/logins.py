@@ -32,7 +32,7 @@ class AssumedLogins:
         self._refused = {
             (reference.repository, login)
             for group in population.groups.values()
-            if group.failing_pods and not group.shape.is_over
+            if group.failing_pods
             for use in self.uses(group)
             if use.state is ImageState.REFUSED and (reference := parsed(use.container.image))
             for login in self._tried(group.shape.identity, use.container.image)

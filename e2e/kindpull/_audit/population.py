@@ -18,6 +18,7 @@ from kindpull._objects.images import parsed
 from kindpull._objects.pull_secrets import ParsedSecret, SecretName
 from kindpull._objects.resources import Ref
 
+_FAILURES = {ImageState.FAILING, ImageState.REFUSED}
 _LONGEST_SILENCE = timedelta(minutes=15)
 """A kubelet repeats its warning of a missing secret at least every five minutes."""
 
@@ -29,6 +30,7 @@ class PodGroup:
     nodes: int = 0
     """A bit for each of the population's nodes."""
     failing_pods: list[str] = field(default_factory=list)
+    """The live ones that cannot pull."""
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Population:
                     shape, PodGroup(shape, name)
                 )
                 group.nodes |= 1 << self._nodes.setdefault(node, len(self._nodes)) if node else 0
-                if ImageState.FAILING in shape.states or ImageState.REFUSED in shape.states:
+                if not (shape.is_over or _FAILURES.isdisjoint(shape.states)):
                     group.failing_pods.append(name)
             case OwnerRecord(ref):
                 self.owners[ref] = record

@@ -37,6 +37,8 @@ class Fate(IntEnum):
     """It has no pod now, and an event shows that one of its pods was refused."""
     MAYBE_PULLED = auto()
     """It never pulls, and its image may be another pod's and not preloaded."""
+    AWAITS_RECORD = auto()
+    """It never pulls, and the policy lets it in only once another pod has pulled again."""
     OTHER_LOGIN = auto()
     """It never pulls, and its secret may or may not hold the login that did."""
     NO_ACCOUNT = auto()
@@ -102,11 +104,11 @@ class Forecast:
     def _of_template(
         self, maker: OwnerRecord, groups: list[PodGroup], next_pod: AdmittedPod | None
     ) -> Iterator[Prospect]:
-        """The images that none of its live pods has."""
-        running = {each.image for group in groups for each in group.shape.containers}
+        """The images that none of its live pods has in the same way."""
+        running = {_manner(each) for group in groups for each in group.shape.containers}
         own = next_pod or AdmittedPod(maker.identity.account, (), (), from_account=True)
         has_more = any(set(g.shape.identity.secrets) > set(own.secrets) for g in groups)
-        for container in (each for each in maker.containers if each.image not in running):
+        for container in (each for each in maker.containers if _manner(each) not in running):
             found = self._judge(own, maker.ref.namespace, ImageUse(container))
             if found.fate.status is Status.DENIED and (has_more or not next_pod):
                 fate = Fate.NEXT_POD_IN_DOUBT if next_pod else Fate.NO_ACCOUNT
@@ -186,10 +188,15 @@ class Forecast:
         """Under Never only the node's record can let it in, so a good login is not enough."""
         privacy = self.privacy.of(diagnosis.image)
         if privacy is Privacy.PUBLIC or pullers.have_recorded(diagnosis, nodes):
-            return Fate.FINE
+            return Fate.FINE if self._spares_preloaded else Fate.AWAITS_RECORD
         if privacy is Privacy.SUSPECTED:
             return Fate.MAYBE_PRIVATE
         usable = diagnosis.having(Standing.ACCEPTED)
         is_unread = any(self.logins.is_unread(namespace, each.name) for each in usable)
         is_the_nodes = diagnosis.provider is ProviderStanding.ACCEPTED
         return Fate.OTHER_LOGIN if is_unread and not is_the_nodes else Fate.BREAKS
+
+
+def _manner(container: Container) -> tuple[str, bool]:
+    """Admission may turn IfNotPresent into Always, and the same login serves both."""
+    return container.image, container.pull_policy == "Never"

@@ -146,6 +146,10 @@ def test_a_refused_login_is_refused_in_every_secret_that_holds_it():
     ("objects", "verdict"),
     [
         ([refusal("nightly-29000000-abcde")], "not-tested"),
+        (
+            [refusal("nightly-1"), running("nightly-1", waiting=DENIED, phase="Failed")],
+            "not-tested",
+        ),
         ([refusal("weekly-29000000-abcde")], "ok"),
         ([refusal("nightly-helper"), running("nightly-helper", waiting=DENIED)], "ok"),
     ],
@@ -352,6 +356,17 @@ def test_a_pulled_image_is_not_preloaded_under_another_name(name, own, verdict):
     live = running("a", name, policy="Never", secrets=own, image_id=pulled(IMAGE))
 
     assert of("Pod/a", [live, secret("good")], PRIVATE) == verdict
+
+
+@pytest.mark.parametrize("pods_policy", ["Never", "IfNotPresent"])
+def test_under_always_verify_a_pod_that_never_pulls_depends_on_who_starts_first(pods_policy):
+    objects = [
+        deployment("a", kind="StatefulSet", policy="Never", secrets=["good"]),
+        running("a-0", owner="StatefulSet/a", policy=pods_policy, secrets=["good"]),
+    ]
+
+    assert of("StatefulSet/a", objects, PRIVATE) == "ok"
+    assert of("StatefulSet/a", objects, PRIVATE, "--policy=AlwaysVerify") == "not-tested"
 
 
 def test_a_login_is_recorded_only_on_the_node_where_it_pulled():
