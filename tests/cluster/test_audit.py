@@ -200,16 +200,9 @@ def test_the_api_server_sees_only_reads(sandbox, cluster, tmp_path):
         }
         version = "flowcontrol.apiserver.k8s.io/v1"
         sandbox.apply([resource(version, "FlowSchema", f"{sandbox.namespace}-{name}", spec=spec)])
-    sandbox.apply(
-        [
-            deployment(
-                "a",
-                secrets=[sandbox.pull_secret().name],
-                kind="DaemonSet",
-                nodeSelector={"no": "node"},
-            )
-        ]
-    )
+    image, secrets = sandbox.private_image().name, [sandbox.pull_secret().name]
+    idle = {"kind": "DaemonSet", "nodeSelector": {"no": "node"}}
+    sandbox.apply([deployment("a", image, secrets=secrets, **idle)])
 
     def counts():
         line = rf'dispatched_requests_total{{flow_schema="{sandbox.namespace}-(\w+)".*}} (\d+)'
@@ -221,10 +214,10 @@ def test_the_api_server_sees_only_reads(sandbox, cluster, tmp_path):
 
     until("the FlowSchemas to count", is_a_write_counted)
     before = counts()
-    audited = run_audit(admin, "--read-secrets")
+    audited = run_audit(admin, "--read-secrets", f"--private={image}")
     after = counts()
 
-    assert audited.workloads["DaemonSet/a"]["status"] == "ok"
+    assert verdicts(audited, sandbox.namespace) == {"DaemonSet/a": "ok"}
     assert after["others"] == before["others"]
     assert after["reads"] >= before.get("reads", 0) + 10
 
