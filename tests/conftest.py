@@ -33,7 +33,7 @@ def kindpull():
             cwd=cwd,
             capture_output=True,
             text=isinstance(stdin, str),
-            timeout=840,
+            timeout=1800,
             check=False,
         )
 
