@@ -32,6 +32,8 @@ def checked(check, tmp_path_factory):
         {"name": "friend", "paths": ["on-shared.yaml"], "needs": ["platform"]},
         {"name": "cloud", "paths": ["bare.yaml"], "node-credentials": ["r.example"]},
         {"name": "ground", "paths": ["bare.yaml"]},
+        {"name": "open", "paths": ["bare.yaml"], "public": ["r.example/*"]},
+        {"name": "closed", "paths": ["bare.yaml"]},
         {"name": "shop", "paths": ["shop"], "explore": True},
         private=["r.example"],
     )
@@ -66,6 +68,11 @@ def test_it_sees_those_of_one_that_it_needs(checked):
 def test_the_nodes_credentials_end_with_their_release(checked):
     assert of(checked, "cloud") == set()
     assert of(checked, "ground") == {("Deployment/bare", "no-pull-secret")}
+
+
+def test_an_image_that_an_earlier_release_pulled_openly_is_not_open_to_the_next(checked):
+    assert of(checked, "open") == set()
+    assert of(checked, "closed") == {("Deployment/bare", "no-pull-secret")}
 
 
 def test_an_image_outside_the_private_ones_needs_no_secret(checked):

@@ -28,7 +28,8 @@ from kindpull._registry.access_log import Request
 def test_a_denial_needs_both_the_kubelets_word_and_the_registrys(message, statuses, outcome):
     requests = [Request(datetime.now(UTC), "node", "HEAD", "a", "1", each) for each in statuses]
     registry = SimpleNamespace(requests=lambda _: requests, serves=lambda _: True)
-    observer = Observer(None, registry, {"node": SimpleNamespace(address="node")}, 1)
+    watch = SimpleNamespace(events=lambda _: [])
+    observer = Observer(watch, registry, {"node": SimpleNamespace(address="node")}, 1)
     waiting = {"waiting": {"reason": "ErrImagePull", "message": message}}
     pod = {
         "metadata": {"name": "p", "uid": "u", "creationTimestamp": "2026-01-01T00:00:00Z"},

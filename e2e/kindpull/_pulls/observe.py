@@ -31,6 +31,8 @@ _PAST_THE_PULL = (
     "CreateContainerError",
     "RunContainerError",
 )
+_NEVER_STARTED = 'Error: configmaps "kindpull-absent" not found'
+"""The kubelet's event for manifests/pull-only.yaml."""
 _REFUSAL = re.compile(r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed")
 _UNPARSABLE = re.compile(r"json: cannot unmarshal|unable to parse auth field|illegal base64 data")
 """For a secret that it cannot parse, the kubelet gives Go's error in place of a reason."""
@@ -140,6 +142,8 @@ class Observer:
 
     def _state(self, pod: Object, name: str, image: str) -> Object:
         """A volume has no status, so its events stand in. Its failure shows in its containers'."""
+        if self._has_stopped_after_its_pull(pod, name, image):
+            return {"waiting": {"reason": "CreateContainerConfigError"}}
         if not name.startswith(VOLUME):
             state: Object = container_status(pod, name).get("state", {})
             said = state.get("waiting", {}).get("message", "")
@@ -155,6 +159,11 @@ class Observer:
         return {
             "waiting": {"reason": _VOLUME_FAILED[failed[-1].reason], "message": failed[-1].message}
         }
+
+    def _has_stopped_after_its_pull(self, pod: Object, name: str, image: str) -> bool:
+        """Of a pull-only container. Its status says so only at the kubelet's next relist, up to a
+        second later. `Pulled` would be too soon: it is sent before the pull is recorded."""
+        return any(event.message == _NEVER_STARTED for event in self._events(pod, name, image))
 
     def _usable(self, pod: Object, seen: Observation) -> Observation:
         said = [

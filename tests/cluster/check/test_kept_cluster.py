@@ -15,7 +15,7 @@ from kindpull._kube.api import Refused
 from kindpull._objects.resources import stub
 from kindpull._pulls.workspace import Workspace
 from support.checking import run_command
-from support.objects import deployment, login, pod, resource, secret, stream
+from support.objects import deployment, login, pod, project, resource, secret, stream, write_files
 
 CHARTS = Path(__file__).parents[2] / "charts"
 ACCOUNT = """\
@@ -73,6 +73,41 @@ def test_a_killed_check_does_not_change_the_next_one(
     assert contents() - before == set()
     assert not any(map(cluster.registry.accepts, (own_login, nodes_login)))
     assert cluster.api.get("v1", "Secret", "regcred", "default")["data"] == own_secret["data"]
+
+
+def test_a_repository_leaves_no_image_though_its_last_release_is_broken(
+    observe, cluster, contents, tmp_path
+):
+    before, images = contents(), [f"registry.example.com/{name}:1" for name in "ab"]
+    files = {
+        f"{n}.yaml": stream(deployment("api", image, secrets=["regcred"]))
+        for n, image in enumerate(images)
+    }
+    files["2.yaml"] = "kind: ["
+    files["kindpull.toml"] = project(*({"name": f"r{n}", "paths": [f"{n}.yaml"]} for n in range(3)))
+
+    checked = observe(cwd=write_files(tmp_path, files), may_stop=True)
+
+    assert checked.verdicts() == {"r0": "pass", "r1": "pass", "r2": "error"}
+    assert contents() - before == set()
+    assert not any(map(cluster.registry.serves, images))
+
+
+def test_images_kept_for_the_end_are_removed_after_a_kill(cluster, tmp_path):
+    removed = set()
+
+    def undo_log():
+        file = tmp_path / "undo.jsonl"
+        return UndoLog(cluster.api, cluster.registry.remove_user, removed.update, file, 60)
+
+    killed = undo_log()
+    killed.withdraw_later("r.example/a:1")
+    killed.undo(keep_images=True)
+    assert removed == set()
+
+    undo_log()
+
+    assert removed == {"r.example/a:1"}
 
 
 def test_node_credentials_leave_no_provider_and_no_open_image(observe, cluster):

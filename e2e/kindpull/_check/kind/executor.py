@@ -150,7 +150,7 @@ class KindExecutor:
         if self._options.images:
             self._undo_log.stop_operators()
             self._operands.log_everything_new()
-        self._undo_log.undo()
+        self._undo_log.undo(keep_images=True)  # a later probe evicts and replaces its image first
         restore_nodes(self._api)
 
     def _apply(self, resources: Sequence[Resource], *, start: bool) -> Iterator[Outcome]:
@@ -236,6 +236,4 @@ class KindExecutor:
         self._secrets.cover(images)
         self._accept_logins_in([template.namespace])
         self._renamed.update(served_name(each) for each in images if self._options.own_image(each))
-        self._images.clear_cache_of(images)
-        for image in images:
-            self._images.serve(image, public=self._options.is_public(image))
+        self._images.serve({image: self._options.is_public(image) for image in images})

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._objects.images import Reference, parsed
@@ -37,18 +38,21 @@ class ServedImages:
         self._evicted: set[str] = set()
         self._served: dict[str, tuple[str, bool]] = {}
 
-    def clear_cache_of(self, images: Iterable[str]) -> None:
-        """A kept node may still hold an image of that name. One call is as quick for many."""
-        names = {_stored(image) for image in images if parsed(image)} - self._evicted
-        self._evict(names)
-        self._evicted |= names
+    def serve(self, is_public: Mapping[str, bool], later: Iterable[str] = ()) -> None:
+        """The node may still hold an image of such a name, which is evicted meanwhile.
 
-    def serve(self, image: str, *, public: bool) -> None:
-        if _stored(image) not in self._served:
-            self.clear_cache_of([image])
-            self._served[_stored(image)] = image, public
-            self._withdraw_later(_stored(image))
-            self._publish(image, public)
+        One call is as quick for many, so those that will be served `later` go with them.
+        """
+        names = {_stored(each) for each in (*is_public, *later) if parsed(each)} - self._evicted
+        with ThreadPoolExecutor(1) as pool:
+            eviction = pool.submit(self._evict, names)
+            for image, public in is_public.items():
+                if _stored(image) not in self._served:
+                    self._served[_stored(image)] = image, public
+                    self._withdraw_later(_stored(image))
+                    self._publish(image, public)
+            eviction.result()
+        self._evicted |= names
 
     def renew(self) -> None:
         """Empty the cache. New IDs also void the kubelet's records of the old credentials."""

@@ -37,13 +37,13 @@ class RealKubelet:
     def decide(self, pulls: Sequence[Pull], view: PullSecretView) -> dict[Pull, PullResult]:
         results: dict[Pull, PullResult] = {}
         running: deque[tuple[ProbePod, Object]] = deque()
-        self.images.clear_cache_of(pull.image for pull in pulls)
+        later = [pull.image for pull in pulls]
         for probe in probe_pods(pulls):
             under_quota = bool(view.by_name("ResourceQuota", probe.identity.namespace))
             while len(running) >= (1 if under_quota else _PODS_AT_ONCE):  # it may allow just one
                 results |= self._judge(*running.popleft(), view)
-            for pull in probe.pulls:
-                self.images.serve(pull.image, public=pull.public)
+            self.images.serve({pull.image: pull.public for pull in probe.pulls}, later)
+            later = []
             try:
                 running.append((probe, self._create(probe, under_quota=under_quota)))
             except Refused as error:

@@ -43,11 +43,13 @@ class Session:
     def executor(
         self, options: Options, node: NodeFeatures, settings: Settings
     ) -> Iterator[KindExecutor]:
-        """All that it did is undone afterwards, so no release sees anything of another."""
+        """What it did is undone afterwards, so no release sees anything of another."""
         own_images = {own: self._own_image(own.local) for own in options.images}
         cluster, undo_log, finish_proof = self._started
         if own_images or options.node_credentials:  # either could upset it
             finish_proof()
+        if own_images:  # an operator's pods pull before any probe does
+            undo_log.remove_kept_images()
         self._provide(options.node_credentials)
         if node or own_images:
             label_node(cluster.api, cluster.control_plane.name, node)
@@ -96,6 +98,7 @@ class Session:
             self._settings.timeout,
         )
         Snapshot.undo_a_killed_check(cluster.api, cluster.home.folder / _SNAPSHOT_FILE, undo_log)
+        self._stack.enter_context(_removing_images_at_last(cluster, undo_log))
         restore_nodes(cluster.api)
         cluster.expect_litter()
         return cluster, undo_log, control.begin_proof(cluster)
@@ -115,6 +118,19 @@ class UnfitCluster(KindpullError):
     """The cluster's settings are wrong, which is no one release's fault."""
 
     exit_code = Exit.USAGE
+
+
+@contextlib.contextmanager
+def _removing_images_at_last(cluster: Cluster, undo_log: UndoLog) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with contextlib.suppress(InfrastructureError), uninterrupted():
+            cluster.check_health()
+            undo_log.remove_kept_images()
+        raise
+    with uninterrupted():
+        undo_log.remove_kept_images()
 
 
 def _withdraw(cluster: Cluster, images: set[str]) -> None:

@@ -16,6 +16,7 @@ from kindpull._objects.resources import Ref, stub
 from kindpull._objects.trees import Tree, mapping, text
 
 _REQUEST_SECONDS = 5
+_MOST_KEPT_IMAGES = 100
 
 
 def ref_of(item: Object) -> Ref:
@@ -77,16 +78,28 @@ class UndoLog:
         made = [item for item in self._created.values() if item["kind"] not in holders]
         remove(self._api, made, self._timeout)
 
-    def undo(self, *, complete: bool = True) -> None:
-        """`complete` says that nothing was created which the log does not know of."""
+    def undo(self, *, complete: bool = True, keep_images: bool = False) -> None:
+        """`complete` says that nothing was created which the log does not know of.
+
+        With `keep_images` those may stay in the log, since many are as quick to remove as one.
+        """
         remove(self._api, self._created.values(), self._timeout, emptied=complete)
         for original in self._originals.values():
             self.restore(original)
         for username in self._users:
             self._remove_user(username)
-        self._remove_images(self._images)
-        self._created, self._originals, self._users, self._images = {}, {}, set(), set()
+        if not keep_images or len(self._images) > _MOST_KEPT_IMAGES:
+            self._remove_images(self._images)
+            self._images = set()
+        self._created, self._originals, self._users = {}, {}, set()
         self._file.unlink(missing_ok=True)
+        for image in self._images:
+            self._append({"image": image})
+
+    def remove_kept_images(self) -> None:
+        """Unless more than they is left, by an `undo` that failed. That is for the next check."""
+        if not (self._created or self._originals or self._users):
+            self.undo()
 
     def restore(self, original: Object) -> None:
         def attempt() -> None:
