@@ -48,8 +48,8 @@ class Session:
         cluster, undo_log, finish_proof = self._started
         if own_images or options.node_credentials:  # either could upset it
             finish_proof()
-        if own_images:  # an operator's pods pull before any probe does
-            undo_log.remove_kept_images()
+        if own_images:  # an operator's pods would meet the images of earlier releases
+            undo_log.undo()
         self._provide(options.node_credentials)
         if node or own_images:
             label_node(cluster.api, cluster.control_plane.name, node)
@@ -60,24 +60,16 @@ class Session:
             executor = KindExecutor(cluster, settings, undo_log, before, options, node, own_images)
 
             def clean_up() -> None:
-                with uninterrupted(), doing("Removing what the check created"):
+                with doing("Removing what the check created"):
                     executor.clean_up()
                     snapshot.unlink(missing_ok=True)
 
-            try:
-                with doing("Installing, and probing every pod template"):
-                    yield executor
-                    finish_proof()
-            except UsageError:  # the next release must start clean
-                clean_up()
-                raise
-            except BaseException:
-                # The cluster may be what failed, and the next check undoes whatever is left.
-                with contextlib.suppress(InfrastructureError):
-                    cluster.check_health()
-                    clean_up()
-                raise
-            clean_up()
+            with (
+                _cleaned_up(cluster, clean_up),
+                doing("Installing, and probing every pod template"),
+            ):
+                yield executor
+                finish_proof()
 
     @functools.cached_property
     def _started(self) -> tuple[Cluster, UndoLog, Callable[[], None]]:
@@ -98,7 +90,7 @@ class Session:
             self._settings.timeout,
         )
         Snapshot.undo_a_killed_check(cluster.api, cluster.home.folder / _SNAPSHOT_FILE, undo_log)
-        self._stack.enter_context(_removing_images_at_last(cluster, undo_log))
+        self._stack.enter_context(_cleaned_up(cluster, undo_log.remove_kept_images))
         restore_nodes(cluster.api)
         cluster.expect_litter()
         return cluster, undo_log, control.begin_proof(cluster)
@@ -121,16 +113,20 @@ class UnfitCluster(KindpullError):
 
 
 @contextlib.contextmanager
-def _removing_images_at_last(cluster: Cluster, undo_log: UndoLog) -> Iterator[None]:
+def _cleaned_up(cluster: Cluster, clean_up: Callable[[], None]) -> Iterator[None]:
+    clean_up = uninterrupted()(clean_up)
     try:
         yield
-    except BaseException:
-        with contextlib.suppress(InfrastructureError), uninterrupted():
-            cluster.check_health()
-            undo_log.remove_kept_images()
+    except UsageError:  # the next release must start clean
+        clean_up()
         raise
-    with uninterrupted():
-        undo_log.remove_kept_images()
+    except BaseException:
+        # The cluster may be what failed, and the next check undoes whatever is left.
+        with contextlib.suppress(InfrastructureError):
+            cluster.check_health()
+            clean_up()
+        raise
+    clean_up()
 
 
 def _withdraw(cluster: Cluster, images: set[str]) -> None:

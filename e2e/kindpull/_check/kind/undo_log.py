@@ -17,6 +17,7 @@ from kindpull._objects.trees import Tree, mapping, text
 
 _REQUEST_SECONDS = 5
 _MOST_KEPT_IMAGES = 100
+"""Their names all go on one command line, and their content stays on the node's disk."""
 
 
 def ref_of(item: Object) -> Ref:
@@ -97,7 +98,7 @@ class UndoLog:
             self._append({"image": image})
 
     def remove_kept_images(self) -> None:
-        """Unless more than they is left, by an `undo` that failed. That is for the next check."""
+        """After an `undo` that failed, all that is left waits for the next check."""
         if not (self._created or self._originals or self._users):
             self.undo()
 
