@@ -1,12 +1,13 @@
 """The registry's HTTP API, on its loopback port."""
 
 import logging
-import threading
+from pathlib import Path
 from typing import IO
 
 import urllib3
 
 from kindpull._host.errors import InfrastructureError
+from kindpull._host.locks import FileLock
 from kindpull._objects.credentials import Credentials, basic_auth
 from kindpull._registry.oci import MANIFEST_TYPE, Blueprint, Layer
 
@@ -21,13 +22,13 @@ _log = logging.getLogger(__name__)
 
 
 class RegistryClient:
-    def __init__(self, container: str, port: int, credentials: Credentials) -> None:
+    def __init__(self, container: str, port: int, credentials: Credentials, folder: Path) -> None:
         self._container = container
         self._credentials = credentials
         timeout = urllib3.Timeout(connect=5, read=60)
         self._pool = urllib3.HTTPConnectionPool("127.0.0.1", port, timeout, maxsize=16)
         self._stored: set[str] = set()
-        self._storing = threading.Lock()
+        self._lock_file = folder / "layers.lock"
 
     def accepts(self, credentials: Credentials, query: str = "") -> bool:
         path = f"/v2/?{query}".rstrip("?")
@@ -55,9 +56,11 @@ class RegistryClient:
         self._pool.close()
 
     def _store(self, layer: Layer) -> None:
-        with self._storing:
-            if layer.digest in self._stored:
-                return
+        """Once for all processes. A second upload would rewrite the registry's link to the layer
+        in place, and a mount that meets it half written fails."""
+        if layer.digest in self._stored:
+            return
+        with FileLock(self._lock_file).held("another kindpull to push a layer"):
             path = f"/v2/{_LAYER_STORE}/blobs/{layer.digest}"
             if self._request("HEAD", path, (200, 404)).status == 404:
                 with layer.path.open("rb") as file:

@@ -84,7 +84,7 @@ def start_registries(
 
 
 class _Server:
-    def __init__(self, container: str, admin: Credentials) -> None:
+    def __init__(self, container: str, admin: Credentials, folder: Path) -> None:
         with docker_errors(f"inspect {container}"):
             network = engine().api.inspect_container(container)["NetworkSettings"]
         if not (published := network["Ports"].get(f"{PORT}/tcp")):
@@ -92,7 +92,7 @@ class _Server:
         self.container = container
         self.port = int(published[0]["HostPort"])
         self.address = str(next(iter(network["Networks"].values()))["IPAddress"])
-        self.client = RegistryClient(container, self.port, admin)
+        self.client = RegistryClient(container, self.port, admin, folder)
 
         def answering() -> None:
             try:
@@ -112,7 +112,9 @@ class Registry:
         self.password_file = folder / "password"
         self.admin = Credentials(ADMIN, self.password_file.read_text())
         self._htpasswd = folder / "registry" / "htpasswd"
-        self.private, self.public = (_Server(name, self.admin) for name in container_names(cluster))
+        self.private, self.public = (
+            _Server(name, self.admin, folder) for name in container_names(cluster)
+        )
         self._routing = threading.Lock()
         self._routes = Routes(folder / "certs.d", self.private.address, self.public.address)
         self._routes.add_defaults()
@@ -215,7 +217,7 @@ class Registry:
                     start_token_registry(
                         self._cluster, private, self._node_image, shared, self.tokens
                     )
-                self._token_server = _Server(names[0], self.admin)
+                self._token_server = _Server(names[0], self.admin, self._folder)
                 self._routes.add_token_registry(self._token_server.address)
         return self._token_server
 
