@@ -29,9 +29,9 @@ def configure(sources: Sources, options: Options, target: Target) -> Release:
     return Release(aimed, sources.manifests, sources.applied, sources.secrets.by_hand)
 
 
-def refuse_idle_keys(sources: Sources, options: Options) -> None:
-    """Early, where that needs no cluster."""
-    if options.secret_keys and not any(_needs_target(each, sources) for each in sources.renderers):
+def configure_offline(sources: Sources, options: Options) -> None:
+    """A trial, where that needs no cluster."""
+    if sources.renderers and not any(_needs_target(each, sources) for each in sources.renderers):
         configure(sources, options, sources.renderers[0].target)
 
 

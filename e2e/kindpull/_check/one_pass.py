@@ -12,7 +12,7 @@ from kindpull._analysis.outcomes import NeedsCluster, Outcome, Outcomes, Rendere
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.switches import Switchboard
 from kindpull._charts.values import load_values
-from kindpull._check.configuring import configure, refuse_idle_keys
+from kindpull._check.configuring import configure, configure_offline
 from kindpull._check.execution import execute_plan
 from kindpull._check.fix_trials import FixTrials
 from kindpull._check.gitops.following import Following
@@ -49,6 +49,7 @@ class Checker:
     follow: Callable[[Sequence[Resource]], Following]
     on_kind: OnKind
     redactor: Redactor
+    read_already: Callable[[Options], Sources | None]
 
     def of(self, variant: str) -> Self:
         return replace(self, acceptance=self.acceptance.of(variant))
@@ -63,9 +64,12 @@ class Checker:
         drafted: list[Resource] = []
         done = Pass(Judged())
         try:
-            sources = read_sources(options, values, self.settings, offline)
+            sources = self.read_already(options) or read_sources(
+                options, values, self.settings, offline
+            )
             drafted = [*sources.resources, *sources.dependencies]
-            refuse_idle_keys(sources, options)
+            if options.secret_keys:  # one that does nothing is refused before a cluster starts
+                configure_offline(sources, options)
             carry_out = functools.partial(self._carry_out, sources, options, outcomes, cut_short)
             if predictor:
                 return (done := carry_out(predictor))

@@ -3,7 +3,8 @@
 import argparse
 import contextlib
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from kindpull._check.merging import ReleaseFindings
 from kindpull._check.one_pass import Checker, OnKind
 from kindpull._check.options import Options, Provided
 from kindpull._check.passes import Passes
+from kindpull._check.read_ahead import ReadAhead
 from kindpull._check.release_specs import ReleaseSpec
 from kindpull._check.reporting import Judged
 from kindpull._check.request import CheckRequest
@@ -34,7 +36,9 @@ def run_check(request: CheckRequest, report: Report) -> None:
     )
     notes: list[Note] = []
     with contextlib.ExitStack() as stack:
-        run = _Releases(request, baselines, _on_kind(request, report, stack), report)
+        ahead = ReadAhead()
+        on_kind = _on_kind(request, report, stack, ahead.read)
+        run = _Releases(request, baselines, on_kind, ahead, report)
         try:
             run.check_all()
             findings = [f for each in run.found for one in each.passes for f in one.findings]
@@ -48,12 +52,17 @@ def run_check(request: CheckRequest, report: Report) -> None:
         )
 
 
-def _on_kind(request: CheckRequest, report: Report, stack: contextlib.ExitStack) -> OnKind:
+def _on_kind(
+    request: CheckRequest,
+    report: Report,
+    stack: contextlib.ExitStack,
+    meanwhile: Callable[[], None],
+) -> OnKind:
     @functools.cache
     def session() -> OnKind:
         from kindpull._check.kind.session import Session  # a prediction needs none of this
 
-        return Session(request.settings, report, stack).executor
+        return Session(request.settings, report, stack, meanwhile).executor
 
     return lambda *given: session()(*given)  # noqa: PLW0108 (it must stay lazy)
 
@@ -63,12 +72,15 @@ class _Releases:
     request: CheckRequest
     baselines: BaselineFiles
     on_kind: OnKind
+    ahead: ReadAhead
     report: Report
     found: list[ReleaseFindings] = field(default_factory=list)
 
     def check_all(self) -> None:
-        self.found += map(self._findings_for, self.request.releases)
-        for spec, found in zip(self.request.releases, list(self.found), strict=True):
+        specs = self.request.releases
+        self.found += map(self._findings_for, specs)
+        for spec, found, later in itertools.zip_longest(specs, list(self.found), specs[1:]):
+            self.ahead.expect(later)
             self._check(spec, found, (), ())
 
     def was_checked(self, key: BaselineKey, variant: str) -> bool:
@@ -101,6 +113,7 @@ class _Releases:
             functools.partial(follow, known=known, root=self.request.root, taken=taken),
             self.on_kind,
             self.report.redactor,
+            self.ahead.take,
         )
         passes = Passes(checker, found, functools.partial(self._announce, spec.name))
         try:
@@ -157,7 +170,7 @@ def _with_what_it_needs(spec: ReleaseSpec, checker: Checker) -> Options:
     provided = spec.options.provided
     for each in spec.needs:
         provided |= checker.provided_by(each.name, _with_what_it_needs(each, checker))
-    return replace(spec.options, provided=provided)
+    return replace(spec.options, provided=provided) if spec.needs else spec.options
 
 
 def _spec_of(

@@ -1,7 +1,7 @@
 """Takes each step on the cluster, and gives each of its parts the little that it uses."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kindpull._analysis.outcomes import (
     Outcome,
@@ -68,6 +68,7 @@ class KindExecutor:
         options: Options,
         features: NodeFeatures,
         own_images: Mapping[OwnImage, Blueprint],
+        meanwhile: Callable[[], None],
     ) -> None:
         api, registry, timeout = cluster.api, cluster.registry, settings.timeout
         self.target = cluster.home.kubeconfig
@@ -88,7 +89,9 @@ class KindExecutor:
         evidence = evidence_collector(cluster)
         node = mapping(api.get("v1", "Node", cluster.control_plane.name))
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
-        kubelet = RealKubelet(api, self._writer, self._images, observer, evidence, node, timeout)
+        kubelet = RealKubelet(
+            api, self._writer, self._images, observer, evidence, node, timeout, meanwhile
+        )
         self._prober = Prober(kubelet, options.is_public)
         self._operands = Operands(api, self._writer, self._undo_log, before)
         self._renamed: set[str] = set()

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,9 @@ from kindpull._analysis.notes import Note, Topic
 from kindpull._objects.images import Reference, parsed
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Registry
+from kindpull._registry.routes import stored_as
 
+_CALLS_AT_ONCE = 4
 _THE_NODES_OWN = re.compile(
     r"registry\.k8s\.io/(pause|etcd|coredns/coredns|kube-(apiserver|controller-manager|scheduler"
     r"|proxy)(-\w+)?)|docker\.io/kindest/.*"
@@ -44,24 +47,28 @@ class ServedImages:
         One call is as quick for many, so those that will be served `later` go with them.
         """
         names = {_stored(each) for each in (*is_public, *later) if parsed(each)} - self._evicted
-        with ThreadPoolExecutor(1) as pool:
-            eviction = pool.submit(self._evict, names)
-            for image, public in is_public.items():
-                if _stored(image) not in self._served:
-                    self._served[_stored(image)] = image, public
-                    self._withdraw_later(_stored(image))
-                    self._publish(image, public)
-            eviction.result()
+        # Two pushes to one repository would race for its link to their common layer.
+        by_repository: dict[str, list[tuple[str, bool]]] = defaultdict(list)
+        for image, public in is_public.items():
+            if _stored(image) not in self._served:
+                self._served[_stored(image)] = image, public
+                self._withdraw_later(_stored(image))
+                by_repository[stored_as(Reference.parse(image))].append((image, public))
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            calls = [pool.submit(self._evict, names)]
+            calls += [pool.submit(self._publish, each) for each in by_repository.values()]
+        for call in calls:
+            call.result()
         self._evicted |= names
 
     def renew(self) -> None:
         """Empty the cache. New IDs also void the kubelet's records of the old credentials."""
-        for image, public in self._served.values():
-            self._publish(image, public)
+        self._publish(self._served.values())
         self._evict(self._served)
 
-    def _publish(self, image: str, public: bool) -> None:
-        self._registry.publish(served_name(image), self._blueprint_for(image), public=public)
+    def _publish(self, images: Iterable[tuple[str, bool]]) -> None:
+        for image, public in images:
+            self._registry.publish(served_name(image), self._blueprint_for(image), public=public)
 
 
 def renaming_notes(images: Iterable[str]) -> Iterator[Note]:

@@ -1,7 +1,7 @@
 """Gets the real kubelet's verdict on pulls, through probe pods, many at a time."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from kindpull._analysis.diagnosis import Diagnosis
@@ -33,6 +33,7 @@ class RealKubelet:
     evidence: EvidenceCollector
     node: Object
     timeout: float
+    meanwhile: Callable[[], None]
 
     def decide(self, pulls: Sequence[Pull], view: PullSecretView) -> dict[Pull, PullResult]:
         results: dict[Pull, PullResult] = {}
@@ -50,6 +51,7 @@ class RealKubelet:
                 if error.status >= 500:
                     raise
                 results |= {pull: _refused(pull, error) for pull in probe.pulls}
+        self.meanwhile()
         while running:
             results |= self._judge(*running.popleft(), view)
         return results

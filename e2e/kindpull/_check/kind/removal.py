@@ -27,7 +27,8 @@ def remove(api: Api, items: Iterable[Object], timeout: float, *, emptied: bool =
     for remaining in (contents, [item for item in ranked if item["kind"] in _LAST]):
 
         def attempt(remaining: list[Object] = remaining) -> None:
-            remaining[:] = [item for item in remaining if _lingers(api, item, emptied=emptied)]
+            for _ in ("delete", "confirm"):
+                remaining[:] = [item for item in remaining if _lingers(api, item, emptied=emptied)]
             if remaining:
                 first = remaining[0]
                 raise NotYet(f"{first['kind']}/{first['metadata']['name']} is still there")

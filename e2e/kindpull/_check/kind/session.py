@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from kindpull._check.kind.executor import KindExecutor
 from kindpull._check.kind.snapshot import Snapshot
@@ -32,8 +33,16 @@ _SNAPSHOT_FILE = "check-snapshot.json"
 class Session:
     """The cluster is started when the first release needs it, and held until `stack` ends."""
 
-    def __init__(self, settings: Settings, report: Report, stack: contextlib.ExitStack) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        report: Report,
+        stack: contextlib.ExitStack,
+        meanwhile: Callable[[], None],
+    ) -> None:
+        """`meanwhile` is work to do while the kubelet decides on probes."""
         self._settings, self._report, self._stack = settings, report, stack
+        self._meanwhile = meanwhile
         self._own_image = functools.cache(lambda local: stack.enter_context(local_image(local)))
         self._login = Credentials()
         """The nodes' own."""
@@ -57,7 +66,9 @@ class Session:
         before = Snapshot.of(cluster.api) if own_images else Snapshot(cluster.api, {})  # it is slow
         doing, self._is_first = step if self._is_first else contextlib.nullcontext, False
         with before.kept_in(snapshot) if own_images else contextlib.nullcontext():
-            executor = KindExecutor(cluster, settings, undo_log, before, options, node, own_images)
+            executor = KindExecutor(
+                cluster, settings, undo_log, before, options, node, own_images, self._meanwhile
+            )
 
             def clean_up() -> None:
                 with doing("Removing what the check created"):
@@ -130,9 +141,11 @@ def _cleaned_up(cluster: Cluster, clean_up: Callable[[], None]) -> Iterator[None
 
 
 def _withdraw(cluster: Cluster, images: set[str]) -> None:
-    for name in images:
-        cluster.registry.withdraw(name)
-    cluster.evict(images)
+    with ThreadPoolExecutor(1) as pool:
+        eviction = pool.submit(cluster.evict, images)
+        for name in images:
+            cluster.registry.withdraw(name)
+        eviction.result()
 
 
 def _require_docker() -> None:
