@@ -80,20 +80,25 @@ class ReleaseFindings:
 def fill(
     report: Report, releases: Sequence[ReleaseFindings], more: Iterable[Note], *, by_release: bool
 ) -> None:
-    notes, flags, images = list(more), dict[Note, bool](), list[ImageResult]()
+    notes, images = list(more), list[ImageResult]()
     for release in releases:
         release.fill(report)
         prefix = f"{release.name}: " * by_release
         for each in release.passes:
             notes += (_of_release(n, prefix) if by_release else n for n in each.notes)
             images += (replace(i, places=tuple(prefix + p for p in i.places)) for i in each.images)
-            flags |= {
-                note: is_used or flags.get(note, False) for note, is_used in each.flags.items()
-            }
-    if all(each.is_finished and not each.errors for each in releases):
-        notes += (note for note, is_used in flags.items() if not is_used)
+    notes += idle_flags(releases)
     report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.releases = [each.result() for each in releases] if by_release else []
+
+
+def idle_flags(releases: Sequence[ReleaseFindings]) -> list[Note]:
+    """Those that changed nothing in any pass. One that was cut short might have used them."""
+    if not all(each.is_finished and not each.errors for each in releases):
+        return []
+    flags = [pair for each in releases for one in each.passes for pair in one.flags.items()]
+    used = {note for note, is_used in flags if is_used}
+    return list(dict.fromkeys(note for note, _ in flags if note not in used))
 
 
 def _of_release(note: Note, prefix: str) -> Note:

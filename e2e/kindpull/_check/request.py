@@ -34,6 +34,8 @@ class CheckRequest:
     write_baseline: Path | None
     listed: Sequence[str] = ()
     """The names of all the project's releases. Empty for a check of given paths."""
+    must_match: Sequence[Sequence[str]] = ()
+    """Groups of `--private` globs. If none of a group matches an image, it is taken as misspelt."""
 
 
 def read_request(arguments: argparse.Namespace, settings: Settings, report: Report) -> CheckRequest:
@@ -48,7 +50,10 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
             raise UsageError("--shard divides a project's releases.", "Leave it or the PATH out.")
         spec = given_paths(arguments, settings, files)
         report.reproduce = command_line(spec.options, settings)
-        return CheckRequest([spec], settings, Path.cwd(), lambda _: report.reproduce, baseline)
+        groups = [spec.options.private] if arguments.private else []
+        return CheckRequest(
+            [spec], settings, Path.cwd(), lambda _: report.reproduce, baseline, (), groups
+        )
     arguments.release = arguments.release.partition("/")[0]  # it is checked through its parent
     given = read_flags(arguments)
     shard = " --shard {}/{}".format(*arguments.shard) * (arguments.shard != _WHOLE)
@@ -56,6 +61,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
     listed = listed_releases(arguments, files)
     name = arguments.release if "release" in arguments.given else None
     report.may_be_empty = bool(shard)
+    is_whole = name is None and not shard  # a part may rightly have no private image
     return CheckRequest(
         chosen(listed, name, arguments.shard),
         settings,
@@ -65,6 +71,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         ),
         baseline,
         [each.name for each in listed],
+        [[glob] for each in listed for glob in each.options.private if is_whole],
     )
 
 

@@ -41,6 +41,7 @@ def run_check(request: CheckRequest, report: Report) -> None:
         run = _Releases(request, baselines, on_kind, ahead, report)
         try:
             run.check_all()
+            _refuse_idle_private(request.must_match, merging.idle_flags(run.found))
             findings = [f for each in run.found for one in each.passes for f in one.findings]
             notes += baselines.settle(findings, run.was_checked)
         finally:
@@ -50,6 +51,17 @@ def run_check(request: CheckRequest, report: Report) -> None:
         raise UsageError(
             f"{len(failed)} of {len(run.found)} releases could not be checked: {', '.join(failed)}."
         )
+
+
+def _refuse_idle_private(groups: Sequence[Sequence[str]], idle: Sequence[Note]) -> None:
+    """It would make every image public, and so every pull pass."""
+    subjects = {each.subject for each in idle}
+    for flags in ([f"--private {glob}" for glob in group] for group in groups):
+        if subjects.issuperset(flags):
+            raise UsageError(
+                f"No image matches {' or '.join(flags)}, so a missing secret could go unseen.",
+                "Correct it or leave it out. If no image is private, use --public '*' instead.",
+            )
 
 
 def _on_kind(

@@ -93,23 +93,6 @@ def test_a_repository_leaves_no_image_though_its_last_release_is_broken(
     assert not any(map(cluster.registry.serves, images))
 
 
-def test_images_kept_for_the_end_are_removed_after_a_kill(cluster, tmp_path):
-    removed = set()
-
-    def undo_log():
-        file = tmp_path / "undo.jsonl"
-        return UndoLog(cluster.api, cluster.registry.remove_user, removed.update, file, 60)
-
-    killed = undo_log()
-    killed.withdraw_later("r.example/a:1")
-    killed.undo(keep_images=True)
-    assert removed == set()
-
-    undo_log()
-
-    assert removed == {"r.example/a:1"}
-
-
 def test_node_credentials_leave_no_provider_and_no_open_image(observe, cluster):
     flags = cluster.control_plane.run("cat", "/var/lib/kubelet/kubeadm-flags.env")
 

@@ -197,12 +197,43 @@ def test_a_mistake_is_named(root, capsys, monkeypatch, text, arguments, said):
     ],
 )
 def test_private_names_the_images_that_need_a_secret(private, image, code):
-    assert predict("-", "--private", private, stdin=stream(deployment("a", image))).code == code
+    pods = stream(
+        deployment("a", image), deployment("b", "r.example/team/b:1", secrets=["regcred"])
+    )
+
+    assert predict("-", "--private", private, "--private=r.example/team/b", stdin=pods).code == code
 
 
 def test_public_makes_an_exception_to_private(root):
     assert predict("bare.yaml", "--private=r.example", "--public=*/app", cwd=root).code == 0
 
 
-def test_a_private_that_matches_nothing_is_pointed_out(root):
-    assert "--private r.exmaple" in predict("bare.yaml", "--private=r.exmaple", cwd=root).notes
+@pytest.mark.parametrize(
+    ("private", "arguments", "code"),
+    [
+        ([], ["fine.yaml", "--private=r.exmaple"], 2),
+        (["r.exmaple"], [], 2),
+        (["r.exmaple", "r.example"], [], 2),
+        (["r.example"], ["--private=r.exmaple"], 2),
+        (["r.example"], ["fine.yaml", "--private=r.exmaple"], 0),
+        (["r.exmaple"], ["fine.yaml"], 0),
+        (["r.exmaple"], ["--release=fine"], 0),
+        (["r.exmaple"], ["--shard=1/2"], 0),
+    ],
+)
+def test_a_private_that_matches_nothing_is_refused_unless_only_a_part_is_checked(
+    check, private, arguments, code
+):
+    checked = check(project(FINE, SHOP, private=private), *arguments)
+
+    assert checked.code == code
+    assert "--private r.exmaple" in (checked.report["error"] if code else checked.notes)
+
+
+def test_a_misspelt_private_does_not_empty_the_baseline(check, root):
+    check(project(BARE), "--write-baseline=accepted.yaml")
+    accepted = (root / "accepted.yaml").read_text()
+
+    checked = check(project(BARE, private=["r.exmaple"]), "--write-baseline=accepted.yaml")
+
+    assert (checked.code, (root / "accepted.yaml").read_text()) == (2, accepted)
