@@ -127,6 +127,7 @@ class Renderer:
             "KUBECONFIG": str(kubeconfig),
             "KUBECACHEDIR": str(scratch / "cache"),
             "HELM_PLUGINS": str(scratch / "no-plugins"),
+            "GOGC": "400",  # it ends too soon for frequent collections to be worth their time
         }
         try:
             run(command, timeout=max(self.settings.timeout, 60), env=environment)
