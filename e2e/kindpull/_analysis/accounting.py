@@ -16,7 +16,7 @@ from kindpull._objects.pods import is_workload
 from kindpull._objects.references import References
 from kindpull._objects.resources import is_built_in
 from kindpull._objects.trees import text
-from kindpull._report.model import ImageResult, Status, worst
+from kindpull._report.model import ImageResult, Status, each_image_once
 
 _DEFAULT_ROLE = re.compile(
     r"cluster-admin|admin|edit|view|system:.*|extension-apiserver-authentication-reader"
@@ -48,15 +48,9 @@ class Accounting:
 
     def images(self) -> list[ImageResult]:
         """Each once, however its name is spelt, with its worst verdict."""
-        spellings: dict[Hashable, str] = {}
-        places: dict[str, dict[str, list[Status]]] = {}
-        for image, place, status in self._uses():
-            spelling = spellings.setdefault(_key(image), image)
-            places.setdefault(spelling, {}).setdefault(place, []).append(status)
-        return [
-            ImageResult(image, worst(s for each in own.values() for s in each), tuple(own))
-            for image, own in places.items()
-        ]
+        return each_image_once(
+            ImageResult(i, status, (place,)) for i, place, status in self._uses()
+        )
 
     def notes(self) -> Iterator[Note]:
         """On what counts as accounted for, and rests on an assumption."""
@@ -145,7 +139,3 @@ class Accounting:
             for each in self.outcomes.resources
             if (file := each.origin.file) and each.id != reference.holder.id
         )
-
-
-def _key(image: str) -> str:
-    return str(parsed(image) or image)

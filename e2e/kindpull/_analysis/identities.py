@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import PurePath
 
-from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pods import PodTemplate, owner_of
 from kindpull._objects.resources import Resource
 
 
@@ -31,7 +31,11 @@ class Identities:
         return self._qualifiers.get(subject.id, "")
 
     def stable_id(self, subject: Resource | PodTemplate) -> str:
-        owner = subject.owner if isinstance(subject, PodTemplate) else subject
+        owner = owner_of(subject)
         name = self._stable_name(owner)
         file = PurePath(owner.origin.label).name if "*" in name else ""
         return " ".join(filter(None, (f"{owner.kind}/{name}", file, self.qualifier(subject))))
+
+
+BY_NAME = Identities((), lambda each: each.name)
+"""For objects that have no namesakes and no random names."""

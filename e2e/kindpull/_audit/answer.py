@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from kindpull._audit.prospects import Fate
 from kindpull._objects.resources import Ref
+from kindpull._report.digest import many
 from kindpull._report.model import Status
 
 
@@ -18,8 +19,8 @@ def answer(fates: Mapping[Ref, Fate], *, is_whole: bool) -> str:
     undecided = having(*(each for each in Fate if each.status is Status.NOT_TESTED))
     first = f"No workload {'breaks' if is_whole and not undecided else 'is known to break'}"
     if breaking:
-        namespaces = _many(len({each.namespace for each in breaking}), "namespace")
-        first = f"{_many(len(breaking), 'workload')} in {namespaces} will break"
+        namespaces = many(len({each.namespace for each in breaking}), "namespace")
+        first = f"{many(len(breaking), 'workload')} in {namespaces} will break"
     others = {
         "Failing already": len(having(Fate.FAILING)),
         "Holding a stale secret": len(having(Fate.POD_IS_STALE, Fate.OUTDATED)),
@@ -28,7 +29,3 @@ def answer(fates: Mapping[Ref, Fate], *, is_whole: bool) -> str:
     }
     rest = " ".join(f"{words}: {count}." for words, count in others.items() if count)
     return f"{first} once the kubelet verifies pull credentials.\n{rest}".strip()
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

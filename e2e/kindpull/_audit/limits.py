@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from kindpull._analysis.idle_flags import glob_flags
 from kindpull._analysis.notes import Note, Topic
 from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
 from kindpull._audit.privacy import Privacy
 from kindpull._audit.prospects import Fate, Forecast, Prospect
-from kindpull._objects.images import Reference, is_within, matches_glob
-from kindpull._objects.node_credentials import matches_images
+from kindpull._objects.images import Reference
 from kindpull._objects.resources import Ref
 
 
@@ -29,13 +29,8 @@ def notes_on(
         yield Note(Topic.LEFT_ALONE, f"static pods: {population.static_pods}")
     preloaded = {each.container.image for each in prospects if each.fate is Fate.PRELOADED}
     yield from (Note(Topic.LEFT_ALONE, f"{each}, which is preloaded") for each in sorted(preloaded))
-    for flag, globs, matches in (
-        ("--public", options.public, matches_glob),
-        ("--private", options.private, is_within),
-        ("--node-credentials", options.node_credentials, lambda i, g: matches_images([g], i)),
-    ):
-        idle = (glob for glob in globs if not any(matches(image, glob) for image in images))
-        yield from (Note(Topic.IDLE_FLAG, f"{flag} {glob}") for glob in idle)
+    flags = glob_flags(images, options.public, options.private, options.node_credentials)
+    yield from (note for note, is_used in flags.items() if not is_used)
 
 
 def _not_seen(population: Population, forecast: Forecast, options: AuditOptions) -> Iterator[str]:

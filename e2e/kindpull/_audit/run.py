@@ -7,8 +7,9 @@ from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.codes import Ignore
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.findings.fault import Fault
-from kindpull._analysis.identities import Identities
-from kindpull._analysis.notes import Note, Topic, paragraphs
+from kindpull._analysis.identities import BY_NAME
+from kindpull._analysis.idle_flags import ignore_flags
+from kindpull._analysis.notes import paragraphs
 from kindpull._audit.answer import answer
 from kindpull._audit.dumps import read_dumps
 from kindpull._audit.faults import FaultWriter, empty_fault, unread_fault
@@ -30,8 +31,6 @@ from kindpull._report.model import (
     each_image_once,
 )
 
-_BY_NAME = Identities((), lambda each: each.name)
-
 
 def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     baselines = BaselineFiles([options.baseline], options.write_baseline)
@@ -41,7 +40,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
 
     def findings(faults: Iterable[Fault], release: str) -> list[Finding]:
         acceptance = baselines.acceptance(release, options.ignores, options.baseline)
-        collected = collect_findings(faults, _BY_NAME, acceptance)
+        collected = collect_findings(faults, BY_NAME, acceptance)
         used_ignores.update(collected.used_ignores)
         return collected.findings
 
@@ -64,7 +63,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
         report.findings += findings([empty_fault(subject)], "")
     report.images = each_image_once(_images(report.workloads))
     idle = (
-        Note(Topic.IDLE_IGNORE, f"--ignore {i}") for i in options.ignores if i not in used_ignores
+        note for note, is_used in ignore_flags(options.ignores, used_ignores).items() if not is_used
     )
     notes = [*notes_on(population, forecast, judged, options), *idle]
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])

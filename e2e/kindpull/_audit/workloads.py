@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from kindpull._audit.population import PodGroup, Population
 from kindpull._audit.records import OwnerRecord, PodShape
+from kindpull._objects.pods import MAKES_PODS_THROUGH
 from kindpull._objects.resources import Ref
 
-_ONLY_REPEATS = {("ReplicaSet", "Deployment"), ("Job", "CronJob")}
-"""A kind, and the owner whose template its next pods come from."""
 _REVISIONS = ("ReplicaSet", "ReplicationController")
 
 
@@ -32,7 +31,7 @@ def live_workloads(population: Population) -> list[LiveWorkload]:
         records = [population.owners.get(each) for each in chain]
         releases = (each.release for each in reversed(records) if each)
         workload.release = workload.release or next(filter(None, releases), release)
-        repeats = tuple(each.kind for each in chain[:2]) in _ONLY_REPEATS
+        repeats = len(chain) > 1 and MAKES_PODS_THROUGH.get(chain[1].kind) == chain[0].kind
         return workload, (records[1] if repeats else None) or records[0]
 
     for shape, group in population.groups.items():

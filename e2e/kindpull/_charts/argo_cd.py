@@ -1,7 +1,6 @@
 """The order in which Argo CD applies an application's objects: by phase, and then by wave."""
 
 import itertools
-import re
 from collections.abc import Iterable
 
 from kindpull._charts import hooks
@@ -58,8 +57,7 @@ def _phases(resource: Resource) -> Iterable[str]:
 
 
 def _wave(resource: Resource) -> int:
-    written = (resource.annotation(each) for each in (_WAVE, "helm.sh/hook-weight"))
-    return next((int(each) for each in written if re.fullmatch(r"[-+]?[0-9]{1,18}", each)), 0)
+    return hooks.first_number(resource, _WAVE, hooks.WEIGHT)
 
 
 def _words(resource: Resource, annotation: str) -> list[str]:

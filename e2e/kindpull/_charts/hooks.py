@@ -28,6 +28,7 @@ _KINDS = (
     "Job",
     "CronJob",
 )
+WEIGHT = "helm.sh/hook-weight"
 _DELETE_POLICY = "helm.sh/hook-delete-policy"
 _EVENTS = {
     *(
@@ -89,9 +90,13 @@ def _words(resource: Resource, annotation: str) -> list[str]:
 
 
 def _weight(hook: Resource) -> int:
-    """Helm takes what Go's Atoi cannot read, such as a number with a space, as 0."""
-    written = hook.annotation("helm.sh/hook-weight")
-    return int(written) if re.fullmatch(r"[-+]?[0-9]{1,18}", written) else 0
+    return first_number(hook, WEIGHT)
+
+
+def first_number(resource: Resource, *annotations: str) -> int:
+    """What Go's Atoi cannot read, such as a number with a space, is passed over. With none, 0."""
+    written = map(resource.annotation, annotations)
+    return next((int(each) for each in written if re.fullmatch(r"[-+]?[0-9]{1,18}", each)), 0)
 
 
 def _kind_rank(resource: Resource) -> int:

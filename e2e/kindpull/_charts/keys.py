@@ -187,9 +187,7 @@ def _key(
         return None
     accounts = {(each.namespace, each.name) for each in holders if isinstance(each, Resource)}
     reaches = frozenset(
-        each.place
-        for each in templates
-        if each in holders or (each.namespace, each.identity.account) in accounts
+        each.place for each in templates if each in holders or each.runs_as in accounts
     )
     is_passed_on = any(fit is _Fit.ELSEWHERE for _, fit in landings)
     return SecretKey(path, shape, reaches, is_passed_on, makes_a_secret)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kindpull._charts.chart import read_chart
+from kindpull._charts.chart import CHART_TESTING_VALUES, read_chart
 from kindpull._charts.kustomize import kustomize
 from kindpull._charts.render import Renderer, RenderError
 from kindpull._charts.values import Values
@@ -209,7 +209,7 @@ def _leads_to(start: Path | None, goal: Path, deployed: dict[Path, Path]) -> boo
 
 
 def _needs_values(chart: Path, settings: Settings) -> bool:
-    if any(chart.glob("ci/*-values.yaml")):
+    if any(chart.glob(CHART_TESTING_VALUES)):
         return False
     try:
         Renderer(read_chart(chart), "release", "default", settings).render(Values())

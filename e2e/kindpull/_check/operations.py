@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from kindpull._analysis.outcomes import Phase, Rotation
 from kindpull._charts import argo_cd, hooks
-from kindpull._check.cluster_contents import ClusterContents, by_nearest_namesakes
+from kindpull._check.cluster_contents import ClusterContents
+from kindpull._check.namesakes import by_nearest_namesakes
 from kindpull._check.revision import Revision
 from kindpull._check.steps import (
     DECIDE_A_PULL,

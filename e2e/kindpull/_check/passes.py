@@ -10,7 +10,8 @@ from kindpull._analysis.codes import Code
 from kindpull._analysis.findings import switched_off
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.findings.fault import Fault
-from kindpull._analysis.identities import Identities
+from kindpull._analysis.identities import BY_NAME
+from kindpull._analysis.idle_flags import ignore_flags
 from kindpull._analysis.notes import Note, Topic
 from kindpull._charts.assignments import FLAGS, Assignment
 from kindpull._charts.render import RenderError
@@ -18,7 +19,7 @@ from kindpull._charts.switches import Switchboard, SwitchedOff, Switches, descri
 from kindpull._check.merging import ReleaseFindings
 from kindpull._check.one_pass import Checker, Pass
 from kindpull._check.options import Options
-from kindpull._check.reporting import Judged, ignore_flags
+from kindpull._check.reporting import Judged
 from kindpull._host.errors import UsageError
 from kindpull._objects.trees import dig, up_to_first_index
 from kindpull._report.model import Finding, Severity
@@ -85,9 +86,7 @@ class Passes:
             for off in left
             if id(off) in failures
         ]
-        collected = collect_findings(
-            faults, Identities((), lambda each: each.name), self.checker.acceptance.of(_EXPLORED)
-        )
+        collected = collect_findings(faults, BY_NAME, self.checker.acceptance.of(_EXPLORED))
         notes = [Note(Topic.SWITCHED_OFF, str(off)) for off in left if id(off) not in failures]
         flags = ignore_flags(options.ignores, collected.used_ignores)
         self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags), _EXPLORED)

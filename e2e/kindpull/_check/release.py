@@ -10,9 +10,9 @@ from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import RenderError, is_from_crds_folder
 from kindpull._charts.template_edits import Lookups
+from kindpull._check.lookup_gaps import as_gap, if_lookups_found_more
 from kindpull._check.revision import Revision
 from kindpull._check.steps import STORED
-from kindpull._objects.inventory import pull_settings
 from kindpull._objects.pods import is_workload
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import renamed_in
@@ -53,7 +53,7 @@ class Release:
             try:
                 rendered += _without_definitions(chart.render(lookups=lookups))
             except RenderError as error:
-                gaps.append(_as_gap(chart, error, on_upgrade=False))
+                gaps.append(as_gap(chart, error, on_upgrade=False))
         return Revision.of([*rendered, *self.manifests], self.applied, gaps)
 
     def upgrade(self, installed: Revision) -> Revision:
@@ -64,7 +64,7 @@ class Release:
             try:
                 rendered += _keeping_names(_upgraded(chart, installed), earlier)
             except RenderError as error:
-                gaps.append(_as_gap(chart, error, on_upgrade=True))
+                gaps.append(as_gap(chart, error, on_upgrade=True))
                 rendered += _installed_again(chart, earlier)
         return Revision.of([*rendered, *self.manifests], self.applied, gaps)
 
@@ -74,7 +74,7 @@ class Release:
             is_predicted = isinstance(chart.renderer.target, OfflineCluster)
             own = [[r for r in each.resources if _is_of(chart, r)] for each in revisions]
             if is_predicted and templates.uses_lookup(chart.chart):
-                yield from _if_lookups_found_more(chart, own)
+                yield from if_lookups_found_more(chart, own)
 
     def rotated(self) -> Self:
         """With each secret renamed. Manifests are edited as their owner would edit them."""
@@ -110,42 +110,12 @@ def _upgraded(chart: ConfiguredChart, installed: Revision) -> list[Resource]:
     return _without_definitions(rendered)
 
 
-def _as_gap(chart: ConfiguredChart, error: RenderError, *, on_upgrade: bool) -> NeedsCluster:
-    """Raises the error, unless the user's own cluster might have what the chart missed."""
-    is_predicted = isinstance(chart.renderer.target, OfflineCluster)
-    if (on_upgrade or is_predicted) and templates.may_fail_for_lookup(chart.chart, error.helm_says):
-        return NeedsCluster(chart.chart, error.helm_says, on_upgrade)
-    raise error
-
-
 def _installed_again(chart: ConfiguredChart, earlier: list[Resource]) -> list[Resource]:
     """The nearest thing to an upgrade that does not render. It has a rotation's new names."""
     try:
         return _keeping_names(_without_definitions(chart.render()), earlier)
     except RenderError:
         return earlier
-
-
-def _if_lookups_found_more(chart: ConfiguredChart, own: list[list[Resource]]) -> list[NeedsCluster]:
-    behind = [set(templates.workloads_behind_lookups(chart.chart, each)) for each in own]
-    missed = [
-        name
-        for name in sorted(set.intersection(*behind))
-        if _rendered_with(chart, Lookups(must_find_in=chart.chart.templates[name])) is None
-    ]
-    known = {settings for each in own for settings in pull_settings(each).values()}
-    # This fails if it wants real content, as most do that look up a password.
-    other = pull_settings(_rendered_with(chart, Lookups(find_anything=True)) or ())
-    changed = [each.name for each, settings in other.items() if settings not in known]
-    unknown = changed or [f"a workload of {name}" for name in missed]
-    return [NeedsCluster(chart.chart, workloads=unknown)] if unknown else []
-
-
-def _rendered_with(chart: ConfiguredChart, lookups: Lookups) -> list[Resource] | None:
-    try:
-        return chart.render(lookups=lookups)
-    except RenderError:
-        return None
 
 
 def _keeping_names(rendered: list[Resource], earlier: list[Resource]) -> list[Resource]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from kindpull._charts.chart import CHART_TESTING_VALUES
 from kindpull._check.flags import read_flags, release_name
 from kindpull._check.options import Options
 from kindpull._check.passes import Variant
@@ -25,7 +26,6 @@ _SETTINGS = ("timeout", "operator-wait", "node-label", "node-resource", "node-pr
 _ON_REGISTRIES = ("private", "public", "node-credentials")
 _FOR_CHARTS = ("values", "variants", "set", "set-string", "set-json", "secret-key")
 _PATHS = ("paths", "values", "apply", "with")
-_CHART_TESTING = "ci/*-values.yaml"
 
 
 @dataclass(frozen=True)
@@ -186,7 +186,7 @@ def _spec(
     flags.paths, flags.release, not_run = own["paths"], own.get("release", name), []
     if flags.predict and not arguments.image:
         not_run, flags.image = [each.partition("=")[0] for each in flags.image], []
-    usual = [each for chart in charts for each in _variants(chart, _CHART_TESTING, False)]
+    usual = [each for chart in charts for each in _variants(chart, CHART_TESTING_VALUES, False)]
     variants = own.get("variants", shared.get("variants", [] if own.get("values") else usual))
     options = replace(read_flags(flags), may_be_empty=True)
     return ReleaseSpec(name, flags, options, settings, variants if charts else (), (), not_run)

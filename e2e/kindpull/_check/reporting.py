@@ -1,22 +1,21 @@
 """Turns the outcomes of one pass into workloads, findings and notes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kindpull._analysis.accounting import Accounting
-from kindpull._analysis.codes import Ignore
 from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
 from kindpull._analysis.identities import Identities
+from kindpull._analysis.idle_flags import glob_flags, ignore_flags
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcome, Outcomes, Rejection, UnknownField, Watched
 from kindpull._analysis.workload_results import workload_results
 from kindpull._charts.random_names import StableNames
 from kindpull._check.gitops.following import Following
 from kindpull._check.options import Options
-from kindpull._objects.images import is_within, matches_glob, parsed
-from kindpull._objects.node_credentials import matches_images
+from kindpull._objects.images import parsed
 from kindpull._report.model import Finding, ImageResult, WorkloadResult
 
 
@@ -64,13 +63,10 @@ def judge(
         images,
         notes,
         sum(each.seconds for each in outcomes.of_type(Watched)),
-        dict(_image_flags(outcomes, names, options))
+        glob_flags(names, options.public, options.private, options.node_credentials)
+        | dict(_own_image_flags(outcomes, names, options))
         | ignore_flags(options.ignores, collected.used_ignores),
     )
-
-
-def ignore_flags(given: Iterable[Ignore], used: set[Ignore]) -> dict[Note, bool]:
-    return {Note(Topic.IDLE_IGNORE, f"--ignore {each}"): each in used for each in given}
 
 
 def _sparing_dependencies(sequence: Sequence[Outcome]) -> Iterator[Outcome]:
@@ -95,17 +91,9 @@ def _on_operators(outcomes: Outcomes) -> Iterator[Note]:
         yield from (Note(Topic.NODE_FEATURES, "=".join(pair)) for pair in claimed.items())
 
 
-def _image_flags(
+def _own_image_flags(
     outcomes: Outcomes, images: list[str], options: Options
 ) -> Iterator[tuple[Note, bool]]:
-    """A flag that changed nothing is likely to be misspelt."""
-    for glob in options.public:
-        yield Note(Topic.IDLE_FLAG, f"--public {glob}"), any(matches_glob(i, glob) for i in images)
-    for glob in options.private:
-        yield Note(Topic.IDLE_FLAG, f"--private {glob}"), any(is_within(i, glob) for i in images)
-    for glob in options.node_credentials:
-        is_used = any(matches_images([glob], image) for image in images)
-        yield Note(Topic.IDLE_FLAG, f"--node-credentials {glob}"), is_used
     ran = [c.image for each in outcomes.runs.values() for c in each.template.containers]
     for own in options.images:
         yield Note(Topic.IDLE_FLAG, f"--image {own.name}"), any(map(own.matches, images + ran))

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kindpull._check.flags import command_line, read_flags
+from kindpull._check.command_line import command_line
+from kindpull._check.flags import read_flags
 from kindpull._check.release_specs import (
     ReleaseSpec,
     chosen,

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kindpull._cluster import credential_provider, kubelet, workers
+from kindpull._cluster import credential_provider, kubelet, readiness
 from kindpull._cluster.blueprints import idle_blueprint
 from kindpull._cluster.inventory import control_plane_name
 from kindpull._cluster.node import Node
@@ -222,9 +222,9 @@ class Cluster:
         for name in self.state.workers:  # another process may have added it
             self.nodes.setdefault(name, Node(name))
         if policy is Policy.ALWAYS_VERIFY and previous not in (None, policy):
-            workers.await_system_deployments(self.api)
+            readiness.await_system_deployments(self.api)
             for node in self.nodes.values():
-                workers.await_system_pods(self.api, node)
+                readiness.await_system_pods(self.api, node)
         provider = self.provider
         for node in self.nodes.values():
             if provider:

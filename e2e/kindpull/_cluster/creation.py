@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import yaml
 
-from kindpull._cluster import inventory, node_binaries, overlay, workers
+from kindpull._cluster import inventory, node_binaries, overlay, readiness
 from kindpull._cluster.images import announced_version, choose_images
 from kindpull._cluster.kind import create_control_plane
 from kindpull._cluster.node import Node
@@ -49,7 +49,7 @@ def create(home: Home, settings: Settings) -> State:
             _start_dns(api, node)
         if binaries:
             overlay.replace_kube_proxy(api, node, binaries)
-        workers.await_ready(api, node)
+        readiness.await_ready(api, node)
         _await_default_account(api)
     policies = DEFAULT_POLICY, DEFAULT_POLICY
     return State(image.name, image.id, image.built, image.version, *policies, binaries=binaries)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kindpull._cluster import debian
+from kindpull._cluster.node_binaries import CONTROL_PLANE
 from kindpull._docker.engine import architecture, docker_errors, engine, has_image
 from kindpull._host import packages
 from kindpull._host.errors import UsageError
@@ -24,7 +25,6 @@ DNS_LABEL = "dev.kindpull.coredns"
 _KUBERNETES_PACKAGES = ("kubernetes-node", "kubernetes-server", "kubernetes-client")
 _COREDNS = "1.8.4"
 _COREDNS_PATH = "usr/local/bin/coredns"
-_CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _PLATFORMS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 
 
@@ -110,12 +110,12 @@ def _node(
         "pause:3.10": image(shell, Entrypoint=IDLE),
         "etcd:3.5.16-0": image(etcd),
         f"kube-proxy:v{version}": image(iptables, proxy),
-        **{f"{name}:v{version}": image(shell, Cmd=[name]) for name in _CONTROL_PLANE},
+        **{f"{name}:v{version}": image(shell, Cmd=[name]) for name in CONTROL_PLANE},
     }
     with (scratch / "images.tar").open("wb") as file:
         write_archive(file, {f"registry.k8s.io/{name}": each for name, each in preloaded.items()})
     kubernetes: dict[str, Path | bytes] = {
-        **programs("kubeadm", "kubelet", "kubectl", *_CONTROL_PLANE),
+        **programs("kubeadm", "kubelet", "kubectl", *CONTROL_PLANE),
         **extras,
         **_overlay(),
         "kind/images.tar": scratch / "images.tar",

@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from kindpull._cluster import inventory, workers
+from kindpull._cluster import inventory, readiness, workers
 from kindpull._cluster.cluster import Cluster, stopped_containers
 from kindpull._cluster.creation import create
 from kindpull._cluster.fitness import damage, difference
@@ -189,5 +189,5 @@ def _resize(cluster: Cluster, count: int) -> None:
         for name in (name for name in wanted if name not in have):
             with step(f"Adding the node {name}"):
                 cluster.nodes[name] = workers.join(cluster.control_plane, name, DEFAULT_POLICY)
-                workers.await_ready(cluster.api, cluster.nodes[name])
+                readiness.await_ready(cluster.api, cluster.nodes[name])
         cluster.remember(workers=wanted)

@@ -12,7 +12,7 @@ import yaml
 
 from kindpull._cluster.node import Node
 from kindpull._cluster.node_binaries import CONTROL_PLANE, NodeBinaries, will_not_start
-from kindpull._cluster.workers import await_boot
+from kindpull._cluster.readiness import await_boot
 from kindpull._docker.engine import remove_container
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import data_path

@@ -51,7 +51,7 @@ def pull_settings(resources: Sequence[Resource]) -> dict[PodTemplate, Hashable]:
     return {
         each: (
             each.pull_settings,
-            lent.get(Ref("ServiceAccount", each.namespace, each.identity.account), ()),
+            lent.get(Ref("ServiceAccount", *each.runs_as), ()),
         )
         for each in pod_templates(resources)
     }

@@ -25,11 +25,8 @@ WORKLOAD_API_VERSIONS = {
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
 }
 PULL_POLICIES = ("Always", "IfNotPresent", "Never")
-_MAKES = {
-    **dict.fromkeys(TEMPLATE_PATHS.keys() - {"Pod"}, "Pod"),
-    "Deployment": "ReplicaSet",
-    "CronJob": "Job",
-}
+MAKES_PODS_THROUGH = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+_MAKES = dict.fromkeys(TEMPLATE_PATHS.keys() - {"Pod"}, "Pod") | MAKES_PODS_THROUGH
 
 
 @dataclass(frozen=True)
@@ -95,6 +92,11 @@ class PodTemplate:
         return PodIdentity(self.namespace, service_account(self.spec), secret_names(self.spec))
 
     @property
+    def runs_as(self) -> tuple[str, str]:
+        """The namespace and the name of its ServiceAccount."""
+        return self.namespace, self.identity.account
+
+    @property
     def pull_settings(self) -> Hashable:
         """All that a pull depends on, of what is in the template."""
         return self.identity, self.containers
@@ -107,6 +109,10 @@ class PodIdentity:
     namespace: str
     account: str
     secrets: tuple[str, ...]
+
+
+def owner_of(subject: Resource | PodTemplate) -> Resource:
+    return subject.owner if isinstance(subject, PodTemplate) else subject
 
 
 def is_workload(resource: Resource) -> bool:

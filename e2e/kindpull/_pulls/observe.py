@@ -12,6 +12,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
 from kindpull._kube.watch import Event, Watch
+from kindpull._objects.pods import container_specs
 from kindpull._registry.access_log import Request
 from kindpull._registry.registry import Registry
 
@@ -56,10 +57,6 @@ class Observation:
         return bool(self.requests)
 
 
-def containers(pod: Object) -> list[Object]:
-    return [*pod["spec"].get("initContainers", []), *pod["spec"]["containers"]]
-
-
 def image_volumes(pod: Object) -> list[Object]:
     """Each in the shape of a container, under a name that no container can have."""
     return [
@@ -75,11 +72,11 @@ def image_volumes(pod: Object) -> list[Object]:
 
 def pulls(pod: Object) -> list[Object]:
     """In the kubelet's order."""
-    return [*image_volumes(pod), *containers(pod)]
+    return [*image_volumes(pod), *container_specs(pod["spec"])]
 
 
 def container_names(pod: Object, only: str | None) -> list[str]:
-    names = [each["name"] for each in containers(pod)]
+    names = [each["name"] for each in container_specs(pod["spec"])]
     if only is not None and only not in names:
         raise UsageError(f"The pod has no container {only!r}, only {', '.join(names)}.")
     return [only] if only else names

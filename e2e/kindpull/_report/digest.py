@@ -7,6 +7,7 @@ from datetime import UTC
 
 from kindpull._report.cleaning import one_line
 from kindpull._report.model import (
+    WORST_FIRST,
     Basis,
     Evidence,
     Finding,
@@ -96,8 +97,7 @@ def place(item: WorkloadResult | Finding) -> tuple[str, str, str, str]:
 
 
 def failures_first(workloads: Iterable[WorkloadResult]) -> list[WorkloadResult]:
-    order = (Status.DENIED, Status.NOT_TESTED, Status.OK)
-    return sorted(workloads, key=lambda each: order.index(each.status))
+    return sorted(workloads, key=lambda each: WORST_FIRST.index(each.status))
 
 
 def releases_by_verdict(report: Report) -> list[ReleaseResult]:
@@ -214,7 +214,7 @@ def tally(report: Report) -> str:
         ),
     }
     parts = [
-        f"{_many(sum(counts.values()), noun)}: {', '.join(_many(n, w) for w, n in counts.items())}"
+        f"{many(sum(counts.values()), noun)}: {', '.join(many(n, w) for w, n in counts.items())}"
         for noun, counts in counted.items()
         if counts
     ]
@@ -226,8 +226,16 @@ def _counts(words: Iterable[str], order: Iterable[str]) -> dict[str, int]:
     return {word.replace("-", " "): counts[word] for word in order if counts[word]}
 
 
-def _many(count: int, word: str) -> str:
-    is_noun = word in ("scenario", "release", "workload", "finding", "image", *Severity)
+def many(count: int, word: str) -> str:
+    is_noun = word in (
+        "scenario",
+        "release",
+        "namespace",
+        "workload",
+        "finding",
+        "image",
+        *Severity,
+    )
     return f"{count} {word}{'s' if is_noun and count != 1 else ''}"
 
 

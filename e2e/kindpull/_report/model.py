@@ -37,9 +37,11 @@ class Status(StrEnum):
     NOT_TESTED = "not-tested"
 
 
+WORST_FIRST = (Status.DENIED, Status.NOT_TESTED, Status.OK)
+
+
 def worst(statuses: Iterable[Status]) -> Status:
-    order = (Status.DENIED, Status.NOT_TESTED, Status.OK)
-    return min(statuses, key=order.index, default=Status.NOT_TESTED)
+    return min(statuses, key=WORST_FIRST.index, default=Status.NOT_TESTED)
 
 
 class Severity(StrEnum):

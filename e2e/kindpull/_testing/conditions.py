@@ -9,6 +9,7 @@ from kindpull._host.errors import InfrastructureError
 from kindpull._host.waiting import NotYet
 from kindpull._kube.api import Object
 from kindpull._kube.watch import Event
+from kindpull._objects.pods import container_specs
 from kindpull._objects.trees import KeyPath, dig, format_key, mappings, text
 from kindpull._pulls.live_diagnosis import diagnose_live
 from kindpull._pulls.observe import (
@@ -16,7 +17,6 @@ from kindpull._pulls.observe import (
     Observation,
     container_names,
     container_status,
-    containers,
     pulls,
 )
 from kindpull._pulls.workspace import Workspace
@@ -114,7 +114,10 @@ def is_ready(pod: Object) -> bool:
 
 
 def restarts(pod: Object) -> int:
-    return sum(container_status(pod, c["name"]).get("restartCount", 0) for c in containers(pod))
+    return sum(
+        container_status(pod, c["name"]).get("restartCount", 0)
+        for c in container_specs(pod["spec"])
+    )
 
 
 _DID = {

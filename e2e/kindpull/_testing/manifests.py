@@ -10,11 +10,11 @@ from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
 from kindpull._kube.api import Object
+from kindpull._objects.files import MANIFEST_SUFFIXES
 
 Manifests = Path | str | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 _A_PATH = re.compile(r"(?!.*: )[^\n{]+")
-_SUFFIXES = (".yaml", ".yml", ".json")
 _HEAD = {"apiVersion": str, "kind": str, "metadata": Mapping}
 _UNNAMED = "The manifest"
 
@@ -27,7 +27,7 @@ def load(source: Manifests) -> list[Object]:
         return list(_objects([source] if isinstance(source, Mapping) else source, _UNNAMED))
     path = Path(source).absolute()
     if path.is_dir():
-        files = (file for file in sorted(path.iterdir()) if file.suffix in _SUFFIXES)
+        files = (file for file in sorted(path.iterdir()) if file.suffix in MANIFEST_SUFFIXES)
         return [item for file in files for item in load(file)]
     return _from_text(read_text(path), str(path))
 

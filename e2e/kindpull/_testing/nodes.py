@@ -2,7 +2,7 @@
 
 import secrets
 
-from kindpull._cluster import credential_provider, kubelet, workers
+from kindpull._cluster import credential_provider, kubelet, readiness, workers
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object
@@ -21,11 +21,11 @@ def add_node(space: Workspace, policy: Policy, taints: list[Object], max_pods: i
     node = workers.join(cluster.control_plane, name, at_boot, taints=taints, settings=limit)
     cluster.nodes[name] = node
     space.undo.callback(cluster.nodes.pop, name)
-    workers.await_ready(cluster.api, node)
+    readiness.await_ready(cluster.api, node)
     if not taints:
         _await_untainted(cluster.api, name, cluster.settings.timeout)
     if max_pods or at_boot is not policy:
-        workers.await_system_pods(cluster.api, node)
+        readiness.await_system_pods(cluster.api, node)
     if provider := cluster.provider:
         credential_provider.configure(node, provider)
     if provider or at_boot is not policy:

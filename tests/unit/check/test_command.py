@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from kindpull._check.flags import command_line
+from kindpull._check.command_line import command_line
 from kindpull._host.settings import Settings
 
 

@@ -8,8 +8,8 @@ import yaml
 from kindpull._charts import render
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.values import Values
+from kindpull._check.command_line import command_line
 from kindpull._check.configuring import configure
-from kindpull._check.flags import command_line
 from kindpull._check.sources import read_sources
 from kindpull._host import packages
 from kindpull._host.errors import UsageError

@@ -18,7 +18,7 @@ class Attribution:
         if is_workload(holder):
             own = PodTemplate.of(holder)
             itself = [each for each in self._operators if each.id == own.id]
-            found = itself or [each for each in self._operators if _account(each) == _account(own)]
+            found = itself or [each for each in self._operators if each.runs_as == own.runs_as]
         elif is_built_in(holder.group):
             found = self._readers_of(holder)
         else:
@@ -53,7 +53,3 @@ class Attribution:
             if (each.kind, each.name) in roles
             for rule in mappings(each.body, "rules")
         )
-
-
-def _account(template: PodTemplate) -> tuple[str, str]:
-    return template.namespace, template.identity.account

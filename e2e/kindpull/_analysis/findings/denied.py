@@ -58,13 +58,14 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             advice = context.advise(pod, diagnoses[0], explanation)
             images = listing(each.image for each in diagnoses)
             sibling = masking.masked_by(pod)
+            hints = dict.fromkeys(map(hint_at_node_credentials, diagnoses))
             lines = (
                 f"It cannot pull {images}{when(pod.phase)}.",
                 _on_injected(pod),
                 explanation.message,
                 advice.cause,
                 _AS_WRITTEN * bool(pod.template.path),
-                *dict.fromkeys(map(hint_at_node_credentials, diagnoses)),
+                *hints,
                 f"{sibling} pulls the same image, so this works on a shared node until "
                 "Kubernetes 1.35." * bool(sibling),
             )
@@ -73,7 +74,6 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
                 code, Severity.ERROR, pod.template, message, advice.fix, SECRET_FIELDS, pod.evidence
             )
             shared = shared_message(explanation)
-            hints = dict.fromkeys(map(hint_at_node_credentials, diagnoses))
             cause = "\n".join(filter(None, (shared, advice.cause, *hints)))
             yield replace(fault, cause=cause, images=[each.image for each in diagnoses])
 

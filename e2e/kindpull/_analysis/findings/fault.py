@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from kindpull._analysis.codes import Code
-from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pods import PodTemplate, owner_of
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Evidence, Severity
 
@@ -35,7 +35,7 @@ class Fault:
 
     @property
     def owner(self) -> Resource:
-        return self.subject.owner if isinstance(self.subject, PodTemplate) else self.subject
+        return owner_of(self.subject)
 
 
 SECRET_FIELDS = ("imagePullSecrets", "containers")

@@ -46,13 +46,11 @@ def describe_run(run: RealRun) -> str:
 
 
 def find(outcomes: Outcomes) -> Iterator[Fault]:
-    lasting = {
-        _account(each) for each in outcomes.templates.values() if not hooks.events(each.owner)
-    }
+    lasting = {each.runs_as for each in outcomes.templates.values() if not hooks.events(each.owner)}
     ran = {key: each.template for key, each in outcomes.runs.items()}
     for template in (ran | outcomes.templates).values():
         run = outcomes.runs.get(template.id)
-        if hooks.events(template.owner) and _account(template) in lasting:
+        if hooks.events(template.owner) and template.runs_as in lasting:
             continue  # it borrows the operator's account, and those rights were not meant for it
         if (run and not run.failure) or not (role := _role(template, run, outcomes)):
             continue
@@ -79,7 +77,7 @@ def _excuse(template: PodTemplate, ran: Sequence[PodTemplate]) -> str:
     if is_node_agent(template, ran):
         return "It is a node's agent that shares its operator's image, so the verdict stands."
     is_helper = template.owner.origin.by_operator and template.owner.is_a("Pod", "Job")
-    if is_helper and any(_account(e) == _account(template) for e in ran if e.id != template.id):
+    if is_helper and any(e.runs_as == template.runs_as for e in ran if e.id != template.id):
         return "It is a helper that borrows its operator's account, so the verdict stands."
     return ""
 
@@ -113,7 +111,3 @@ def _after(run: RealRun, outcomes: Outcomes) -> tuple[str, str]:
     if flags := flags_asked_for(outcomes.resources, node)[:_MOST_NODE_FLAGS]:
         fix = f"It may be waiting for a node that the input asks for: try {' '.join(flags)}. {fix}"
     return what, fix
-
-
-def _account(template: PodTemplate) -> tuple[str, str]:
-    return template.namespace, template.identity.account

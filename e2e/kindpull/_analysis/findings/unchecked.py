@@ -8,7 +8,7 @@ from kindpull._analysis.failure_text import reason_in
 from kindpull._analysis.findings.rejected import explains
 from kindpull._analysis.outcomes import Obstacle, Rejection, Unadmitted
 from kindpull._analysis.wording import describe_obstacle
-from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pods import PodTemplate, owner_of
 from kindpull._objects.resources import Resource
 
 _RUN_IT = (
@@ -40,7 +40,7 @@ class Unchecked:
 
     @property
     def holder(self) -> Resource:
-        return self.subject.owner if isinstance(self.subject, PodTemplate) else self.subject
+        return owner_of(self.subject)
 
     @property
     def covers(self) -> frozenset[Hashable]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kindpull._charts.assignments import Assignment, parse_assignments
+from kindpull._charts.chart import LONGEST_RELEASE_NAME
 from kindpull._charts.values import InlineValues, load_values
 from kindpull._check.gitops.local_release import LocalRelease, NotFollowed, refuse_fields
 from kindpull._check.gitops.working_tree import WorkingTree, manifests_in, tree_with
@@ -13,8 +14,6 @@ from kindpull._objects.files import chart_at
 from kindpull._objects.pull_secrets import secret_content
 from kindpull._objects.resources import Ref, Resource
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text
-
-_LONGEST_RELEASE_NAME = 53
 
 
 def helm_release(holder: Resource, known: Sequence[Resource], project: Path) -> LocalRelease | None:
@@ -44,7 +43,7 @@ def helm_release(holder: Resource, known: Sequence[Resource], project: Path) -> 
     name = text(spec, "releaseName") or f"{target}-{holder.name}".lstrip("-")
     return LocalRelease(
         holder,
-        name[:_LONGEST_RELEASE_NAME].rstrip("-."),
+        name[:LONGEST_RELEASE_NAME].rstrip("-."),
         target or holder.namespace,
         (chart,),
         tuple(values),

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from kindpull._charts.chart import LONGEST_RELEASE_NAME
 from kindpull._check.gitops import argo_application, flux
 from kindpull._check.gitops.local_release import LocalRelease, NotFollowed
 from kindpull._host.errors import UsageError
@@ -56,6 +57,6 @@ def _leads_back(release: LocalRelease, known: Sequence[Resource], taken: Sequenc
 
 
 def _require_valid_names(release: LocalRelease) -> None:
-    is_named = is_dns_subdomain(release.name) and len(release.name) <= 53
+    is_named = is_dns_subdomain(release.name) and len(release.name) <= LONGEST_RELEASE_NAME
     if not (is_named and is_dns_label(release.namespace)):
         raise NotFollowed(f"Helm takes no release {release.name!r} in {release.namespace!r}")

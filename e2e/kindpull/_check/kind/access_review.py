@@ -29,7 +29,7 @@ class AccessReviews:
     def rights(self, template: PodTemplate) -> Rights:
         if not mounts_a_token(template.spec):
             return frozenset()
-        account = template.namespace, template.identity.account
+        account = template.runs_as
         if account not in self._known:
             self._known[account] = self._ask(*account)
         return self._known[account]
@@ -38,7 +38,7 @@ class AccessReviews:
         return tuple(sorted({kind for kind, _ in self.rights(template)}))
 
     def may_watch(self, template: PodTemplate, resource: Resource) -> bool:
-        user, groups = user_and_groups(template.namespace, template.identity.account)
+        user, groups = user_and_groups(*template.runs_as)
         with contextlib.suppress(Refused):  # nothing defines it
             kind = self._api.endpoint(resource.api_version, resource.kind)
             return self._is_allowed(user, groups, "watch", kind, resource.namespace)

@@ -14,7 +14,7 @@ from kindpull._check.kind.activity import Activity
 from kindpull._check.kind.certificates import Certificates
 from kindpull._check.kind.images import ServedImages, renaming_notes, served_name
 from kindpull._check.kind.injection import Injection
-from kindpull._check.kind.installer import Installer, has_admission_rules
+from kindpull._check.kind.installer import Installer
 from kindpull._check.kind.kubelet import RealKubelet
 from kindpull._check.kind.logins import RegistryLogins
 from kindpull._check.kind.operands import Operands
@@ -24,7 +24,7 @@ from kindpull._check.kind.running import RunningWorkload
 from kindpull._check.kind.settling import Settling
 from kindpull._check.kind.snapshot import Snapshot
 from kindpull._check.kind.undo_log import UndoLog
-from kindpull._check.kind.webhooks import WEBHOOKS, Webhooks, may_admit
+from kindpull._check.kind.webhooks import WEBHOOKS, Webhooks, has_admission_rules, may_admit
 from kindpull._check.kind.writer import ObjectWriter
 from kindpull._check.manual_secrets import ManualSecrets
 from kindpull._check.options import Options, OwnImage

@@ -15,6 +15,7 @@ from kindpull._kube.api import Api, Refused
 from kindpull._kube.applying import dry_run
 from kindpull._objects.manifests import as_first_written
 from kindpull._objects.pods import (
+    MAKES_PODS_THROUGH,
     TEMPLATE_PATHS,
     WORKLOAD_API_VERSIONS,
     PodTemplate,
@@ -30,7 +31,6 @@ Pods = Sequence[tuple[PodTemplate, Phase]]
 
 _SET_AT_ADMISSION = ("ephemeralContainers", "overhead", "preemptionPolicy", "priority")
 _MAY_BE_ABSENT = ("priorityClassName", "runtimeClassName")
-_OWNER_OF_ITS_PODS = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 _FAILED_OPEN = re.compile(r'webhook_fail_open_count\{name="([^"]+)",type="admit"\} (\S+)')
 
 
@@ -161,7 +161,7 @@ def _pods_to_try(template: PodTemplate) -> list[Tree]:
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
     plain = pod | {"spec": without(spec, *_MAY_BE_ABSENT)}
     if not (template.path or owner.kind == "Pod"):
-        kind = _OWNER_OF_ITS_PODS.get(owner.kind, owner.kind)
+        kind = MAKES_PODS_THROUGH.get(owner.kind, owner.kind)
         reference = {"apiVersion": WORKLOAD_API_VERSIONS[kind], "kind": kind, "name": prefix}
         references = [reference | {"uid": str(uuid.uuid4()), "controller": True}]
         pod = with_value(pod, ("metadata", "ownerReferences"), references)

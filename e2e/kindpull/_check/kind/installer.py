@@ -164,12 +164,3 @@ def _has_conversion_webhook(resource: Resource) -> bool:
 
 def _is_about_the_object(error: Refused) -> bool:
     return any(sign in error.message for sign in ("too large", "larger than max", "webhook"))
-
-
-def has_admission_rules(api: Api) -> bool:
-    """Whether anything may treat a pod by its labels or annotations."""
-    for kind in (*WEBHOOKS, "ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding"):
-        with contextlib.suppress(Refused):  # this version does not serve it
-            if api.items("admissionregistration.k8s.io/v1", kind):
-                return True
-    return False

@@ -159,3 +159,12 @@ def may_admit(configuration: Resource, custom: Resource) -> bool:
         or any({custom.group, "*"} & {g for _, g in strings(r.get("apiGroups"))} for r in rules)
         for hook in mappings(configuration.body, "webhooks")
     )
+
+
+def has_admission_rules(api: Api) -> bool:
+    """Whether anything may treat a pod by its labels or annotations."""
+    for kind in (*WEBHOOKS, "ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding"):
+        with contextlib.suppress(Refused):  # this version does not serve it
+            if api.items(ADMISSION, kind):
+                return True
+    return False

@@ -33,7 +33,7 @@ class Rbac:
     def may_create(self, template: PodTemplate) -> tuple[str, ...]:
         if not mounts_a_token(template.spec):
             return ()
-        return self._kinds_for(template.namespace, template.identity.account)
+        return self._kinds_for(*template.runs_as)
 
     def _creatable_kinds(self, namespace: str, account: str) -> tuple[str, ...]:
         user, groups = user_and_groups(namespace, account)
