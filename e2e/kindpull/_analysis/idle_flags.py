@@ -1,6 +1,6 @@
 """A flag that changed nothing is likely to be misspelt.
 
-Each function gives what to say of a flag in that case, and whether it was used.
+Each has a note for that case, kept beside whether it was used.
 """
 
 from collections.abc import Collection, Container, Iterable
@@ -18,7 +18,7 @@ def glob_flags(
     node_credentials: Iterable[str],
 ) -> dict[Note, bool]:
     return {
-        Note(Topic.IDLE_FLAG, f"{flag} {glob}"): any(matches(image, glob) for image in images)
+        glob_note(flag, glob): any(matches(image, glob) for image in images)
         for flag, globs, matches in (
             ("--public", public, matches_glob),
             ("--private", private, is_within),
@@ -26,6 +26,10 @@ def glob_flags(
         )
         for glob in globs
     }
+
+
+def glob_note(flag: str, glob: str) -> Note:
+    return Note(Topic.IDLE_FLAG, f"{flag} {glob}")
 
 
 def ignore_flags(given: Iterable[Ignore], used: Container[Ignore]) -> dict[Note, bool]:

@@ -87,12 +87,12 @@ def fill(
         for each in release.passes:
             notes += (_of_release(n, prefix) if by_release else n for n in each.notes)
             images += (replace(i, places=tuple(prefix + p for p in i.places)) for i in each.images)
-    notes += idle_flags(releases)
+    notes += _idle_flags(releases)
     report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.releases = [each.result() for each in releases] if by_release else []
 
 
-def idle_flags(releases: Sequence[ReleaseFindings]) -> list[Note]:
+def _idle_flags(releases: Sequence[ReleaseFindings]) -> list[Note]:
     """Those that changed nothing in any pass. One that was cut short might have used them."""
     if not all(each.is_finished and not each.errors for each in releases):
         return []

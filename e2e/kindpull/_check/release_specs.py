@@ -38,6 +38,8 @@ class ReleaseSpec:
     needs: Sequence["ReleaseSpec"] = ()
     not_run: Sequence[str] = field(default=())
     """The images that it would run, if this were no prediction."""
+    own_private: Sequence[str] = ()
+    """The `private` globs that were written for this release alone."""
 
 
 def given_paths(
@@ -189,7 +191,8 @@ def _spec(
     usual = [each for chart in charts for each in _variants(chart, CHART_TESTING_VALUES, False)]
     variants = own.get("variants", shared.get("variants", [] if own.get("values") else usual))
     options = replace(read_flags(flags), may_be_empty=True)
-    return ReleaseSpec(name, flags, options, settings, variants if charts else (), (), not_run)
+    variants, private = variants if charts else (), own.get("private", ())
+    return ReleaseSpec(name, flags, options, settings, variants, (), not_run, private)
 
 
 def _flags(arguments: argparse.Namespace, *tables: Mapping[str, Any]) -> argparse.Namespace:

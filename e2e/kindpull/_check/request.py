@@ -62,9 +62,12 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
     listed = listed_releases(arguments, files)
     name = arguments.release if "release" in arguments.given else None
     report.may_be_empty = bool(shard)
-    is_whole = name is None and not shard  # a part may rightly have no private image
+    specs = chosen(listed, name, arguments.shard)
+    groups = [specs[0].options.private] if arguments.private and not shard else []
+    if len(specs) == len(listed):  # a part may rightly have no private image
+        groups += dict.fromkeys((glob,) for each in specs for glob in each.options.private)
     return CheckRequest(
-        chosen(listed, name, arguments.shard),
+        specs,
         settings,
         listing_file(files).path.parent,
         lambda each: (
@@ -72,7 +75,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         ),
         baseline,
         [each.name for each in listed],
-        [[glob] for each in listed for glob in each.options.private if is_whole],
+        groups,
     )
 
 

@@ -19,6 +19,7 @@ from kindpull._check.merging import ReleaseFindings
 from kindpull._check.one_pass import Checker, OnKind
 from kindpull._check.options import Options, Provided
 from kindpull._check.passes import Passes
+from kindpull._check.private_globs import require_a_match, unmatched
 from kindpull._check.read_ahead import ReadAhead
 from kindpull._check.release_specs import ReleaseSpec
 from kindpull._check.reporting import Judged
@@ -41,7 +42,8 @@ def run_check(request: CheckRequest, report: Report) -> None:
         run = _Releases(request, baselines, on_kind, ahead, report)
         try:
             run.check_all()
-            _refuse_idle_private(request.must_match, merging.idle_flags(run.found))
+            for globs in request.must_match:
+                require_a_match(globs, run.found)
             findings = [f for each in run.found for one in each.passes for f in one.findings]
             notes += baselines.settle(findings, run.was_checked)
         finally:
@@ -51,17 +53,6 @@ def run_check(request: CheckRequest, report: Report) -> None:
         raise UsageError(
             f"{len(failed)} of {len(run.found)} releases could not be checked: {', '.join(failed)}."
         )
-
-
-def _refuse_idle_private(groups: Sequence[Sequence[str]], idle: Sequence[Note]) -> None:
-    """It would make every image public, and so every pull pass."""
-    subjects = {each.subject for each in idle}
-    for flags in ([f"--private {glob}" for glob in group] for group in groups):
-        if subjects.issuperset(flags):
-            raise UsageError(
-                f"No image matches {' or '.join(flags)}, so a missing secret could go unseen.",
-                "Correct it or leave it out. If no image is private, use --public '*' instead.",
-            )
 
 
 def _on_kind(
@@ -94,6 +85,11 @@ class _Releases:
         for spec, found, later in itertools.zip_longest(specs, list(self.found), specs[1:]):
             self.ahead.expect(later)
             self._check(spec, found, (), ())
+            try:
+                for glob in spec.own_private:
+                    require_a_match([glob], self._with_deployed(spec.name))
+            except UsageError as error:
+                found.errors.append(str(error))
 
     def was_checked(self, key: BaselineKey, variant: str) -> bool:
         """To its end. So counts a release that is no longer in the project."""
@@ -102,9 +98,13 @@ class _Releases:
         if listed and top not in listed:
             return True
         within = [each for each in self.found if f"{name}/".startswith(f"{each.name}/")]
-        if any(each.not_run for each in self.request.releases if each.name == top):
+        specs = (each for each in self.request.releases if each.name == top)
+        if any(each.not_run or unmatched(each.options.private, self.found) for each in specs):
             return False
         return bool(within) and all(each.has_checked(variant) for each in within)
+
+    def _with_deployed(self, name: str) -> list[ReleaseFindings]:
+        return [each for each in self.found if each.name.partition("/")[0] == name]
 
     def _findings_for(self, spec: ReleaseSpec) -> ReleaseFindings:
         reproduce = self.request.reproduce(spec.name.partition("/")[0])

@@ -215,6 +215,7 @@ def test_public_makes_an_exception_to_private(root):
         (["r.exmaple"], [], 2),
         (["r.exmaple", "r.example"], [], 2),
         (["r.example"], ["--private=r.exmaple"], 2),
+        ([], ["--release=fine", "--private=r.exmaple"], 2),
         (["r.example"], ["fine.yaml", "--private=r.exmaple"], 0),
         (["r.exmaple"], ["fine.yaml"], 0),
         (["r.exmaple"], ["--release=fine"], 0),
@@ -227,13 +228,33 @@ def test_a_private_that_matches_nothing_is_refused_unless_only_a_part_is_checked
     checked = check(project(FINE, SHOP, private=private), *arguments)
 
     assert checked.code == code
-    assert "--private r.exmaple" in (checked.report["error"] if code else checked.notes)
+    assert "private r.exmaple" in (checked.report["error"] if code else checked.notes)
 
 
-def test_a_misspelt_private_does_not_empty_the_baseline(check, root):
+@pytest.mark.parametrize("arguments", [[], ["--release=bare"], ["--shard=2/2"]])
+def test_a_releases_own_private_must_match_an_image_of_its_own(check, root, arguments):
+    (root / "bare.yaml").write_text(stream(deployment("bare", "other.example/app:1")))
+    own = {"private": ["r.example"]}
+
+    checked = check(project(FINE | own, BARE | own), *arguments)
+
+    assert (checked.code, checked.verdicts()["bare"]) == (2, "error")
+
+
+@pytest.mark.parametrize(
+    ("other", "arguments"),
+    [
+        (FINE, []),
+        (FINE, ["--release=bare"]),
+        (FINE, ["--shard=1/2"]),
+        ({"name": "broken", "paths": ["absent.yaml"]}, []),
+    ],
+)
+def test_a_misspelt_private_does_not_empty_the_baseline(check, root, other, arguments):
     check(project(BARE), "--write-baseline=accepted.yaml")
     accepted = (root / "accepted.yaml").read_text()
 
-    checked = check(project(BARE, private=["r.exmaple"]), "--write-baseline=accepted.yaml")
+    check(project(BARE, other, private=["r.exmaple"]), "--write-baseline=accepted.yaml", *arguments)
 
-    assert (checked.code, (root / "accepted.yaml").read_text()) == (2, accepted)
+    assert "Deployment/bare" in accepted
+    assert (root / "accepted.yaml").read_text() == accepted
