@@ -1,0 +1,56 @@
+"""The outputs that the manual shows for `check` are real. tests/check holds these to a cluster."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.checking import predict
+from support.objects import deployment, stream, template, write_chart, write_files
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = re.compile(r"```console\n\$ kindpull check ([^|\n]+)\n(.+?)```", re.DOTALL)
+EXAMPLES = [
+    pytest.param(*example, id=page.stem)
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    for example in EXAMPLE.findall(page.read_text())
+]
+IMAGE = "registry.example.com/shop:1.0"
+CLEANUP = f"""\
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: cleanup
+  annotations: {{helm.sh/hook: pre-delete}}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{{name: main, image: "{IMAGE}"}}]
+"""
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    files = {
+        "templates/api.yaml": template("api", IMAGE, keyed=True),
+        "templates/cleanup.yaml": CLEANUP,
+    }
+    write_chart(tmp_path / "shop", files, "imagePullSecrets: []")
+    injector = deployment("injector", secrets=["regcred"])
+    (container,) = injector["spec"]["template"]["spec"]["containers"]
+    container["env"] = [{"name": "SIDECAR_IMAGE", "value": "registry.example.com/sidecar:1.0"}]
+    return write_files(tmp_path, {"injector.yaml": stream(injector)})
+
+
+def steady(text):
+    return re.sub(r" \(predicted\)|  \([\d.]+ s\)", "", text)
+
+
+@pytest.mark.parametrize(("arguments", "shown"), EXAMPLES)
+def test_an_example_is_what_the_command_prints(inputs, arguments, shown):
+    printed = steady(predict(*shlex.split(arguments), cwd=inputs).output)
+
+    parts = (re.escape(each.strip("\n")) for each in steady(shown).split("..."))
+    assert re.search("(?s:.*)".join(parts), printed), printed
