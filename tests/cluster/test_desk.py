@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from kindpull import Policy, expect
-from kindpull._cluster import kubelet, workers
+from kindpull._cluster import kubelet, readiness
 from kindpull._docker.engine import engine
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._registry.oci import write_archive
@@ -81,7 +81,7 @@ def test_always_verify_waits_for_the_pods_whose_images_it_would_refuse(cluster, 
     name, namespace = "local-path-provisioner", sandbox.namespace
     sandbox.apply([deployment(name, pause, policy="IfNotPresent", initContainers=[slow])])
 
-    with mock.patch.dict(workers._SYSTEM_DEPLOYMENTS, {name: namespace}):
+    with mock.patch.dict(readiness._SYSTEM_DEPLOYMENTS, {name: namespace}):
         sandbox.restart_kubelet("AlwaysVerify")
 
     assert [each["status"]["phase"] for each in cluster.api.items("v1", "Pod", namespace)] == [
