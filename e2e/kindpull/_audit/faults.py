@@ -157,6 +157,8 @@ class FaultWriter:
         who = pods.first_pod if pods else "Its next pod"
         if fate is Fate.FAILING:
             return f"{who} cannot pull {images}."
+        if fate is Fate.MAYBE_PRIVATE and (globs := self.forecast.privacy.unmatched):
+            return f"{who} uses {images}, and no image matches --private {listing(globs)}."
         if fate is Fate.MAYBE_PRIVATE:
             hint = self.forecast.privacy.hints[Reference.parse(prospect.container.image).repository]
             return f"{who} uses {images}, for which {hint} lists a secret."

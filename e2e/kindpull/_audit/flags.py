@@ -23,7 +23,7 @@ def read_audit_flags(arguments: argparse.Namespace) -> AuditOptions:
             "--from reads no cluster, so it takes no --kubeconfig, --context or --read-secrets.",
             "Any Secrets in the dump are used.",
         )
-    shared = on_registries(project_files(Path.cwd()))
+    shared = on_registries(project_files(Path.cwd()), arguments.private)
     private, public, node_credentials = (
         (*shared.get(key, ()), *getattr(arguments, key.replace("-", "_")))
         for key in ("private", "public", "node-credentials")

@@ -16,7 +16,7 @@ _ALWAYS_PUBLIC = ("docker.io/library/", "registry.k8s.io/", "public.ecr.aws/", "
 class Privacy(Enum):
     PUBLIC = auto()
     SUSPECTED = auto()
-    """The only hint is that some pod lists a secret for it."""
+    """Some pod lists a secret for it, or a misspelt --private may have been meant for it."""
     PRIVATE = auto()
 
 
@@ -54,10 +54,8 @@ class PrivacyEvidence:
         # A registry refuses a bad login even for a public image.
         self._refused = without_login | (in_events - with_login - self._open)
         images = list(filter(parsed, population.images()))
-        self._is_settled = bool(options.private) and all(
-            any(is_within(image, glob) for image in images) for glob in options.private
-        )
-        """Whether the user has said what is private. A misspelt --private must not pass all."""
+        self.unmatched = [g for g in options.private if not any(is_within(i, g) for i in images)]
+        """The globs of --private that may be misspelt."""
         self.of = functools.cache(self._of)
 
     def _of(self, image: str) -> Privacy:
@@ -70,5 +68,5 @@ class PrivacyEvidence:
             return Privacy.PUBLIC
         if repository in self._refused:
             return Privacy.PRIVATE
-        is_hinted = repository in self.hints and repository not in self._open
-        return Privacy.SUSPECTED if is_hinted and not self._is_settled else Privacy.PUBLIC
+        is_in_doubt = self.unmatched if options.private else repository in self.hints
+        return Privacy.SUSPECTED if is_in_doubt and repository not in self._open else Privacy.PUBLIC

@@ -10,6 +10,7 @@ from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import BY_NAME
 from kindpull._analysis.idle_flags import ignore_flags
 from kindpull._analysis.notes import paragraphs
+from kindpull._analysis.wording import listing
 from kindpull._audit.answer import answer
 from kindpull._audit.dumps import read_dumps
 from kindpull._audit.faults import FaultWriter, empty_fault, unread_fault
@@ -18,6 +19,7 @@ from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
 from kindpull._audit.prospects import Fate, Forecast, Prospect
 from kindpull._audit.workloads import LiveWorkload, live_workloads
+from kindpull._host.errors import UsageError
 from kindpull._host.text import label
 from kindpull._objects.resources import Origin, Ref, Resource, stub
 from kindpull._report.model import (
@@ -61,6 +63,8 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     for namespace in sorted(empty):
         subject = _subject(Ref("Namespace", namespace, namespace), "")
         report.findings += findings([empty_fault(subject)], "")
+    if options.write_baseline:
+        _refuse_doubtful_baseline(forecast, judged.values())
     report.images = each_image_once(_images(report.workloads))
     idle = (
         note for note, is_used in ignore_flags(options.ignores, used_ignores).items() if not is_used
@@ -69,6 +73,16 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
     fates = {ref: own[0].fate if own else Fate.FINE for ref, own in judged.items()}
     report.answer = answer(fates, is_whole=not (population.unread or empty))
+
+
+def _refuse_doubtful_baseline(forecast: Forecast, judged: Iterable[Sequence[Prospect]]) -> None:
+    """It would lose the entries of the registry that was meant, and accept the doubts for good."""
+    globs = forecast.privacy.unmatched
+    if globs and any(each.fate is Fate.MAYBE_PRIVATE for own in judged for each in own):
+        raise UsageError(
+            f"No image matches --private {listing(globs)}, so the baseline was not written.",
+            "Correct or remove it, or name the public images with --public.",
+        )
 
 
 def _read(options: AuditOptions, timeout: float, report: Report) -> Population:

@@ -84,7 +84,9 @@ class Options:
         return self._is_named_public(image) or self.is_outside_private(image)
 
     def is_outside_private(self, image: str) -> bool:
-        return bool(self.private) and not any(is_within(image, glob) for glob in self.private)
+        """And no `--public` names it either."""
+        is_named = self._is_named_public(image) or any(is_within(image, g) for g in self.private)
+        return bool(self.private) and not is_named
 
     def needs_no_secret(self, named: NamedImage) -> bool:
         is_public = self._is_named_public if named.has_unknown_host else self.is_public

@@ -45,19 +45,28 @@ class ReleaseSpec:
 def given_paths(
     arguments: argparse.Namespace, settings: Settings, files: Sequence[ProjectFile]
 ) -> ReleaseSpec:
-    flags = _flags(arguments, on_registries(files))
+    flags = _flags(arguments, on_registries(files, arguments.private))
     options = read_flags(flags)
     return ReleaseSpec(
         options.release, flags, replace(options, may_be_empty=options.explore), settings
     )
 
 
-def on_registries(files: Sequence[ProjectFile]) -> dict[str, list[str]]:
-    """These keys hold for a check of given paths too, and for an audit."""
-    return {key: value for key, value in _shared(files).items() if key in _ON_REGISTRIES}
+def on_registries(files: Sequence[ProjectFile], private: Sequence[str]) -> dict[str, list[str]]:
+    """These keys hold for a check of given paths too, and for an audit.
+
+    Those belong to no release, so once any glob is private, so is each release's own.
+    """
+    found = {key: value for key, value in _shared(files).items() if key in _ON_REGISTRIES}
+    if (private or found.get("private")) and (file := file_with_releases(files)):
+        with _within(str(file.path)):
+            tables = [_typed(each, {"private": list}, Path()) for each in file.table["release"]]
+        globs = (glob for each in (found, *tables) for glob in each.get("private", ()))
+        found["private"] = list(dict.fromkeys(globs))
+    return found
 
 
-def listing_file(files: Sequence[ProjectFile]) -> ProjectFile:
+def file_with_releases(files: Sequence[ProjectFile]) -> ProjectFile | None:
     for file in files:
         listed = file.table.get("release", [])
         if not (isinstance(listed, list) and all(isinstance(each, dict) for each in listed)):
@@ -66,6 +75,12 @@ def listing_file(files: Sequence[ProjectFile]) -> ProjectFile:
             )
         if listed:
             return file
+    return None
+
+
+def listing_file(files: Sequence[ProjectFile]) -> ProjectFile:
+    if file := file_with_releases(files):
+        return file
     raise UsageError(
         f"No PATH was given, and no {OWN_FILE} or [tool.kindpull] lists a [[release]].",
         "Name a chart or manifests, or run `kindpull init` at the repository's root.",

@@ -12,13 +12,15 @@ from kindpull._check.flags import read_flags
 from kindpull._check.release_specs import (
     ReleaseSpec,
     chosen,
+    file_with_releases,
     given_paths,
     is_predicted,
     listed_releases,
     listing_file,
+    on_registries,
 )
 from kindpull._host.errors import UsageError
-from kindpull._host.project_files import project_files
+from kindpull._host.project_files import ProjectFile, project_files
 from kindpull._host.settings import Settings
 from kindpull._report.model import Basis, Report
 
@@ -35,8 +37,10 @@ class CheckRequest:
     write_baseline: Path | None
     listed: Sequence[str] = ()
     """The names of all the project's releases. Empty for a check of given paths."""
-    must_match: Sequence[Sequence[str]] = ()
-    """Groups of `--private` globs. If none of a group matches an image, it is taken as misspelt."""
+    must_match: Sequence[str] = ()
+    """The `private` globs that some image must match, of these releases or of the others."""
+    others: Callable[[], Sequence[ReleaseSpec]] = tuple
+    """The releases that were not chosen, as predictions."""
 
 
 def read_request(arguments: argparse.Namespace, settings: Settings, report: Report) -> CheckRequest:
@@ -51,9 +55,12 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
             raise UsageError("--shard divides a project's releases.", "Leave it or the PATH out.")
         spec = given_paths(arguments, settings, files)
         report.reproduce = command_line(spec.options, settings)
-        groups = [spec.options.private] if arguments.private else []
+        globs = list(spec.options.private)
+        if globs and file_with_releases(files):  # a check of those holds the file to its globs
+            in_the_file = on_registries(files, globs)["private"]
+            globs = [each for each in globs if each not in in_the_file]
         return CheckRequest(
-            [spec], settings, Path.cwd(), lambda _: report.reproduce, baseline, (), groups
+            [spec], settings, Path.cwd(), lambda _: report.reproduce, baseline, (), globs
         )
     arguments.release = arguments.release.partition("/")[0]  # it is checked through its parent
     given = read_flags(arguments)
@@ -63,9 +70,6 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
     name = arguments.release if "release" in arguments.given else None
     report.may_be_empty = bool(shard)
     specs = chosen(listed, name, arguments.shard)
-    groups = [specs[0].options.private] if arguments.private and not shard else []
-    if len(specs) == len(listed):  # a part may rightly have no private image
-        groups += dict.fromkeys((glob,) for each in specs for glob in each.options.private)
     return CheckRequest(
         specs,
         settings,
@@ -75,8 +79,20 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         ),
         baseline,
         [each.name for each in listed],
-        groups,
+        list(dict.fromkeys(glob for each in specs for glob in each.options.private)),
+        lambda: _others(specs, arguments, files),
     )
+
+
+def _others(
+    specs: Sequence[ReleaseSpec], arguments: argparse.Namespace, files: Sequence[ProjectFile]
+) -> list[ReleaseSpec]:
+    changes: dict[str, object] = {"predict": True, "baseline": None, "image": []}
+    flags = argparse.Namespace(
+        **vars(arguments) | changes | {"given": {*arguments.given, *changes}}
+    )
+    taken = {(each.name, each.options.namespace) for each in specs}
+    return [s for s in listed_releases(flags, files) if (s.name, s.options.namespace) not in taken]
 
 
 def files_read(arguments: argparse.Namespace) -> list[Path]:

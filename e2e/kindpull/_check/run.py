@@ -19,7 +19,7 @@ from kindpull._check.merging import ReleaseFindings
 from kindpull._check.one_pass import Checker, OnKind
 from kindpull._check.options import Options, Provided
 from kindpull._check.passes import Passes
-from kindpull._check.private_globs import require_a_match, unmatched
+from kindpull._check.private_globs import left_public, misspelt, refusal, unmatched
 from kindpull._check.read_ahead import ReadAhead
 from kindpull._check.release_specs import ReleaseSpec
 from kindpull._check.reporting import Judged
@@ -42,8 +42,7 @@ def run_check(request: CheckRequest, report: Report) -> None:
         run = _Releases(request, baselines, on_kind, ahead, report)
         try:
             run.check_all()
-            for globs in request.must_match:
-                require_a_match(globs, run.found)
+            run.refuse_misspelt_globs()
             findings = [f for each in run.found for one in each.passes for f in one.findings]
             notes += baselines.settle(findings, run.was_checked)
         finally:
@@ -78,18 +77,40 @@ class _Releases:
     ahead: ReadAhead
     report: Report
     found: list[ReleaseFindings] = field(default_factory=list)
+    elsewhere: list[ReleaseFindings] = field(default_factory=list)
+    """Of releases that were not chosen, and were predicted only to see their images."""
+    is_quiet: bool = False
 
     def check_all(self) -> None:
         specs = self.request.releases
         self.found += map(self._findings_for, specs)
         for spec, found, later in itertools.zip_longest(specs, list(self.found), specs[1:]):
             self.ahead.expect(later)
+            first_deployed = len(self.found)
             self._check(spec, found, (), ())
-            try:
-                for glob in spec.own_private:
-                    require_a_match([glob], self._with_deployed(spec.name))
-            except UsageError as error:
-                found.errors.append(str(error))
+            own = [found, *self.found[first_deployed:]]
+            if globs := misspelt(spec.own_private, own):
+                found.errors.append(str(refusal(globs, own)))
+
+    def refuse_misspelt_globs(self) -> None:
+        """A part of the project may rightly match none, so the rest is asked until one does."""
+        wanted = self.request.must_match
+        for spec in self.request.others() if misspelt(wanted, self.found) else ():
+            if misspelt(wanted, self.found, self.elsewhere):
+                request = replace(self.request, releases=[spec])
+                other = replace(
+                    self,
+                    request=request,
+                    baselines=BaselineFiles([], None),
+                    found=[],
+                    is_quiet=True,
+                )
+                other.check_all()
+                self.elsewhere += other.found
+        if globs := misspelt(wanted, self.found, self.elsewhere):
+            for each in self.found:
+                each.is_finished = not left_public([each])
+            raise refusal(globs, self.found)
 
     def was_checked(self, key: BaselineKey, variant: str) -> bool:
         """To its end. So counts a release that is no longer in the project."""
@@ -98,13 +119,13 @@ class _Releases:
         if listed and top not in listed:
             return True
         within = [each for each in self.found if f"{name}/".startswith(f"{each.name}/")]
-        specs = (each for each in self.request.releases if each.name == top)
-        if any(each.not_run or unmatched(each.options.private, self.found) for each in specs):
+        specs = [each for each in self.request.releases if each.name == top]
+        if len(specs) < listed.count(top) or any(each.not_run for each in specs):
+            return False
+        globs = (glob for each in specs for glob in each.options.private)
+        if unmatched(globs, [*self.found, *self.elsewhere]) and left_public(within):
             return False
         return bool(within) and all(each.has_checked(variant) for each in within)
-
-    def _with_deployed(self, name: str) -> list[ReleaseFindings]:
-        return [each for each in self.found if each.name.partition("/")[0] == name]
 
     def _findings_for(self, spec: ReleaseSpec) -> ReleaseFindings:
         reproduce = self.request.reproduce(spec.name.partition("/")[0])
@@ -174,7 +195,7 @@ class _Releases:
         return functools.reduce(Provided.__or__, (p for r, p in provided if not r.cluster), common)
 
     def _announce(self, release: str, variant: str) -> None:
-        if self.request.listed or variant or len(self.found) > 1:
+        if not self.is_quiet and (self.request.listed or variant or len(self.found) > 1):
             say(f"Checking {release}{variant and f' with {variant}'}")
 
 

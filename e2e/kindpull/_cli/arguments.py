@@ -84,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--context prod --node-credentials '*.dkr.ecr.*.amazonaws.com' --html audit.html",
         "--from dump.json --policy AlwaysVerify",
     )
-    _add_policy(audit, "the policy that the kubelets will have")
+    _add_policy(audit, "the policy that the kubelets will have, if not their default")
     add_audit_arguments(audit)
 
     up = command(

@@ -73,19 +73,31 @@ def has_tag(image: str) -> bool:
 def matches_glob(image: str, glob: str) -> bool:
     """The glob may match the name as written or in full, with or without its tag."""
     reference = Reference.parse(image)
-    untagged = re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
     full = (str(reference), reference.repository)
     short = (re.sub(r"^docker\.io/(library/)?", "", each) for each in full)
-    return any(fnmatch.fnmatchcase(each, glob) for each in (image, untagged, *full, *short))
+    return any(fnmatch.fnmatchcase(each, glob) for each in (image, _untagged(image), *full, *short))
 
 
 def is_within(image: str, glob: str) -> bool:
-    """The glob matches its name, or is the registry or the folder that holds it. A host's name
-    stands for all of its ports, however it is capitalised."""
-    reference = Reference.parse(image)
-    host = reference.host.lower()
-    names = [f"{each}/{reference.path}" for each in (host, re.sub(r":\d+$", "", host))]
-    return any(
-        matches_glob(image, each) or fnmatch.filter(names, each)
-        for each in (glob, f"{glob.rstrip('/')}/*")
-    )
+    """The glob matches its repository, or the registry or folder that holds that.
+
+    A login opens a whole repository, so neither the image's spelling nor the glob's tag counts.
+    """
+    glob = glob.lower()
+    patterns = (glob, _untagged(glob), f"{glob.rstrip('/')}/*")
+    names = _spellings(Reference.parse(image))
+    return any(fnmatch.fnmatchcase(name, each) for each in patterns for name in names)
+
+
+def _untagged(image: str) -> str:
+    return re.sub(r"(:[^/@]*)?(@.*)?$", "", image)
+
+
+def _spellings(reference: Reference) -> set[str]:
+    """In lower case. A host's name stands for all of its ports."""
+    host, paths = reference.host.lower(), {reference.path}
+    prefixes = {f"{host}/", re.sub(r"(:\d+)?$", "/", host, count=1)}
+    if host == DOCKER_HUB:
+        prefixes |= {"", f"index.{host}/"}
+        paths.add(reference.path.removeprefix("library/"))
+    return {str(reference).lower(), *(prefix + path for prefix in prefixes for path in paths)}

@@ -6,10 +6,12 @@ from support.auditing import (
     REFUSED,
     audit,
     deployed,
+    dump,
     missing,
     owned,
     pulled,
     refusal,
+    run_audit,
     running,
     verdicts,
     warning,
@@ -75,6 +77,23 @@ def test_a_siblings_secret_alone_is_a_warning_that_names_the_flag():
 
     assert audited.code == 4
     assert "--private" in audited.finding("Pod/a", "image-not-checked")["fix"]
+
+
+def test_a_misspelt_private_leaves_every_image_in_doubt_and_the_baseline_as_it_is(tmp_path):
+    objects, file = [PULLER, running("a", OTHER), running("b", "redis:7")], tmp_path / "b.yaml"
+    audit(objects, PRIVATE, f"--write-baseline={file}")
+    accepted = file.read_text()
+
+    audited = audit(objects, "--private=r.exmaple")
+    written = run_audit(
+        "--from=-", "--private=r.exmaple", f"--write-baseline={file}", stdin=dump(*objects)
+    )
+
+    assert verdicts(audited) == {"Pod/puller": "ok", "Pod/a": "not-tested", "Pod/b": "ok"}
+    assert "--private r.exmaple" in audited.finding("Pod/a", "image-not-checked")["message"]
+    assert (audited.code, written.code) == (4, 2)
+    assert "Pod/a" in accepted
+    assert file.read_text() == accepted
 
 
 def test_a_finished_pods_secret_is_a_hint_too_and_that_pod_is_not_judged():
