@@ -1,15 +1,13 @@
 """The baseline file: findings that are accepted for now, each with room for a reason."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Self
 
-import yaml
-
 from kindpull._analysis.codes import Code
-from kindpull._host.documents import parse
+from kindpull._host.documents import as_yaml, parse
 from kindpull._host.errors import UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.project_files import refuse_unknown
@@ -18,8 +16,9 @@ from kindpull._objects.trees import mapping
 from kindpull._report.model import Finding
 
 VERSION = 1
+_USUAL_COMMAND = "check"
 _HEADER = """\
-# Findings that `kindpull check --baseline` accepts. Say why in each `reason`:
+# Findings that `kindpull {} --baseline` accepts. Say why in each `reason`:
 # --write-baseline keeps the reasons, and no comment.
 """
 
@@ -46,29 +45,41 @@ class BaselineEntry:
     images: frozenset[str] = frozenset()
     """The repositories that it was written for. With none it accepts any."""
     variant: str = ""
-    """With one, it does not accept the finding under the release's own values."""
+    """With one, it accepts the finding under any variant, and not under the release's values."""
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
         return cls(finding.reason or "", frozenset(finding.images), finding.variant)
 
-    def accepts(self, finding: Finding) -> bool:
-        is_listed = not self.images or self.images.issuperset(finding.images)
-        return is_listed and bool(finding.variant or not self.variant)
+    def applies_to(self, finding: Finding) -> bool:
+        return bool(finding.variant or not self.variant)
 
     def __or__(self, other: "BaselineEntry") -> "BaselineEntry":
         reasons = dict.fromkeys(filter(None, (self.reason, other.reason)))
-        return BaselineEntry(
-            "\n".join(reasons), self.images | other.images, other.variant and self.variant
-        )
+        return BaselineEntry("\n".join(reasons), self.images | other.images, self.variant)
 
 
-Baseline = Mapping[BaselineKey, BaselineEntry]
+Baseline = Mapping[BaselineKey, Mapping[str, BaselineEntry]]
+"""A finding has an entry for each variant in which it is about other images."""
 
 _FIELDS = [each.name for each in fields(BaselineKey)]
 
 
-def read_baseline(path: Path) -> Baseline:
+def reason_for(finding: Finding, baseline: Baseline, *, takes_new_ones: bool) -> str | None:
+    """None if it is not accepted."""
+    entries = baseline.get(BaselineKey.of(finding), {})
+    own = entries.get(finding.variant)
+    reason = own.reason if own else next((e.reason for e in entries.values() if e.reason), "")
+    listed = [each.images for each in entries.values() if each.applies_to(finding)]
+    is_listed = not all(listed) or frozenset[str]().union(*listed).issuperset(finding.images)
+    return reason if takes_new_ones or (listed and is_listed) else None
+
+
+def entries_of(baseline: Baseline) -> Iterator[tuple[BaselineKey, BaselineEntry]]:
+    return ((key, entry) for key in sorted(baseline) for _, entry in sorted(baseline[key].items()))
+
+
+def read_baseline(path: Path, command: str) -> Baseline:
     if not os.access(path, os.F_OK):
         raise UsageError(f"There is no baseline {path}.", f"--write-baseline {path} makes one.")
     documents = parse(read_text(path), str(path), unique_keys=True)
@@ -78,34 +89,38 @@ def read_baseline(path: Path) -> Baseline:
     version, entries = stored.get("version"), stored.get("findings") or []
     if type(version) is int and version > VERSION and "findings" in stored:
         raise UsageError(f"{path} is a baseline of version {version}.", "Use a newer kindpull.")
-    is_one = len(documents) == 1 and stored.keys() == {"version", "findings"}
+    is_one = len(documents) == 1 and stored.keys() - {"command"} == {"version", "findings"}
     if not (is_one and version == VERSION and isinstance(entries, list)):
         raise UsageError(
             f"{path} is not a baseline.",
             f"One holds `version: {VERSION}` and a list of `findings`.",
+        )
+    if entries and (owner := stored.get("command", _USUAL_COMMAND)) != command:
+        raise UsageError(
+            f"{path} is the baseline of `kindpull {owner}`.", f"Give {command} a file of its own."
         )
     numbered = enumerate(entries, 1)
     return joined(_entry(each, f"Finding {number} of {path}") for number, each in numbered)
 
 
 def joined(entries: Iterable[tuple[BaselineKey, BaselineEntry]]) -> Baseline:
-    baseline: dict[BaselineKey, BaselineEntry] = {}
+    baseline: dict[BaselineKey, dict[str, BaselineEntry]] = {}
     for key, entry in entries:
-        baseline[key] = baseline.get(key, entry) | entry
+        by_variant = baseline.setdefault(key, {})
+        by_variant[entry.variant] = by_variant.get(entry.variant, entry) | entry
     return baseline
 
 
-def write_baseline(path: Path, baseline: Baseline) -> None:
+def write_baseline(path: Path, command: str, baseline: Baseline) -> None:
     entries = []
-    for key in sorted(baseline):
-        entry = baseline[key]
+    for key, entry in entries_of(baseline):
         limits = {"variant": entry.variant, "images": sorted(entry.images)}
         entries.append(
             asdict(key) | {k: v for k, v in limits.items() if v} | {"reason": entry.reason}
         )
-    document = {"version": VERSION, "findings": entries}
-    written = yaml.safe_dump(document, sort_keys=False, allow_unicode=True, width=100)
-    write_atomically(Path(os.path.realpath(path)), _HEADER + written)
+    owner = {} if command == _USUAL_COMMAND else {"command": command}
+    written = as_yaml({"version": VERSION, **owner, "findings": entries})
+    write_atomically(Path(os.path.realpath(path)), _HEADER.format(command) + written)
 
 
 def _entry(written: object, where: str) -> tuple[BaselineKey, BaselineEntry]:

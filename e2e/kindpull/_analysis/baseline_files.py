@@ -7,6 +7,7 @@ from pathlib import Path
 from kindpull._analysis.baseline import (
     BaselineEntry,
     BaselineKey,
+    entries_of,
     joined,
     read_baseline,
     write_baseline,
@@ -19,13 +20,15 @@ from kindpull._report.model import Finding
 
 
 class BaselineFiles:
-    def __init__(self, given: Sequence[Path | None], destination: Path | None) -> None:
-        self._destination = destination
+    def __init__(
+        self, command: str, given: Sequence[Path | None], destination: Path | None
+    ) -> None:
+        self._command, self._destination = command, destination
         self._read = {
-            path: {} if self._is_yet_to_be_written(path) else read_baseline(path)
+            path: {} if self._is_yet_to_be_written(path) else read_baseline(path, command)
             for path in filter(None, (*given, destination))
         }
-        self._all = joined(pair for each in self._read.values() for pair in each.items())
+        self._all = joined(pair for each in self._read.values() for pair in entries_of(each))
         if destination:
             folder = next(filter(Path.exists, destination.absolute().parents))
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
@@ -40,20 +43,24 @@ class BaselineFiles:
         self, findings: Sequence[Finding], was_checked: Callable[[BaselineKey, str], bool]
     ) -> Iterator[Note]:
         """An entry is left as it is unless its release and its variant were checked to the end."""
-        present = set(map(BaselineKey.of, findings))
-        gone = [
-            key
-            for key, entry in self._all.items()
-            if key not in present and was_checked(key, entry.variant)
-        ]
+        stored = list(entries_of(self._all))
+        unchecked = [(key, entry) for key, entry in stored if not was_checked(key, entry.variant)]
         if self._destination is None:
-            yield from (Note(Topic.IDLE_BASELINE, str(key)) for key in gone)
+            in_use = {
+                (key, entry)
+                for each in findings
+                for key in [BaselineKey.of(each)]
+                for entry in self._all.get(key, {}).values()
+                if entry.applies_to(each)
+            }.union(unchecked)
+            yield from (Note(Topic.IDLE_BASELINE, str(e[0])) for e in stored if e not in in_use)
             return
-        kept = {key: self._all[key] for key in self._all.keys() - gone}
         accepted = (each for each in findings if each.reason is not None)
-        found = joined((BaselineKey.of(each), BaselineEntry.of(each)) for each in accepted)
-        write_baseline(self._destination, {**kept, **found})
-        counts = f"{len(found.keys() - kept)} added, {len(kept)} kept, {len(gone)} removed"
+        found = ((BaselineKey.of(each), BaselineEntry.of(each)) for each in accepted)
+        written = joined((*unchecked, *found))
+        write_baseline(self._destination, self._command, written)
+        old, new = ({(k, e.variant) for k, e in entries_of(each)} for each in (self._all, written))
+        counts = f"{len(new - old)} added, {len(new & old)} kept, {len(old - new)} removed"
         yield Note(Topic.BASELINE_WRITTEN, f"{self._destination}: {counts}")
 
     def _is_yet_to_be_written(self, path: Path) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kindpull._audit.options import AuditOptions
 from kindpull._check.flags import parse_ignore, parse_namespace, parse_path, parse_private
-from kindpull._check.release_specs import on_registries
+from kindpull._check.release_specs import on_registries, private_in_releases
 from kindpull._host.errors import UsageError
 from kindpull._host.policy import DEFAULT_POLICY, parse_policy
 from kindpull._host.project_files import project_files
@@ -23,7 +23,8 @@ def read_audit_flags(arguments: argparse.Namespace) -> AuditOptions:
             "--from reads no cluster, so it takes no --kubeconfig, --context or --read-secrets.",
             "Any Secrets in the dump are used.",
         )
-    shared = on_registries(project_files(Path.cwd()), arguments.private)
+    files = project_files(Path.cwd())
+    shared = on_registries(files)
     private, public, node_credentials = (
         (*shared.get(key, ()), *getattr(arguments, key.replace("-", "_")))
         for key in ("private", "public", "node-credentials")
@@ -36,6 +37,7 @@ def read_audit_flags(arguments: argparse.Namespace) -> AuditOptions:
         read_secrets=arguments.read_secrets,
         policy=parse_policy(arguments.policy) if arguments.policy else DEFAULT_POLICY,
         private=tuple(map(parse_private, private)),
+        also_private=tuple(map(parse_private, private_in_releases(files))),
         public=public,
         node_credentials=tuple(
             parse_match_image(e, "--node-credentials") for e in node_credentials

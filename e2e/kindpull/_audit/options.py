@@ -17,6 +17,8 @@ class AuditOptions:
     read_secrets: bool = False
     policy: Policy = DEFAULT_POLICY
     private: tuple[str, ...] = ()
+    also_private: tuple[str, ...] = ()
+    """The releases' own globs. They say nothing of other images, and may be of other clusters."""
     public: tuple[str, ...] = ()
     node_credentials: tuple[str, ...] = ()
     ignores: tuple[Ignore, ...] = ()

@@ -62,7 +62,7 @@ class PrivacyEvidence:
         options, repository = self._options, Reference.parse(image).repository
         if any(matches_glob(image, glob) for glob in options.public):
             return Privacy.PUBLIC
-        if any(is_within(image, glob) for glob in options.private):
+        if any(is_within(image, glob) for glob in options.private + options.also_private):
             return Privacy.PRIVATE
         if repository.startswith(_ALWAYS_PUBLIC):
             return Privacy.PUBLIC

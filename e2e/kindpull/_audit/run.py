@@ -35,7 +35,7 @@ from kindpull._report.model import (
 
 
 def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
-    baselines = BaselineFiles([options.baseline], options.write_baseline)
+    baselines = BaselineFiles("audit", [options.baseline], options.write_baseline)
     population = _read(options, timeout, report)
     forecast, used_ignores = Forecast(population, options), set[Ignore]()
     writer = FaultWriter(population, forecast, options.policy)

@@ -5,7 +5,7 @@ kindpull reads it itself, so that a password among the values never reaches Helm
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,10 @@ class Assignment:
     path: KeyPath
     """With none, the value is a mapping that is merged in."""
     value: Any
+
+
+def in_helms_order(assignments: Iterable[Assignment]) -> tuple[Assignment, ...]:
+    return tuple(sorted(assignments, key=lambda each: FLAGS.index(each.flag)))
 
 
 def parse_key(key: str, flag: str) -> KeyPath:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from kindpull._charts.assignments import FLAGS, Assignment
+from kindpull._charts.assignments import Assignment
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import label, read_text
@@ -95,7 +95,7 @@ def load_values(files: Iterable[Path | InlineValues], assignments: Iterable[Assi
             from_files = merged(from_files, document.data)
     tree = from_files
     integers: list[KeyPath] = []
-    for each in sorted(assignments, key=lambda each: FLAGS.index(each.flag)):
+    for each in assignments:
         tree = with_value(tree, each.path, each.value) if each.path else merged(tree, each.value)
         integers += [path for path, value in walk(each.value, each.path) if type(value) is int]
     return Values(tuple(texts), from_files, tree, tuple(integers))

@@ -1,5 +1,6 @@
 """The line that repeats a check, with no credential in it."""
 
+import argparse
 import json
 import re
 import shlex
@@ -15,9 +16,12 @@ from kindpull._objects.trees import format_key, walk
 _HARMLESS_WORDS = ("", "Always", "IfNotPresent", "Never")
 
 
-def command_line(options: Options, settings: Settings) -> str:
+def command_line(
+    options: Options, settings: Settings, typed: argparse.Namespace | None = None
+) -> str:
+    """A project's releases have namespaces of their own, so those are repeated as `typed`."""
     words = ["kindpull", "check", *map(str, options.paths)]
-    for flag, value in _flags(options, settings):
+    for flag, value in _flags(options, settings, typed):
         words += [flag, value]
     switches = {
         "--as-is": options.as_is,
@@ -28,16 +32,19 @@ def command_line(options: Options, settings: Settings) -> str:
     return shlex.join([*words, *(flag for flag, is_on in switches.items() if is_on)])
 
 
-def _flags(options: Options, settings: Settings) -> Iterator[tuple[str, str]]:
+def _flags(
+    options: Options, settings: Settings, typed: argparse.Namespace | None
+) -> Iterator[tuple[str, str]]:
     yield from (("-f", str(file)) for file in options.values_files)
     harmless = {*_HARMLESS_WORDS, DEFAULT_NAME, *(secret.name for secret in options.secrets)}
     for each in options.assignments:
         yield each.flag, f"{format_key(each.path)}={_shown(each, harmless)}".removeprefix("=")
-    if options.namespace != "default":
+    if options.namespace != "default" or (typed and "namespace" in typed.given):
         yield "-n", options.namespace
     if options.release != "release":
         yield "--release", options.release
-    yield from (("--secret", f"{s.namespace}/{s.name}") for s in options.secrets)
+    secrets = typed.secret if typed else (f"{s.namespace}/{s.name}" for s in options.secrets)
+    yield from (("--secret", each) for each in secrets)
     yield from (("--secret-key", format_key(path)) for path in options.secret_keys)
     yield from (("--public", glob) for glob in options.public)
     yield from (("--private", glob) for glob in options.private)

@@ -23,7 +23,7 @@ def configure(sources: Sources, options: Options, target: Target) -> Release:
         _require_keys_to_work(options.secret_keys, charts)
     elif charts and sources.secrets.may_set_keys:
         unset = [*(r for each in charts for r in _rendered(each)), *sources.manifests]
-        unset = with_what_controllers_make([*unset, *sources.applied])
+        unset = with_what_controllers_make([*unset, *sources.applied, *sources.dependencies])
         charts = [each.with_secret(name, each.harmless_keys(name, unset)) for each in charts]
     aimed = [each.against(target) for each in charts]
     return Release(aimed, sources.manifests, sources.applied, sources.secrets.by_hand)

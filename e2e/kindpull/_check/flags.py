@@ -3,10 +3,12 @@
 import argparse
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from kindpull._analysis.codes import Code, Ignore
-from kindpull._charts.assignments import FLAGS, parse_assignments, parse_key
+from kindpull._charts.assignments import FLAGS, Assignment, parse_assignments, parse_key
 from kindpull._charts.chart import LONGEST_RELEASE_NAME
 from kindpull._check.options import Options, OwnImage
 from kindpull._host.errors import UsageError
@@ -19,19 +21,13 @@ from kindpull._objects.resources import DNS_LABEL, DNS_SUBDOMAIN
 
 def read_flags(arguments: argparse.Namespace) -> Options:
     namespace = parse_namespace(arguments.namespace)
-    given = (arguments.set_json, arguments.set, arguments.set_string)
     options = Options(
         paths=tuple(map(parse_path, arguments.paths)),
         namespace=namespace,
         release=release_name(arguments.release, "--release"),
         secrets=tuple(_secret(each, namespace) for each in arguments.secret),
         values_files=tuple(file for each in arguments.values for file in _values_files(each)),
-        assignments=tuple(
-            assignment
-            for flag, written in zip(FLAGS, given, strict=True)
-            for each in written
-            for assignment in parse_assignments(flag, each)
-        ),
+        assignments=read_assignments(vars(arguments)),
         secret_keys=tuple(parse_key(each, "--secret-key") for each in arguments.secret_key),
         public=tuple(arguments.public),
         private=tuple(map(parse_private, arguments.private)),
@@ -61,6 +57,17 @@ def read_flags(arguments: argparse.Namespace) -> Options:
             "Leave one of them out.",
         )
     return options
+
+
+def read_assignments(given: Mapping[str, Any]) -> tuple[Assignment, ...]:
+    """In Helm's order, from a command line's arguments or from a table of the project's file."""
+    written = {f"--{key.replace('_', '-')}": value for key, value in given.items()}
+    return tuple(
+        assignment
+        for flag in FLAGS
+        for each in written.get(flag, ())
+        for assignment in parse_assignments(flag, each)
+    )
 
 
 def parse_namespace(text: str) -> str:

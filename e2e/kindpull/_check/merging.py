@@ -30,6 +30,9 @@ class ReleaseFindings:
     errors: list[str] = field(default_factory=list)
     is_finished: bool = False
     has_unexplored: bool = False
+    has_unfollowed: bool = False
+    """It deploys something from the repository that could not be checked."""
+    deployed: dict[Hashable, "ReleaseFindings"] = field(default_factory=dict)
     variants: set[str] = field(default_factory=set)
     passes: list[Judged] = field(default_factory=list)
     _seen: set[Hashable] = field(default_factory=set)

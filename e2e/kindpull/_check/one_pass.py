@@ -38,6 +38,7 @@ class Pass:
     switchboards: Sequence[Switchboard] = ()
     following: Following = field(default_factory=Following)
     resources: Sequence[Resource] = ()
+    variant: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ class Checker:
         following = self.follow(outcomes.resources)
         advisor = advising(outcomes, tries=trials.pulls_with)
         judged = judge(advisor, options, self.acceptance, following)
-        return Pass(judged, _switchboards(release, outcomes), following, outcomes.resources)
+        boards = _switchboards(release, outcomes)
+        return Pass(judged, boards, following, outcomes.resources, self.acceptance.variant)
 
 
 def _switchboards(release: Release, outcomes: Outcomes) -> list[Switchboard]:

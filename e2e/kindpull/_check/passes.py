@@ -40,6 +40,8 @@ class Passes:
     checker: Checker
     found: ReleaseFindings
     announce: Callable[[str], None]
+    under: str = ""
+    """The variant of the release that deploys this one."""
     done: list[tuple[Options, Pass]] = field(default_factory=list)
 
     def run(self, options: Options, variants: Sequence[Variant]) -> None:
@@ -58,13 +60,16 @@ class Passes:
 
     def _keep(self, options: Options, variant: str) -> None:
         checked = self._check(options, variant)
-        self.found.add(checked.judged, variant)
-        self.found.variants.add(variant)
+        self.found.add(checked.judged, checked.variant)
+        self.found.variants.add(checked.variant)
         self.done.append((options, checked))
 
     def _check(self, options: Options, variant: str) -> Pass:
-        self.announce(variant)
-        return self.checker.of(variant).check(options, lambda part: self.found.add(part, variant))
+        label = " and ".join(filter(None, (self.under, variant)))
+        self.announce(label)
+        checked = self.checker.of(label).check(options, lambda part: self.found.add(part, label))
+        self.found.has_unfollowed |= bool(checked.following.obstacles)
+        return checked
 
     @contextlib.contextmanager
     def _apart(self, variant: str) -> Iterator[None]:
@@ -90,7 +95,7 @@ class Passes:
         notes = [Note(Topic.SWITCHED_OFF, str(off)) for off in left if id(off) not in failures]
         flags = ignore_flags(options.ignores, collected.used_ignores)
         self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags), _EXPLORED)
-        self.found.has_unexplored = bool(notes)
+        self.found.has_unexplored |= bool(notes)
 
     def _switch_on(self, options: Options, board: Switchboard, off: SwitchedOff) -> str:
         """Returns Helm's first complaint, if it had one."""
@@ -105,7 +110,8 @@ class Passes:
             if _is_on(off, checked):
                 findings = list(map(_allowing_for_missing_values, checked.judged.findings))
                 notes = [*checked.judged.notes, Note(Topic.SWITCHED_ON, label)]
-                self.found.add(replace(checked.judged, findings=findings, notes=notes), label)
+                judged = replace(checked.judged, findings=findings, notes=notes)
+                self.found.add(judged, checked.variant)
                 self.done.append((changed, checked))
                 break
         return complaint

@@ -8,11 +8,12 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from kindpull._charts.chart import CHART_TESTING_VALUES
-from kindpull._check.flags import read_flags, release_name
+from kindpull._check.flags import read_assignments, read_flags, release_name
 from kindpull._check.options import Options
 from kindpull._check.passes import Variant
 from kindpull._host.errors import UsageError
@@ -45,25 +46,27 @@ class ReleaseSpec:
 def given_paths(
     arguments: argparse.Namespace, settings: Settings, files: Sequence[ProjectFile]
 ) -> ReleaseSpec:
-    flags = _flags(arguments, on_registries(files, arguments.private))
+    """They belong to no release, so once any glob is private, so is each release's own."""
+    flags = _flags(arguments, on_registries(files))
+    if flags.private:
+        flags.private = list(dict.fromkeys((*flags.private, *private_in_releases(files))))
     options = read_flags(flags)
     return ReleaseSpec(
         options.release, flags, replace(options, may_be_empty=options.explore), settings
     )
 
 
-def on_registries(files: Sequence[ProjectFile], private: Sequence[str]) -> dict[str, list[str]]:
-    """These keys hold for a check of given paths too, and for an audit.
+def on_registries(files: Sequence[ProjectFile]) -> dict[str, list[str]]:
+    """These keys hold for a check of given paths too, and for an audit."""
+    return {key: value for key, value in _shared(files).items() if key in _ON_REGISTRIES}
 
-    Those belong to no release, so once any glob is private, so is each release's own.
-    """
-    found = {key: value for key, value in _shared(files).items() if key in _ON_REGISTRIES}
-    if (private or found.get("private")) and (file := file_with_releases(files)):
-        with _within(str(file.path)):
-            tables = [_typed(each, {"private": list}, Path()) for each in file.table["release"]]
-        globs = (glob for each in (found, *tables) for glob in each.get("private", ()))
-        found["private"] = list(dict.fromkeys(globs))
-    return found
+
+def private_in_releases(files: Sequence[ProjectFile]) -> list[str]:
+    if not (file := file_with_releases(files)):
+        return []
+    with _within(str(file.path)):
+        tables = [_typed(each, {"private": list}, Path()) for each in file.table["release"]]
+    return [glob for each in tables for glob in each.get("private", ())]
 
 
 def file_with_releases(files: Sequence[ProjectFile]) -> ProjectFile | None:
@@ -204,9 +207,12 @@ def _spec(
     if flags.predict and not arguments.image:
         not_run, flags.image = [each.partition("=")[0] for each in flags.image], []
     usual = [each for chart in charts for each in _variants(chart, CHART_TESTING_VALUES, False)]
-    variants = own.get("variants", shared.get("variants", [] if own.get("values") else usual))
-    options = replace(read_flags(flags), may_be_empty=True)
-    variants, private = variants if charts else (), own.get("private", ())
+    listed = [table["variants"] for table in (shared, own) if "variants" in table]
+    variants = [*dict.fromkeys(chain(*listed))] if listed or own.get("values") else usual
+    layers = (shared, own, vars(arguments)) if charts else (own,)
+    assignments = tuple(chain(*map(read_assignments, layers)))  # a later layer wins, in any form
+    options = replace(read_flags(flags), assignments=assignments, may_be_empty=True)
+    variants, private = variants if charts else [], own.get("private", ())
     return ReleaseSpec(name, flags, options, settings, variants, (), not_run, private)
 
 

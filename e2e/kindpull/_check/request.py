@@ -18,6 +18,7 @@ from kindpull._check.release_specs import (
     listed_releases,
     listing_file,
     on_registries,
+    private_in_releases,
 )
 from kindpull._host.errors import UsageError
 from kindpull._host.project_files import ProjectFile, project_files
@@ -57,7 +58,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         report.reproduce = command_line(spec.options, settings)
         globs = list(spec.options.private)
         if globs and file_with_releases(files):  # a check of those holds the file to its globs
-            in_the_file = on_registries(files, globs)["private"]
+            in_the_file = [*on_registries(files).get("private", ()), *private_in_releases(files)]
             globs = [each for each in globs if each not in in_the_file]
         return CheckRequest(
             [spec], settings, Path.cwd(), lambda _: report.reproduce, baseline, (), globs
@@ -65,7 +66,8 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
     arguments.release = arguments.release.partition("/")[0]  # it is checked through its parent
     given = read_flags(arguments)
     shard = " --shard {}/{}".format(*arguments.shard) * (arguments.shard != _WHOLE)
-    report.reproduce = command_line(given, settings) + shard
+    report.reproduce = command_line(given, settings, arguments) + shard
+    of_any_release = command_line(replace(given, release="release"), settings, arguments)
     listed = listed_releases(arguments, files)
     name = arguments.release if "release" in arguments.given else None
     report.may_be_empty = bool(shard)
@@ -74,9 +76,7 @@ def read_request(arguments: argparse.Namespace, settings: Settings, report: Repo
         specs,
         settings,
         listing_file(files).path.parent,
-        lambda each: (
-            f"{command_line(replace(given, release='release'), settings)} --release {each}"
-        ),
+        lambda each: f"{of_any_release} --release {each}",
         baseline,
         [each.name for each in listed],
         list(dict.fromkeys(glob for each in specs for glob in each.options.private)),

@@ -1,20 +1,18 @@
 """One command: each release in turn, on one cluster, into one report."""
 
-import argparse
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from kindpull._analysis.baseline import BaselineKey
 from kindpull._analysis.baseline_files import BaselineFiles
+from kindpull._analysis.codes import Code
 from kindpull._analysis.notes import Note, Topic
 from kindpull._check import merging
-from kindpull._check.flags import read_flags
+from kindpull._check.deployed import Above, Deployed
 from kindpull._check.gitops.following import follow
-from kindpull._check.gitops.local_release import LocalRelease
 from kindpull._check.merging import ReleaseFindings
 from kindpull._check.one_pass import Checker, OnKind
 from kindpull._check.options import Options, Provided
@@ -24,17 +22,15 @@ from kindpull._check.read_ahead import ReadAhead
 from kindpull._check.release_specs import ReleaseSpec
 from kindpull._check.reporting import Judged
 from kindpull._check.request import CheckRequest
-from kindpull._check.steps import STORED
 from kindpull._host.errors import UsageError
 from kindpull._host.progress import say
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import Ref
 from kindpull._report.model import Report
 
 
 def run_check(request: CheckRequest, report: Report) -> None:
-    baselines = BaselineFiles(
-        [each.options.baseline for each in request.releases], request.write_baseline
-    )
+    given = [each.options.baseline for each in request.releases]
+    baselines = BaselineFiles("check", given, request.write_baseline)
     notes: list[Note] = []
     with contextlib.ExitStack() as stack:
         ahead = ReadAhead()
@@ -87,7 +83,7 @@ class _Releases:
         for spec, found, later in itertools.zip_longest(specs, list(self.found), specs[1:]):
             self.ahead.expect(later)
             first_deployed = len(self.found)
-            self._check(spec, found, (), ())
+            self._check(spec, found, Above())
             own = [found, *self.found[first_deployed:]]
             if globs := misspelt(spec.own_private, own):
                 found.errors.append(str(refusal(globs, own)))
@@ -101,7 +97,7 @@ class _Releases:
                 other = replace(
                     self,
                     request=request,
-                    baselines=BaselineFiles([], None),
+                    baselines=BaselineFiles("check", [], None),
                     found=[],
                     is_quiet=True,
                 )
@@ -122,6 +118,10 @@ class _Releases:
         specs = [each for each in self.request.releases if each.name == top]
         if len(specs) < listed.count(top) or any(each.not_run for each in specs):
             return False
+        if key.code == Code.STALE_AFTER_ROTATION and not all(s.options.rotate for s in specs):
+            return False
+        if any(each.has_unfollowed for each in within) and name not in [r.name for r in within]:
+            return False
         globs = (glob for each in specs for glob in each.options.private)
         if unmatched(globs, [*self.found, *self.elsewhere]) and left_public(within):
             return False
@@ -131,68 +131,41 @@ class _Releases:
         reproduce = self.request.reproduce(spec.name.partition("/")[0])
         return ReleaseFindings(spec.name, spec.options.namespace, reproduce)
 
-    def _check(
-        self,
-        spec: ReleaseSpec,
-        found: ReleaseFindings,
-        above: Sequence[Path],
-        known: Sequence[Resource],
-    ) -> Provided:
-        """Then the releases that it deploys. `above` and `known` are of those that deploy it."""
-        taken = (*above, *spec.options.paths)
+    def _check(self, spec: ReleaseSpec, found: ReleaseFindings, above: Above) -> Provided:
+        """Then the releases that it deploys. Returns what its own values put on the cluster."""
+        taken = (*above.paths, *spec.options.paths)
         checker = Checker(
             spec.settings,
             self.baselines.acceptance(spec.name, spec.options.ignores, spec.options.baseline),
-            functools.partial(follow, known=known, root=self.request.root, taken=taken),
+            functools.partial(follow, known=above.resources, root=self.request.root, taken=taken),
             self.on_kind,
             self.report.redactor,
             self.ahead.take,
         )
-        passes = Passes(checker, found, functools.partial(self._announce, spec.name))
+        passes = Passes(checker, found, functools.partial(self._announce, spec.name), above.variant)
         try:
             options = _with_what_it_needs(spec, checker)
             passes.run(options, spec.variants)
             if spec.not_run:
                 found.add(Judged(notes=[Note(Topic.NOT_PREDICTED, each) for each in spec.not_run]))
         except UsageError as error:
-            if not self.request.listed and not above:
+            if not self.request.listed and not above.paths:
                 raise
             found.errors.append(str(error))
         found.is_finished = True
-        provided, seen = spec.options.provided, set[object]()
-        for options, checked in passes.done:
-            own = options.provided | Provided((), tuple(filter(_is_shared, checked.resources)))
-            new = [each for each in checked.following.releases if each.essence not in seen]
-            seen.update(each.essence for each in new)
-            provided |= own | self._check_deployed(
-                spec, new, own, taken, (*known, *checked.resources)
-            )
-        return provided
+        deployed = Deployed(spec, above, functools.partial(self._check_within, found))
+        provided = [deployed.check_those_of(*each) for each in passes.done]
+        return next(iter(provided), spec.options.provided)
 
-    def _check_deployed(
-        self,
-        parent: ReleaseSpec,
-        releases: Sequence[LocalRelease],
-        common: Provided,
-        above: Sequence[Path],
-        known: Sequence[Resource],
+    def _check_within(
+        self, parent: ReleaseFindings, spec: ReleaseSpec, holder: Ref, above: Above
     ) -> Provided:
-        """On its own cluster, each sees the objects beside its holder and of its `dependsOn`."""
-        results: dict[LocalRelease, Provided] = {}
-
-        def check(release: LocalRelease) -> Provided:
-            if release not in results:
-                results[release] = Provided()  # Flux would wait for ever in a circle
-                needed = map(check, release.dependencies_among(releases))
-                beside = Provided() if release.cluster else common
-                provided = functools.reduce(Provided.__or__, needed, beside)
-                spec = _spec_of(release, release.name_among(releases), parent, provided)
-                self.found.append(found := self._findings_for(spec))
-                results[release] = self._check(spec, found, above, known)
-            return results[release]
-
-        provided = [(each, check(each)) for each in releases]
-        return functools.reduce(Provided.__or__, (p for r, p in provided if not r.cluster), common)
+        """Each pass of the parent adds to the same findings."""
+        if (key := (spec.name, spec.options.namespace, holder)) not in parent.deployed:
+            parent.deployed[key] = self._findings_for(spec)
+            self.found.append(parent.deployed[key])
+        parent.deployed[key].is_finished = False
+        return self._check(spec, parent.deployed[key], above)
 
     def _announce(self, release: str, variant: str) -> None:
         if not self.is_quiet and (self.request.listed or variant or len(self.found) > 1):
@@ -204,30 +177,3 @@ def _with_what_it_needs(spec: ReleaseSpec, checker: Checker) -> Options:
     for each in spec.needs:
         provided |= checker.provided_by(each.name, _with_what_it_needs(each, checker))
     return replace(spec.options, provided=provided) if spec.needs else spec.options
-
-
-def _spec_of(
-    release: LocalRelease, name: str, parent: ReleaseSpec, provided: Provided
-) -> ReleaseSpec:
-    """It has the flags of the release that deploys it, but for those that say what that is."""
-    cleared: dict[str, object] = {
-        key: []
-        for key in ("values", "set", "set_string", "set_json", "secret_key", "apply", "with")
-    }
-    own = {"paths": [], "release": release.name, "namespace": release.namespace}
-    flags = argparse.Namespace(**(vars(parent.flags) | cleared | own))
-    options = replace(
-        read_flags(flags),
-        paths=release.paths,
-        values_files=release.values,
-        assignments=release.assignments,
-        dependencies=parent.options.dependencies,
-        provided=provided,
-        has_final_values=True,
-        may_be_empty=True,
-    )
-    return ReleaseSpec(f"{parent.name}/{name}", flags, options, parent.settings)
-
-
-def _is_shared(resource: Resource) -> bool:
-    return resource.is_a(*STORED, "PriorityClass", "RuntimeClass")

@@ -43,6 +43,17 @@ class _Unreadable(Exception):
     pass
 
 
+class _Writer(yaml.SafeDumper):
+    """It also quotes the text that only Kubernetes would read as a boolean or a number."""
+
+
+_Writer.add_implicit_resolver("!ambiguous", re.compile(r"[yYnN]$|[-+.0-9]"), None)
+
+
+def as_yaml(data: object) -> str:
+    return yaml.dump(data, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=100)
+
+
 def parse(content: str, name: str, *, unique_keys: bool = False) -> list[Document]:
     """The documents that hold anything. No error quotes the text, which may hold a credential."""
     if documents := _as_json(content):

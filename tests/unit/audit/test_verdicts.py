@@ -16,7 +16,7 @@ from support.auditing import (
     verdicts,
     warning,
 )
-from support.objects import IMAGE, account, deployment, job, login, resource, secret
+from support.objects import IMAGE, account, deployment, job, login, project, resource, secret
 
 PRIVATE = "--private=r.example"
 PULLER = running("puller", secrets=["good"])
@@ -94,6 +94,16 @@ def test_a_misspelt_private_leaves_every_image_in_doubt_and_the_baseline_as_it_i
     assert (audited.code, written.code) == (4, 2)
     assert "Pod/a" in accepted
     assert file.read_text() == accepted
+
+
+def test_a_releases_own_private_counts_and_says_nothing_of_other_images(tmp_path):
+    release = {"name": "a", "paths": ["a"], "private": ["own.example", "elsewhere.example"]}
+    (tmp_path / "kindpull.toml").write_text(project(release))
+    pods = PULLER, running("a"), running("b", "own.example/b:1"), running("c", "c.example/c:1")
+
+    audited = run_audit("--from=-", stdin=dump(*pods), cwd=tmp_path)
+
+    assert [verdicts(audited)[f"Pod/{each}"] for each in "abc"] == ["not-tested", "breaks", "ok"]
 
 
 def test_a_finished_pods_secret_is_a_hint_too_and_that_pod_is_not_judged():

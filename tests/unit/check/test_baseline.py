@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from support.auditing import dump, run_audit, running
 from support.checking import predict
 from support.objects import IMAGE, deployment, project, stream, template, write_chart, write_files
 
@@ -173,3 +174,65 @@ def test_ignore_takes_a_namespace(root, target, left):
     checked = predict(f"--ignore=no-pull-secret:{target}", cwd=root)
 
     assert {release for release, _, _ in checked.by_release()} == left
+
+
+@pytest.fixture
+def varied(tmp_path):
+    """Its pod is denied one image, and under its variant another."""
+    files = {
+        "templates/a.yaml": template("a", "r.example/{{ .Values.name }}:1"),
+        "ci/two-values.yaml": "name: two",
+    }
+    write_chart(tmp_path / "app", files, "name: one")
+    write_files(tmp_path, {"kindpull.toml": project({"name": "app", "paths": ["app"]})})
+    predict(WRITE, cwd=tmp_path)
+    return tmp_path
+
+
+def test_an_image_that_is_accepted_for_a_variant_is_new_in_the_releases_own_values(varied):
+    assert predict(READ, cwd=varied).code == 0
+    assert predict(READ, "--set=name=two", cwd=varied).code == 1
+
+
+def test_a_variant_that_breaks_keeps_its_images(varied):
+    before = (varied / "known.yaml").read_text()
+    write_files(varied, {"app/ci/two-values.yaml": "["})
+
+    assert predict(WRITE, cwd=varied, may_stop=True).code == 2
+    assert "r.example/two" in before
+    assert (varied / "known.yaml").read_text() == before
+
+
+def test_a_misspelt_private_takes_no_image_from_an_entry(root):
+    (root / "a.yaml").write_text(stream(deployment("old", IMAGE, "other.example/b:1")))
+    predict(WRITE, cwd=root)
+    own = {"name": "a", "paths": ["a.yaml"], "private": ["r.example", "other.exmaple"]}
+    write_files(root, {"kindpull.toml": project(own)})
+
+    assert predict(WRITE, cwd=root, may_stop=True).code == 2
+    assert "other.example/b" in (root / "known.yaml").read_text()
+
+
+@pytest.mark.parametrize(("flags", "removed"), [([], 0), (["--rotate"], 1)])
+def test_an_entry_of_rotation_goes_only_once_that_is_checked(root, flags, removed):
+    stale = VERSION_1.replace("no-pull-secret", "stale-after-rotation", 1)
+    write_files(root, {"known.yaml": stale})
+
+    assert f"{removed} removed" in predict(WRITE, *flags, cwd=root).notes
+
+
+@pytest.mark.parametrize("name", ["y", "n", "1e3", "0o7", "007", "null"])
+def test_a_name_that_yaml_reads_as_another_type_is_read_back(root, name):
+    predict(WRITE, f"-n={name}", cwd=root)
+
+    assert predict(READ, f"-n={name}", cwd=root).code == 0
+
+
+def test_check_and_audit_do_not_write_over_each_others_entries(root):
+    def audit(file):
+        flags = "--from=-", "--private=r.example", f"--write-baseline={root / file}"
+        return run_audit(*flags, stdin=dump(running("a"))).code
+
+    assert (audit("known.yaml"), audit("live.yaml")) == (2, 0)
+    assert predict("--write-baseline=live.yaml", cwd=root, may_stop=True).code == 2
+    assert (root / "known.yaml").read_text() == VERSION_1

@@ -5,7 +5,17 @@ import subprocess
 import pytest
 
 from support.checking import predict
-from support.objects import deployment, resource, secret, stream, template, write_chart, write_files
+from support.objects import (
+    deployment,
+    login,
+    project,
+    resource,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 
 URL = "https://git.example/acme/platform.git"
 MINE = {"imagePullSecrets": [{"name": "mine"}]}
@@ -173,3 +183,62 @@ def test_each_clusters_folder_depends_on_its_own_namesake(root):
     checked = predict("clusters", cwd=write_files(root, files))
 
     assert {release for release, _, _ in checked.by_release()} == {"release/apps@clusters/prod"}
+
+
+def test_a_dependent_gets_no_secret_that_only_explore_switches_on(root):
+    extra = template("extra", when=".Values.extra", secrets=["pull"])
+    files = {"templates/a.yaml": extra.replace("---", f"{stream(secret('pull'))}---")}
+    write_chart(root / "charts/infra", files, "extra: false")
+    infra = helm_release("infra", chart={"chart": "./charts/infra"})
+    web = helm_release(
+        values={"imagePullSecrets": [{"name": "pull"}]}, dependsOn=[{"name": "infra"}]
+    )
+    write_files(root, {"cluster/all.yaml": stream(infra, web)})
+
+    checked = predict("cluster", "--as-is", "--explore", cwd=root)
+
+    assert checked.workloads["Deployment/extra"]["status"] == "ok"
+    assert checked.by_release() == {("release/shop", "Deployment/shop", "secret-not-found")}
+
+
+@pytest.mark.parametrize("lender", ["the parent", "a dependency"])
+def test_a_variant_that_spoils_a_secret_checks_the_releases_that_see_it_again(root, lender):
+    objects = [
+        kustomization("apps", "./apps", dependsOn=[{"name": "infra"}]),
+        kustomization("infra", "./infra/{{ .Values.host }}"),
+    ]
+    if lender == "the parent":
+        objects[1] = secret("pull", {"{{ .Values.host }}": login()})
+    write_chart(root / "parent", {"templates/a.yaml": stream(*objects)}, "host: r.example")
+    files = {
+        "apps/a.yaml": stream(deployment("app", secrets=["pull"])),
+        "infra/r.example/a.yaml": stream(secret("pull")),
+        "infra/other.example/a.yaml": stream(secret("pull", {"other.example": login()})),
+        "parent/ci/a-values.yaml": "unused: true",
+        "parent/ci/b-values.yaml": "host: other.example",
+        "kindpull.toml": project({"name": "parent", "paths": ["parent"]}),
+    }
+
+    checked = predict(cwd=write_files(root, files))
+
+    assert [(w["release"], w["variant"], w["status"]) for w in checked.report["workloads"]] == [
+        ("parent/apps", "", "ok"),
+        ("parent/apps", "ci/b-values.yaml", "denied"),
+    ]
+    assert "parent/apps with ci/a-values.yaml" not in checked.output
+
+
+def test_the_baseline_keeps_the_entries_of_a_release_that_is_off_or_not_followed(root):
+    text = f"{{{{- if .Values.shop }}}}\n{stream(helm_release())}{{{{- end }}}}\n"
+    files = {"templates/a.yaml": text, "templates/b.yaml": template("b", keyed=True)}
+    write_chart(root / "parent", files, "{shop: false, imagePullSecrets: []}")
+    write = "parent", "--write-baseline=known.yaml"
+    predict(*write, "--explore", cwd=root)
+
+    assert "1 kept, 0 removed" in predict(*write, cwd=root).notes
+    assert predict("parent", "--baseline=known.yaml", "--set=shop=true", cwd=root).code == 1
+
+    patched = helm_release(postRenderers=[{"kustomize": {}}])
+    write_files(root, {"parent/templates/a.yaml": stream(patched)})
+
+    assert "1 kept, 0 removed" in predict(*write, cwd=root).notes

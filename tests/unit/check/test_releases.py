@@ -1,10 +1,21 @@
 """The `[[release]]` tables of a project's file, and the flags that choose among them."""
 
+import shlex
+
 import pytest
 
 from kindpull._cli.main import main
 from support.checking import predict
-from support.objects import deployment, project, stream, template, write_chart, write_files
+from support.objects import (
+    deployment,
+    login,
+    project,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 
 FINE = {"name": "fine", "paths": ["fine.yaml"]}
 BARE = {"name": "bare", "paths": ["bare.yaml"]}
@@ -67,6 +78,9 @@ def test_a_file_saved_on_windows_means_the_same(root, encoding):
         (project(SHOP | {"explore": False}), ["--explore"], ["shop"]),
         (project(SHOP, FINE, set=["extra=true"]), [], ["shop"]),
         (project(SHOP) + "set = { extra = true }", [], ["shop"]),
+        (project(SHOP, set=["extra=false"]) + "set = { extra = true }", [], ["shop"]),
+        (project(SHOP | {"set-string": ["extra="]}), ["--set=extra=true"], ["shop"]),
+        (project(SHOP | {"variants": ["shop/values.yaml"]}, variants=["envs/*"]), [], ["shop"]),
     ],
 )
 def test_a_flag_holds_for_all_releases_or_for_one(check, text, arguments, failing):
@@ -181,3 +195,28 @@ def test_a_mistake_is_named(root, capsys, monkeypatch, text, arguments, said):
 
     assert main(["check", "--predict", *arguments]) == 2
     assert said in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize("arguments", [[], ["shop", "--with=base.yaml"]])
+def test_no_key_is_overwritten_that_points_at_the_secret_of_a_dependency(check, root, arguments):
+    files = {
+        "shop/values.yaml": "imagePullSecrets: [{name: pull}]",
+        "base.yaml": stream(secret("pull", {"other.example": login()})),
+    }
+    write_files(root, files)
+    text = project({"name": "base", "paths": ["base.yaml"]}, SHOP | {"needs": ["base"]})
+
+    assert check(text, *arguments).codes() == {("Deployment/api", "secret-unusable")}
+
+
+@pytest.mark.parametrize(
+    ("own", "flags", "code"),
+    [({}, ["--secret=regcred"], 0), ({"secret": ["shop/regcred"]}, ["-n=default"], 1)],
+)
+def test_the_reproduce_commands_give_the_same_verdict(check, root, own, flags, code):
+    first = check(project(FINE | {"namespace": "shop", "as-is": True} | own), *flags)
+    commands = first.report["reproduce"], first.report["releases"][0]["reproduce"]
+
+    again = [predict(*shlex.split(each)[2:], cwd=root).code for each in commands]
+
+    assert [first.code, *again] == [code] * 3

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from kindpull._analysis.accounting import Accounting
-from kindpull._analysis.baseline import Baseline, BaselineKey
+from kindpull._analysis.baseline import Baseline, reason_for
 from kindpull._analysis.codes import Code, Ignore
 from kindpull._analysis.findings import (
     dangling,
@@ -46,10 +46,8 @@ class Acceptance:
         return replace(self, variant=variant)
 
     def reason_for(self, finding: Finding) -> str | None:
-        entry = self.baseline.get(BaselineKey.of(finding))
-        if self.takes_new_ones and finding.severity is not Severity.NOTE:
-            return entry.reason if entry else ""
-        return entry.reason if entry and entry.accepts(finding) else None
+        is_taken = self.takes_new_ones and finding.severity is not Severity.NOTE
+        return reason_for(finding, self.baseline, takes_new_ones=is_taken)
 
 
 @dataclass(frozen=True)
