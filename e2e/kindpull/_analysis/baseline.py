@@ -52,7 +52,10 @@ class BaselineEntry:
         return cls(finding.reason or "", frozenset(finding.images), finding.variant)
 
     def applies_to(self, finding: Finding) -> bool:
-        return bool(finding.variant or not self.variant)
+        return bool(finding.variant or not self.variant) and self.shares_an_image_with(finding)
+
+    def shares_an_image_with(self, finding: Finding) -> bool:
+        return not (self.images and finding.images and self.images.isdisjoint(finding.images))
 
     def __or__(self, other: "BaselineEntry") -> "BaselineEntry":
         reasons = dict.fromkeys(filter(None, (self.reason, other.reason)))
@@ -68,11 +71,14 @@ _FIELDS = [each.name for each in fields(BaselineKey)]
 def reason_for(finding: Finding, baseline: Baseline, *, takes_new_ones: bool) -> str | None:
     """None if it is not accepted."""
     entries = baseline.get(BaselineKey.of(finding), {})
-    own = entries.get(finding.variant)
-    reason = own.reason if own else next((e.reason for e in entries.values() if e.reason), "")
+    nearest = max(
+        entries.values(),
+        key=lambda e: (e.variant == finding.variant, e.shares_an_image_with(finding), e.reason),
+        default=BaselineEntry(),
+    )
     listed = [each.images for each in entries.values() if each.applies_to(finding)]
     is_listed = not all(listed) or frozenset[str]().union(*listed).issuperset(finding.images)
-    return reason if takes_new_ones or (listed and is_listed) else None
+    return nearest.reason if takes_new_ones or (listed and is_listed) else None
 
 
 def entries_of(baseline: Baseline) -> Iterator[tuple[BaselineKey, BaselineEntry]]:

@@ -42,9 +42,14 @@ class BaselineFiles:
     def settle(
         self, findings: Sequence[Finding], was_checked: Callable[[BaselineKey, str], bool]
     ) -> Iterator[Note]:
-        """An entry is left as it is unless its release and its variant were checked to the end."""
+        """An entry stays unless its variant was checked to the end, and no `--ignore` hid it."""
+        hidden = {BaselineKey.of(each) for each in findings if each.ignored and each.reason is None}
         stored = list(entries_of(self._all))
-        unchecked = [(key, entry) for key, entry in stored if not was_checked(key, entry.variant)]
+        unchecked = [
+            (key, entry)
+            for key, entry in stored
+            if key in hidden or not was_checked(key, entry.variant)
+        ]
         if self._destination is None:
             in_use = {
                 (key, entry)

@@ -29,7 +29,7 @@ def install_dependencies(resources: Sequence[Resource], options: Options) -> Pla
     definitions = [each for each in resources if each.is_a("CustomResourceDefinition")]
     yield Apply(definitions)
     rest = [_with_secret(r) if r in running else r for r in resources if r not in definitions]
-    steps = Operations(options.really_runs, has_operators=False).install(Revision.of(rest, ()))
+    steps = Operations(options.really_runs, has_operators=False).install(Revision(rest, ()))
     yield from (each for each in steps if not isinstance(each, Probe))
     if running:
         yield AwaitOperators(of_dependencies=True)

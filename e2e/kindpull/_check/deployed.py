@@ -13,7 +13,8 @@ from kindpull._check.one_pass import Pass
 from kindpull._check.options import Options, Provided
 from kindpull._check.release_specs import ReleaseSpec
 from kindpull._check.steps import STORED
-from kindpull._objects.resources import Ref, Resource
+from kindpull._objects.managed_secrets import MAKERS
+from kindpull._objects.resources import Resource
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,14 @@ class Deployed:
     parent: ReleaseSpec
     above: Above
     """Of the parent."""
-    check: Callable[[ReleaseSpec, Ref, Above], Provided]
+    check: Callable[[ReleaseSpec, Resource, Above], Provided]
     """It is given the object that holds the release."""
     _seen: dict[Hashable, Provided] = field(default_factory=dict)
 
     def check_those_of(self, options: Options, checked: Pass) -> Provided:
         """On its own cluster, each sees the objects beside its holder and of its `dependsOn`.
 
-        One that an earlier pass deployed is checked again only if it now sees other logins.
+        One that an earlier pass deployed is checked again only if it now sees other objects.
         """
         releases, earlier = checked.following.releases, set(self._seen)
         common = options.provided | Provided((), tuple(filter(_is_shared, checked.resources)))
@@ -54,9 +55,10 @@ class Deployed:
                 needed = map(check, release.dependencies_among(releases))
                 beside = Provided() if release.cluster else common
                 provided = functools.reduce(Provided.__or__, needed, beside)
-                if (key := (release.essence, provided.logins)) not in earlier:
+                sight = hash(repr([each.body for each in (common | provided).resources]))
+                if (key := (release.essence, sight)) not in earlier:
                     spec = _spec_of(release, release.name_among(releases), self.parent, provided)
-                    self._seen[key] = self.check(spec, release.holder.ref, above)
+                    self._seen[key] = self.check(spec, release.holder, above)
                 results[release] = self._seen[key]
             return results[release]
 
@@ -88,4 +90,4 @@ def _spec_of(
 
 
 def _is_shared(resource: Resource) -> bool:
-    return resource.is_a(*STORED, "PriorityClass", "RuntimeClass")
+    return resource.is_a(*STORED, "PriorityClass", "RuntimeClass") or resource.kind in MAKERS

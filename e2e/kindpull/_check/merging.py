@@ -17,7 +17,14 @@ from kindpull._report.model import (
     each_image_once,
 )
 
+EXPLORED = "--explore"
+"""The variant of what no switch turned on."""
 _OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
+
+
+def is_of_a_switch(variant: str) -> bool:
+    """As `csi.enabled=true` is. Any other is the name of a values file."""
+    return "=" in variant or variant == EXPLORED
 
 
 @dataclass
@@ -58,7 +65,8 @@ class ReleaseFindings:
 
     def has_checked(self, variant: str) -> bool:
         """Or has seen that there is no such variant any more."""
-        return not self.errors and (variant in self.variants or not self.has_unexplored)
+        may_be_off = self.has_unexplored and is_of_a_switch(variant)
+        return not self.errors and (variant in self.variants or not may_be_off)
 
     def fill(self, report: Report) -> None:
         report.workloads += (w for each in self.passes for w in each.workloads)

@@ -1,6 +1,5 @@
 """What the user asked `check` to do."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +9,8 @@ from kindpull._charts.values import InlineValues
 from kindpull._objects.images import Reference, has_tag, is_within, matches_glob, parsed
 from kindpull._objects.named_images import NamedImage
 from kindpull._objects.node_credentials import matches_images
-from kindpull._objects.pods import PodTemplate, container_specs, secret_names
-from kindpull._objects.pull_secrets import DATA_KEYS, SecretName, secret_content
+from kindpull._objects.pods import PodTemplate, container_specs
+from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import KeyPath, text
 
@@ -47,15 +46,6 @@ class Provided:
             tuple(dict.fromkeys(self.releases + other.releases)),
             tuple(resources.values()),
             tuple(dict.fromkeys(self.secrets + other.secrets)),
-        )
-
-    @property
-    def logins(self) -> Hashable:
-        """The part of it that decides a pull. Other Secrets may differ in each rendering."""
-        accounts = (r for r in self.resources if r.is_a("ServiceAccount"))
-        secrets = (r for r in self.resources if text(r.body, "type") in DATA_KEYS)
-        return frozenset((r.ref, secret_names(r.body)) for r in accounts) | frozenset(
-            (r.ref, r.body["type"], *secret_content(r.body).values()) for r in secrets
         )
 
 

@@ -16,15 +16,15 @@ from kindpull._analysis.notes import Note, Topic
 from kindpull._charts.assignments import FLAGS, Assignment
 from kindpull._charts.render import RenderError
 from kindpull._charts.switches import Switchboard, SwitchedOff, Switches, describe_switches
-from kindpull._check.merging import ReleaseFindings
+from kindpull._check.merging import EXPLORED, ReleaseFindings
 from kindpull._check.one_pass import Checker, Pass
 from kindpull._check.options import Options
 from kindpull._check.reporting import Judged
 from kindpull._host.errors import UsageError
+from kindpull._objects.resources import Resource
 from kindpull._objects.trees import dig, up_to_first_index
 from kindpull._report.model import Finding, Severity
 
-_EXPLORED = "--explore"
 _MOST_ATTEMPTS = 8
 """To switch one workload on. The first is nearly always the last."""
 
@@ -91,11 +91,21 @@ class Passes:
             for off in left
             if id(off) in failures
         ]
-        collected = collect_findings(faults, BY_NAME, self.checker.acceptance.of(_EXPLORED))
         notes = [Note(Topic.SWITCHED_OFF, str(off)) for off in left if id(off) not in failures]
+        self._add_unexplored(faults, notes, options)
+        self.found.has_unexplored |= bool(left)
+
+    def leave_unchecked(self, holder: Resource, error: RenderError, options: Options) -> None:
+        """A switch of its parent brought this release, which needs more values than that."""
+        fault = switched_off.fault_of_deployed(holder, self.under, error.helm_says)
+        self._add_unexplored([fault], [], options)
+        self.found.has_unexplored = True
+
+    def _add_unexplored(self, faults: list[Fault], notes: list[Note], options: Options) -> None:
+        collected = collect_findings(faults, BY_NAME, self.checker.acceptance.of(EXPLORED))
         flags = ignore_flags(options.ignores, collected.used_ignores)
-        self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags), _EXPLORED)
-        self.found.has_unexplored |= bool(notes)
+        self.found.add(Judged(findings=collected.findings, notes=notes, flags=flags), EXPLORED)
+        self.found.variants.update([EXPLORED] * options.explore)
 
     def _switch_on(self, options: Options, board: Switchboard, off: SwitchedOff) -> str:
         """Returns Helm's first complaint, if it had one."""
@@ -112,6 +122,7 @@ class Passes:
                 notes = [*checked.judged.notes, Note(Topic.SWITCHED_ON, label)]
                 judged = replace(checked.judged, findings=findings, notes=notes)
                 self.found.add(judged, checked.variant)
+                self.found.variants.add(checked.variant)
                 self.done.append((changed, checked))
                 break
         return complaint

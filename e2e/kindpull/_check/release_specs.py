@@ -207,8 +207,9 @@ def _spec(
     if flags.predict and not arguments.image:
         not_run, flags.image = [each.partition("=")[0] for each in flags.image], []
     usual = [each for chart in charts for each in _variants(chart, CHART_TESTING_VALUES, False)]
-    listed = [table["variants"] for table in (shared, own) if "variants" in table]
-    variants = [*dict.fromkeys(chain(*listed))] if listed or own.get("values") else usual
+    is_unusual = own.get("values") or shared.get("variants") == []
+    added = own.get("variants", [] if is_unusual else usual)
+    variants = list({each.file: each for each in (*shared.get("variants", ()), *added)}.values())
     layers = (shared, own, vars(arguments)) if charts else (own,)
     assignments = tuple(chain(*map(read_assignments, layers)))  # a later layer wins, in any form
     options = replace(read_flags(flags), assignments=assignments, may_be_empty=True)

@@ -10,10 +10,11 @@ from kindpull._analysis.baseline import BaselineKey
 from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.codes import Code
 from kindpull._analysis.notes import Note, Topic
+from kindpull._charts.render import RenderError
 from kindpull._check import merging
 from kindpull._check.deployed import Above, Deployed
 from kindpull._check.gitops.following import follow
-from kindpull._check.merging import ReleaseFindings
+from kindpull._check.merging import ReleaseFindings, is_of_a_switch
 from kindpull._check.one_pass import Checker, OnKind
 from kindpull._check.options import Options, Provided
 from kindpull._check.passes import Passes
@@ -24,7 +25,7 @@ from kindpull._check.reporting import Judged
 from kindpull._check.request import CheckRequest
 from kindpull._host.errors import UsageError
 from kindpull._host.progress import say
-from kindpull._objects.resources import Ref
+from kindpull._objects.resources import Resource
 from kindpull._report.model import Report
 
 
@@ -131,7 +132,13 @@ class _Releases:
         reproduce = self.request.reproduce(spec.name.partition("/")[0])
         return ReleaseFindings(spec.name, spec.options.namespace, reproduce)
 
-    def _check(self, spec: ReleaseSpec, found: ReleaseFindings, above: Above) -> Provided:
+    def _check(
+        self,
+        spec: ReleaseSpec,
+        found: ReleaseFindings,
+        above: Above,
+        holder: Resource | None = None,
+    ) -> Provided:
         """Then the releases that it deploys. Returns what its own values put on the cluster."""
         taken = (*above.paths, *spec.options.paths)
         checker = Checker(
@@ -151,21 +158,25 @@ class _Releases:
         except UsageError as error:
             if not self.request.listed and not above.paths:
                 raise
-            found.errors.append(str(error))
+            if holder and isinstance(error, RenderError) and is_of_a_switch(above.variant):
+                passes.leave_unchecked(holder, error, spec.options)
+            else:
+                found.errors.append(f"With {above.variant}: " * bool(above.variant) + str(error))
         found.is_finished = True
         deployed = Deployed(spec, above, functools.partial(self._check_within, found))
         provided = [deployed.check_those_of(*each) for each in passes.done]
         return next(iter(provided), spec.options.provided)
 
     def _check_within(
-        self, parent: ReleaseFindings, spec: ReleaseSpec, holder: Ref, above: Above
+        self, parent: ReleaseFindings, spec: ReleaseSpec, holder: Resource, above: Above
     ) -> Provided:
         """Each pass of the parent adds to the same findings."""
-        if (key := (spec.name, spec.options.namespace, holder)) not in parent.deployed:
+        key = spec.name, spec.options.namespace, holder.ref, holder.origin.label
+        if key not in parent.deployed:
             parent.deployed[key] = self._findings_for(spec)
             self.found.append(parent.deployed[key])
         parent.deployed[key].is_finished = False
-        return self._check(spec, parent.deployed[key], above)
+        return self._check(spec, parent.deployed[key], above, holder)
 
     def _announce(self, release: str, variant: str) -> None:
         if not self.is_quiet and (self.request.listed or variant or len(self.found) > 1):

@@ -82,12 +82,13 @@ def read_sources(
         [each for files in applied for each in files.resources],
         [Note(Topic.PASSED_OVER, str(f)) for files in plain + applied for f in files.passed_over],
         SecretChoice(),
-        dependencies,
     )
+    if dependencies:  # their controllers also serve this release's namespaces and registries
+        dependencies = with_what_controllers_make(dependencies, among=sources.resources)
     is_whole = all(r.chart.path in drafts and not templates.uses_lookup(r.chart) for r in renderers)
     secrets = [each for each in dependencies if each.is_a("Secret")]
     choice = choose_secrets(options, values.tree, [*sources.resources, *secrets], is_whole=is_whole)
-    sources = replace(sources, secrets=choice)
+    sources = replace(sources, secrets=choice, dependencies=dependencies)
     is_final = len(sources.drafts) == len(charts)
     if (
         is_final

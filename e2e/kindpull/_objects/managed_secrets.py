@@ -21,6 +21,7 @@ from kindpull._objects.pull_secrets import (
 from kindpull._objects.resources import Resource, stub
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text, with_value, without
 
+MAKERS = ("ExternalSecret", "ClusterExternalSecret", "SealedSecret")
 _ASSUMED = Credentials("kindpull-assumed", "assumed-to-be-valid")
 _REFLECTOR = "reflector.v1.k8s.emberstack.com"
 _REPLICATOR = "replicator.v1.mittwald.de"
@@ -40,11 +41,12 @@ class ManagedSecrets:
         """Each follows what it is made from. One that is filled in takes its stub's place."""
         written = {_name(each): each for each in resources if each.is_a("Secret")}
         made = {each: list(self._made_from(each, written)) for each in resources}
-        known = written | {_name(each): each for own in made.values() for each in own}
+        overwritten = {_name(each): each for own in made.values() for each in own}
+        known = written | overwritten
         result = []
         for each in resources:
-            if each.is_a("Secret") and known[_name(each)].origin.made_by:
-                continue  # a controller writes over it
+            if each.is_a("Secret") and _name(each) in overwritten:
+                continue
             for one in (self._filled_in(each, known), *made[each]):
                 result += [one, *(c for c in self._copies(one) if _name(c) not in written)]
         return result
@@ -169,7 +171,7 @@ def makers_of(name: str, resources: Iterable[Resource]) -> list[Resource]:
     return [
         each
         for each in resources
-        if each.kind in ("ExternalSecret", "ClusterExternalSecret", "SealedSecret")
+        if each.kind in MAKERS
         for spec in [mapping(each.body, "spec", "externalSecretSpec") or each.body.get("spec")]
         if name in (each.name, text(spec, "target", "name"))
     ]

@@ -16,7 +16,11 @@ from kindpull._objects.unfolding import unfolded
 def with_what_controllers_make(
     resources: Sequence[Resource], among: Sequence[Resource] = ()
 ) -> list[Resource]:
-    """These objects and those. `among` is the rest of the input."""
+    """These objects and those. `among` is the rest of the input.
+
+    An Opaque Secret that no pod lists is left out, unless it is a dependency's: a key that is
+    yet to be set may name it.
+    """
     everything = [*resources, *among]
     templates, own = pod_templates(everything), set(resources)
     defined = {each.ref for each in everything}
@@ -47,6 +51,7 @@ def with_what_controllers_make(
         for each in managed.added_to([*resources, *new.values()])
         if not (each.origin.made_by and each.is_a("Secret"))
         or each.name in listed
+        or each.origin.is_dependency
         or text(each.body, "type") in DATA_KEYS
     ]
 

@@ -236,3 +236,40 @@ def test_check_and_audit_do_not_write_over_each_others_entries(root):
     assert (audit("known.yaml"), audit("live.yaml")) == (2, 0)
     assert predict("--write-baseline=live.yaml", cwd=root, may_stop=True).code == 2
     assert (root / "known.yaml").read_text() == VERSION_1
+
+
+def test_a_renamed_variant_keeps_the_reason_for_its_image(varied):
+    written = yaml.safe_load((varied / "known.yaml").read_text())
+    for each in written["findings"]:
+        each["reason"] = {"r.example/one": "z", "r.example/two": "a"}[each["images"][0]]
+    (varied / "known.yaml").write_text(yaml.safe_dump(written))
+    (varied / "app/ci/two-values.yaml").rename(varied / "app/ci/other-values.yaml")
+
+    predict(WRITE, cwd=varied)
+
+    findings = yaml.safe_load((varied / "known.yaml").read_text())["findings"]
+    assert [each["reason"] for each in findings] == ["z", "a"]
+
+
+def test_a_deleted_variants_entry_goes_though_a_workload_is_switched_off(varied):
+    (varied / "app/ci/two-values.yaml").unlink()
+    write_files(varied, {"app/templates/x.yaml": template("x", when=".Values.x")})
+
+    assert "Deployment/a in default" in predict(READ, cwd=varied).notes
+    assert "1 kept, 1 removed" in predict(WRITE, cwd=varied).notes
+
+
+def test_a_switch_that_no_longer_renders_keeps_its_entry(varied):
+    off = template("x", when=".Values.x")
+    write_files(varied, {"app/templates/x.yaml": off, "app/values.yaml": "{name: one, x: false}"})
+    predict(WRITE, "--explore", cwd=varied)
+    needy = off.replace("---", '# {{ required "a host" .Values.host }}\n---')
+    write_files(varied, {"app/templates/x.yaml": needy})
+
+    assert "1 added, 3 kept, 0 removed" in predict(WRITE, "--explore", cwd=varied).notes
+
+
+def test_ignore_takes_no_entry_away(root):
+    predict(WRITE, "--ignore=no-pull-secret", cwd=root)
+
+    assert (root / "known.yaml").read_text() == VERSION_1

@@ -6,7 +6,9 @@ import pytest
 
 from support.checking import predict
 from support.objects import (
+    DOCKER_CONFIG_JSON,
     deployment,
+    hook,
     login,
     project,
     resource,
@@ -242,3 +244,100 @@ def test_the_baseline_keeps_the_entries_of_a_release_that_is_off_or_not_followed
     write_files(root, {"parent/templates/a.yaml": stream(patched)})
 
     assert "1 kept, 0 removed" in predict(*write, cwd=root).notes
+
+
+def external(kind="ExternalSecret", **template):
+    spec = {"target": {"template": template}, "dataFrom": [{"extract": {"key": "a"}}]}
+    if kind != "ExternalSecret":
+        spec = {"externalSecretSpec": spec, "namespaces": ["shop"]}
+    return resource("external-secrets.io/v1", kind, "regcred", "shop", spec=spec)
+
+
+def reflected(host):
+    copied = {"replicator.v1.mittwald.de/replicate-to": "sh.*"}
+    return secret("regcred", {host: login()}, namespace="infra", annotations=copied)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["base.yaml", "app.yaml"], ["app.yaml", "--with=base.yaml"], ["--release=app"], ["flux"]],
+)
+@pytest.mark.parametrize(
+    ("maker", "code"),
+    [
+        (external(type=DOCKER_CONFIG_JSON), None),
+        (external(), "secret-unusable"),
+        (external("ClusterExternalSecret", type=DOCKER_CONFIG_JSON), None),
+        (external("ClusterExternalSecret"), "secret-unusable"),
+        (secret("regcred", namespace="shop") | {"sops": {}}, None),
+        (reflected("r.example"), None),
+        (reflected("other.example"), "secret-unusable"),
+    ],
+)
+def test_a_controllers_secret_counts_the_same_from_any_release(root, maker, code, arguments):
+    app = stream(deployment("app", secrets=["regcred"], namespace="shop"))
+    releases = {"name": "base", "paths": ["base.yaml"]}, {"name": "app", "paths": ["app.yaml"]}
+    files = {
+        "base.yaml": stream(maker),
+        "app.yaml": app,
+        "apps/a.yaml": app,
+        "flux/a.yaml": stream(maker, kustomization("apps", "./apps")),
+        "kindpull.toml": project(releases[0], releases[1] | {"needs": ["base"]}),
+    }
+
+    checked = predict(*arguments, "--as-is", cwd=write_files(root, files))
+
+    assert checked.codes() == ({("Deployment/app", code)} if code else set())
+
+
+@pytest.mark.parametrize(
+    "spoilt",
+    [
+        secret("mine", namespace="shop") | {"type": "Opaque"},
+        secret("mine", namespace="shop", annotations=hook("pre-install", delete="hook-succeeded")),
+        resource("v1", "ConfigMap", "v", "shop", data={"values.yaml": "imagePullSecrets: []"}),
+    ],
+)
+def test_whatever_a_variant_changes_reaches_the_releases_two_levels_down(root, spoilt):
+    values = resource("v1", "ConfigMap", "v", "shop", data={"values.yaml": AS_TEXT})
+    good = {"Secret": secret("mine", namespace="shop"), "ConfigMap": values}
+    bad = good | {spoilt["kind"]: spoilt}
+    text = (
+        f"{stream(kustomization('apps', './apps'))}{{{{ if .Values.bad }}}}\n"
+        f"{stream(*bad.values())}{{{{ else }}}}\n{stream(*good.values())}{{{{ end }}}}"
+    )
+    write_chart(root / "parent", {"templates/a.yaml": text, "ci/a-values.yaml": "bad: true"})
+    files = {
+        "apps/a.yaml": stream(helm_release(valuesFrom=[{"kind": "ConfigMap", "name": "v"}])),
+        "kindpull.toml": project({"name": "parent", "paths": ["parent"]}),
+    }
+
+    checked = predict("--as-is", cwd=write_files(root, files))
+
+    assert [w["status"] for w in checked.report["workloads"]] == ["ok", "denied"]
+
+
+def test_a_switchs_entry_does_not_accept_a_namesake_that_has_it_on(root):
+    files = {"templates/a.yaml": template("a", when=".Values.a")}
+    write_chart(root / "charts/shop", files, "{a: false, imagePullSecrets: [{name: mine}]}")
+    write_files(root, {"cluster/dev.yaml": stream(application())})
+    predict("cluster", "--explore", "--write-baseline=known.yaml", cwd=root)
+    write_files(root, {"cluster/prod.yaml": stream(application(helm={"values": "a: true"}))})
+
+    assert predict("cluster", "--explore", "--baseline=known.yaml", cwd=root).code == 1
+
+
+def test_a_release_that_needs_more_than_its_parents_switch_is_not_checked(root):
+    write_files(root, {"charts/shop/templates/x.yaml": '# {{ required "a host" .Values.host }}'})
+    text = f"{{{{- if .Values.shop }}}}\n{stream(helm_release())}{{{{- end }}}}\n"
+    files = {"templates/a.yaml": text, "templates/b.yaml": template("b", keyed=True)}
+    write_chart(root / "parent", files, "{shop: false, imagePullSecrets: []}")
+    release = {"name": "parent", "paths": ["parent"], "variants": ["on.yaml"]}
+    write_files(root, {"on.yaml": "shop: true", "kindpull.toml": project(release)})
+
+    explored = predict("parent", "--explore", cwd=root)
+    varied = predict(cwd=root, may_stop=True)
+
+    assert (explored.code, varied.code) == (4, 2)
+    assert "a host" in explored.finding("HelmRelease/shop", "image-not-checked")["message"]
+    assert varied.report["releases"][1]["error"].startswith("With on.yaml: ")

@@ -126,6 +126,8 @@ def test_chart_testings_values_are_variants(check, root):
     ]
     assert checked.code == 1
     assert check(project(SHOP | {"variants": []})).code == 0
+    assert check(project(SHOP, variants=[])).code == 0
+    assert check(project(SHOP, variants=["shop/values.yaml"])).code == 1
 
 
 def test_a_variant_that_breaks_a_workload_is_not_hidden_by_the_one_that_pulls(check, root):

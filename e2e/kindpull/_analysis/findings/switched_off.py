@@ -35,3 +35,12 @@ def fault_of(off: SwitchedOff, namespace: str, helm_says: str) -> Fault:
     return Fault(
         Code.IMAGE_NOT_CHECKED, Severity.WARNING, subject, message, fix, quotes=bool(helm_says)
     )
+
+
+def fault_of_deployed(holder: Resource, switches: str, helm_says: str) -> Fault:
+    message = f"It is switched off. With {switches} its chart does not render:\n{helm_says}"
+    fix = (
+        "Give its parent what it needs, in a variant such as ci/all-values.yaml. "
+        f"To accept this, pass --ignore {Code.IMAGE_NOT_CHECKED}:{holder.ref}."
+    )
+    return Fault(Code.IMAGE_NOT_CHECKED, Severity.WARNING, holder, message, fix, quotes=True)
