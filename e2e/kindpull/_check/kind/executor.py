@@ -12,6 +12,7 @@ from kindpull._analysis.outcomes import (
 from kindpull._check.kind.access_review import AccessReviews
 from kindpull._check.kind.activity import Activity
 from kindpull._check.kind.certificates import Certificates
+from kindpull._check.kind.foreign_logins import ForeignLogins
 from kindpull._check.kind.images import ServedImages, renaming_notes, served_name
 from kindpull._check.kind.injection import Injection
 from kindpull._check.kind.installer import Installer
@@ -78,7 +79,10 @@ class KindExecutor:
         self._writer = ObjectWriter(api, self._undo_log, timeout)
         self._logins = RegistryLogins(registry, undo_log.revoke_later)
         self._secrets = ManualSecrets(self._writer.put)
-        self._installer = Installer(api, self._writer, self._logins, timeout, live=bool(own_images))
+        foreign = ForeignLogins(api, undo_log, timeout)
+        self._installer = Installer(
+            api, self._writer, self._logins, foreign, timeout, live=bool(own_images)
+        )
         self._features = features
 
         def blueprint_for(image: str) -> Blueprint:

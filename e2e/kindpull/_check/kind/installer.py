@@ -8,6 +8,7 @@ from dataclasses import replace
 from kindpull._analysis.admission import admit
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Obstacle, Outcome, Rejection, Unadmitted, UnknownField
+from kindpull._check.kind.foreign_logins import ForeignLogins
 from kindpull._check.kind.logins import RegistryLogins
 from kindpull._check.kind.runnable import PLACEMENT, without_image_volumes
 from kindpull._check.kind.webhooks import WEBHOOKS
@@ -39,9 +40,16 @@ class Installer:
     """
 
     def __init__(
-        self, api: Api, writer: ObjectWriter, logins: RegistryLogins, timeout: float, *, live: bool
+        self,
+        api: Api,
+        writer: ObjectWriter,
+        logins: RegistryLogins,
+        foreign: ForeignLogins,
+        timeout: float,
+        *,
+        live: bool,
     ) -> None:
-        self._api, self._writer, self._logins = api, writer, logins
+        self._api, self._writer, self._logins, self._foreign = api, writer, logins, foreign
         self._timeout, self._live = timeout, live
         self._patience = timeout if live else 0
         self._namespaces: set[str] = set()
@@ -55,6 +63,8 @@ class Installer:
             found = self._api.get("v1", "Namespace", name) if is_dns_label(name) else None
             if found is None or "deletionTimestamp" in found["metadata"]:
                 self._writer.put(stub("v1", "Namespace", name))
+            else:
+                self._foreign.set_aside(name)
             # Sooner than the controller manager would. It goes with the namespace.
             with contextlib.suppress(Refused):
                 self._api.create(stub("v1", "ServiceAccount", "default", name))

@@ -12,7 +12,7 @@ from kindpull._kube.api import Api, Object, Reply
 from kindpull._kube.applying import create_or_update
 from kindpull._kube.templates import merge_patch
 from kindpull._objects.resources import Ref
-from kindpull._objects.trees import mapping
+from kindpull._objects.trees import mapping, without
 
 _CANNOT_BE_UPDATED = ("Pod", "Job")
 
@@ -53,7 +53,7 @@ class ObjectWriter:
             original = self._undo_log.original(key[1])
             # Another's Secret is deleted too: while the check runs, that name is the check's.
             if original and key[1].kind != "Secret":
-                self._undo_log.restore(original)
+                self._undo_log.restore(without(original, "imagePullSecrets"))  # still set aside
             else:
                 doomed.append(stored)
         remove(self._api, doomed, self._timeout)
