@@ -85,8 +85,9 @@ class Options:
 
     def is_outside_private(self, image: str) -> bool:
         """And no `--public` names it either."""
-        is_named = self._is_named_public(image) or any(is_within(image, g) for g in self.private)
-        return bool(self.private) and not is_named
+        if not self.private or self._is_named_public(image):
+            return False
+        return not any(is_within(image, glob) for glob in self.private)
 
     def needs_no_secret(self, named: NamedImage) -> bool:
         is_public = self._is_named_public if named.has_unknown_host else self.is_public
