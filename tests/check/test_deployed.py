@@ -1,6 +1,14 @@
-"""A release that Flux deploys gets the secrets that controllers make of its parent's objects."""
+"""A release gets the secrets that controllers make of its parent's or a dependency's objects."""
 
-from support.objects import DOCKER_CONFIG_JSON, deployment, resource, stream, write_files
+from support.objects import (
+    DOCKER_CONFIG_JSON,
+    deployment,
+    login,
+    resource,
+    secret,
+    stream,
+    write_files,
+)
 
 
 def external(name, **template):
@@ -24,3 +32,20 @@ def test_the_typed_one_pulls_and_the_opaque_one_does_not(check, tmp_path):
 
     assert checked.workloads["Deployment/typed"]["status"] == "ok"
     assert checked.by_release() == {("release/apps", "Deployment/regcred", "secret-unusable")}
+
+
+def test_a_reflected_secret_has_only_the_logins_of_its_source_in_a_dependency(check, tmp_path):
+    prefix = "reflector.v1.k8s.emberstack.com"
+    allowed = {f"{prefix}/reflection-allowed": "true"}
+    source = secret("source", {"r.example": login()}, namespace="lender", annotations=allowed)
+    app = (
+        secret("copy", {}, annotations={f"{prefix}/reflects": "lender/source"}),
+        deployment("covered", secrets=["copy"]),
+        deployment("other", "other.example/app:1", secrets=["copy"]),
+    )
+    write_files(tmp_path, {"base.yaml": stream(source), "app.yaml": stream(*app)})
+
+    checked = check("app.yaml", "--with=base.yaml", cwd=tmp_path)
+
+    assert checked.workloads["Deployment/covered"]["status"] == "ok"
+    assert checked.codes() == {("Deployment/other", "secret-unusable")}

@@ -26,7 +26,9 @@ def configure(sources: Sources, options: Options, target: Target) -> Release:
         unset = with_what_controllers_make([*unset, *sources.applied, *sources.dependencies])
         charts = [each.with_secret(name, each.harmless_keys(name, unset)) for each in charts]
     aimed = [each.against(target) for each in charts]
-    return Release(aimed, sources.manifests, sources.applied, sources.secrets.by_hand)
+    return Release(
+        aimed, sources.manifests, sources.applied, sources.secrets.by_hand, sources.dependencies
+    )
 
 
 def configure_offline(sources: Sources, options: Options) -> None:

@@ -27,6 +27,7 @@ class Release:
     applied: Sequence[Resource]
     secrets: Sequence[SecretName]
     """Those that users create by hand."""
+    dependencies: Sequence[Resource] = ()
 
     @property
     def differs_on_upgrade(self) -> bool:
@@ -54,7 +55,7 @@ class Release:
                 rendered += _without_definitions(chart.render(lookups=lookups))
             except RenderError as error:
                 gaps.append(as_gap(chart, error, on_upgrade=False))
-        return Revision.of([*rendered, *self.manifests], self.applied, gaps)
+        return Revision.of([*rendered, *self.manifests], self.applied, gaps, self.dependencies)
 
     def upgrade(self, installed: Revision) -> Revision:
         rendered: list[Resource] = []
@@ -66,7 +67,7 @@ class Release:
             except RenderError as error:
                 gaps.append(as_gap(chart, error, on_upgrade=True))
                 rendered += _installed_again(chart, earlier)
-        return Revision.of([*rendered, *self.manifests], self.applied, gaps)
+        return Revision.of([*rendered, *self.manifests], self.applied, gaps, self.dependencies)
 
     def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
         """A prediction knows of few objects. Most charts look up only passwords: no gap."""

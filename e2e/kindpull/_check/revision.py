@@ -24,11 +24,12 @@ class Revision:
         cls,
         resources: Sequence[Resource],
         applied: Sequence[Resource],
-        gaps: Sequence[NeedsCluster] = (),
+        gaps: Sequence[NeedsCluster],
+        dependencies: Sequence[Resource],
     ) -> Self:
         """With what controllers would make of them."""
-        later = with_what_controllers_make(applied, among=resources) if applied else []
-        return cls(with_what_controllers_make(resources, among=applied), later, gaps)
+        later = with_what_controllers_make(applied, resources, dependencies) if applied else []
+        return cls(with_what_controllers_make(resources, applied, dependencies), later, gaps)
 
     @property
     def everything(self) -> list[Resource]:

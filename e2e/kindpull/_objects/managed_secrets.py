@@ -36,13 +36,16 @@ class ManagedSecrets:
     namespaces: Namespaces
     registries: Sequence[str]
     """The keys that an assumed login is given under."""
+    installed: Sequence[Resource]
+    """The objects of other releases, whose Secrets may be copied from."""
 
     def added_to(self, resources: Sequence[Resource]) -> list[Resource]:
         """Each follows what it is made from. One that is filled in takes its stub's place."""
         written = {_name(each): each for each in resources if each.is_a("Secret")}
         made = {each: list(self._made_from(each, written)) for each in resources}
         overwritten = {_name(each): each for own in made.values() for each in own}
-        known = written | overwritten
+        known = {_name(each): each for each in self.installed if each.is_a("Secret")}
+        known |= written | overwritten
         result = []
         for each in resources:
             if each.is_a("Secret") and _name(each) in overwritten:

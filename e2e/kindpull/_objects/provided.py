@@ -14,9 +14,11 @@ from kindpull._objects.unfolding import unfolded
 
 
 def with_what_controllers_make(
-    resources: Sequence[Resource], among: Sequence[Resource] = ()
+    resources: Sequence[Resource],
+    among: Sequence[Resource] = (),
+    installed: Sequence[Resource] = (),
 ) -> list[Resource]:
-    """These objects and those. `among` is the rest of the input.
+    """These objects and those. `among` is the rest of the input, `installed` its dependencies.
 
     An Opaque Secret that no pod lists is left out, unless it is a dependency's: a key that is
     yet to be set may name it.
@@ -38,6 +40,7 @@ def with_what_controllers_make(
             for name, labels in namespaces.items()
         },
         keys_for_every_registry(c.image for each in templates for c in each.containers),
+        installed,
     )
     listed = {name for each in templates for name in each.identity.secrets}
     listed |= {
