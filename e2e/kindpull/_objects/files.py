@@ -82,7 +82,7 @@ def is_our_report(file: Path) -> bool:
 
 def _read_file(path: Path, namespace: str) -> list[Resource]:
     on_disk = path.absolute() if path != STANDARD_INPUT and path.is_file() else None
-    return read_objects(read_text(path), Origin(label(path), on_disk), namespace)
+    return read_objects(read_text(path), Origin(label(path), on_disk), namespace, may_be_stray=True)
 
 
 def _files_beneath(top: Path) -> Iterator[Path]:

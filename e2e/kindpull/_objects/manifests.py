@@ -33,15 +33,21 @@ class NotKubernetes(UsageError):
 
 
 def read_objects(
-    content: str, origin: Origin, namespace: str, *, by_helm: bool = False
+    content: str,
+    origin: Origin,
+    namespace: str,
+    *,
+    by_helm: bool = False,
+    may_be_stray: bool = False,
 ) -> list[Resource]:
+    """A plain file may be another tool's. What Helm or kustomize rendered never is."""
     found = [
         (body, document.line)
         for document in parse(content, origin.label)
         for body in _items(document.data, by_helm=by_helm)
     ]
     found = [(body, line) for body, line in found if not _is_helms_preamble(body)]
-    if found and not any(_looks_like_an_object(body) for body, _ in found):
+    if may_be_stray and found and not any(_looks_like_an_object(body) for body, _ in found):
         raise NotKubernetes(
             f"{origin.label}, line {found[0][1]}: this is not a Kubernetes object: "
             f"it has no {' and no '.join(_missing(found[0][0]) or ['metadata'])}.",
@@ -75,9 +81,14 @@ def _is_helms_preamble(body: Any) -> bool:
 
 
 def _looks_like_an_object(body: Any) -> bool:
-    """Other tools' files have a `kind` or an `apiVersion` too. A kubeconfig has both."""
+    """Other tools' files have a `kind` or an `apiVersion` too, and a kubeconfig has both.
+
+    Kubernetes has no kind Config of its own, and a custom resource's API group has a dot.
+    """
+    if text(body, "kind") == "Config" and "." not in text(body, "apiVersion"):
+        return False
     has_content = any(mapping(body, key) for key in ("metadata", "spec"))
-    return text(body, "kind") != "Config" and len(_missing(body)) <= has_content
+    return len(_missing(body)) <= has_content
 
 
 def _template_comments(content: str) -> list[tuple[int, str]]:

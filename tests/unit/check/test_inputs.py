@@ -8,6 +8,8 @@ from kindpull._host import documents, text
 from kindpull._host.errors import UsageError
 from kindpull._host.settings import Settings
 from kindpull._objects.files import kustomization_at, read_manifests
+from support.checking import predict
+from support.objects import deployment, resource, stream, write_files
 
 CLEAN = """\
 apiVersion: apps/v1
@@ -198,6 +200,7 @@ def test_a_job_that_was_read_back_loses_its_generated_selector(tmp_path):
         b'{"compilerOptions": {} // with a comment\n,,}',
         b"name: {{ jinja }}: x\n",
         b"apiVersion: 1\ndatasources: []\n",
+        b"apiVersion: v1\nkind: Config\nclusters: []\n",
         b"apiVersion: skaffold/v4\nkind: Config\nmetadata: {name: a}\n",
         "name: café\n".encode("cp1252"),
     ],
@@ -233,3 +236,28 @@ def test_linked_folders_are_read_once_and_a_loop_ends(tmp_path):
         (tmp_path / link).symlink_to(tmp_path / target)
 
     assert [each.body for each in read(tmp_path / "top")] == [BODY]
+
+
+CONFIG = stream(resource("planner.example/v1", "Config", "planner", spec={"replicas": 1}))
+
+
+def test_a_chart_with_a_custom_resource_named_config_is_checked(chart):
+    files = {"templates/api.yaml": stream(deployment("api")), "templates/config.yaml": CONFIG}
+
+    checked = predict(chart(files))
+
+    assert (checked.code, checked.codes()) == (1, {("Deployment/api", "no-pull-secret")})
+
+
+@pytest.mark.parametrize("beside", [{}, {"kustomization.yaml": "resources: [config.yaml]"}])
+def test_a_custom_resource_named_config_is_an_object(tmp_path, beside):
+    write_files(tmp_path, {"config.yaml": CONFIG, **beside})
+
+    assert [each.kind for each in read(tmp_path)] == ["Config"]
+
+
+def test_what_kustomize_built_is_an_object_though_it_looks_like_a_kubeconfig(tmp_path):
+    files = {"a.yaml": stream(resource("v1", "Config", "a"))}
+    write_files(tmp_path, files | {"kustomization.yaml": "resources: [a.yaml]"})
+
+    assert [each.kind for each in read(tmp_path)] == ["Config"]
