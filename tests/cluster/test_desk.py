@@ -191,3 +191,11 @@ def test_check_explain_and_expect_give_one_explanation(kindpull, sandbox):
     for logged in ("api GET /api/v1/pods", "docker GET ", "registry GET /v2/", "run docker exec"):
         assert logged in explained.stderr
     assert "20481024" not in explained.stdout + explained.stderr
+
+
+@pytest.mark.usefixtures("cluster")
+def test_status_replaces_its_own_file(kindpull, tmp_path):
+    file = tmp_path / "status.json"
+
+    assert [kindpull("status", "--json", file).returncode for _ in range(2)] == [0, 0]
+    assert json.loads(file.read_text())["schema"] == 1

@@ -17,6 +17,7 @@ from kindpull._analysis.findings.collect import Acceptance
 from kindpull._analysis.notes import Note, Topic
 from kindpull._host.errors import UsageError
 from kindpull._report.model import Finding
+from kindpull._report.protection import OutputKind, refuse_to_replace_other_file
 
 
 class BaselineFiles:
@@ -30,6 +31,7 @@ class BaselineFiles:
         }
         self._all = joined(pair for each in self._read.values() for pair in entries_of(each))
         if destination:
+            refuse_to_replace_other_file(destination, OutputKind.BASELINE, "--write-baseline")
             folder = next(filter(Path.exists, destination.absolute().parents))
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
                 raise UsageError(f"--write-baseline: cannot write to {destination}.")

@@ -1,8 +1,6 @@
 """What one command is asked to check, from its command line and the project's files."""
 
 import argparse
-import contextlib
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -93,21 +91,3 @@ def _others(
     )
     taken = {(each.name, each.options.namespace) for each in specs}
     return [s for s in listed_releases(flags, files) if (s.name, s.options.namespace) not in taken]
-
-
-def files_read(arguments: argparse.Namespace) -> list[Path]:
-    """Even if the command line is wrong, since a report is written then too."""
-    every, more = [arguments], list[Path]()
-    with contextlib.suppress(UsageError):
-        if not arguments.paths:
-            files = project_files(Path.cwd())
-            more += (each.path for each in files)
-            listed = listed_releases(arguments, files)
-            every += (each.flags for each in listed)
-            more += (variant.file for each in listed for variant in each.variants)
-    for flags in every:
-        values = [part for each in flags.values for part in (each, *each.split(","))]
-        archives = [os.path.expanduser(each.partition("=")[2]) for each in flags.image]  # noqa: PTH111
-        given = (*flags.paths, *flags.apply, *getattr(flags, "with"), *values, *archives)
-        more += map(Path, filter(None, (*given, flags.baseline, flags.write_baseline)))
-    return more

@@ -1,7 +1,6 @@
 """`kindpull audit`. Every `--help` imports this, so the audit itself is imported late."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,8 +41,3 @@ def audit(arguments: argparse.Namespace, settings: "Settings", report: "Report")
     options = read_audit_flags(arguments)
     report.reproduce = options.command_line()
     run_audit(options, settings.timeout, report)
-
-
-def input_paths(arguments: argparse.Namespace) -> list[Path]:
-    given = (arguments.kubeconfig, arguments.baseline, arguments.write_baseline)
-    return [Path(each) for each in (*getattr(arguments, "from"), *given) if each]

@@ -1,7 +1,6 @@
 """`kindpull check`. Every `--help` imports this, so the check itself is imported late."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -91,12 +90,6 @@ def check(arguments: argparse.Namespace, settings: "Settings", report: "Report")
     from kindpull._check.run import run_check
 
     run_check(read_request(_noting_what_was_given(arguments), settings, report), report)
-
-
-def input_paths(arguments: argparse.Namespace) -> list[Path]:
-    from kindpull._check.request import files_read
-
-    return files_read(_noting_what_was_given(arguments))
 
 
 def _noting_what_was_given(arguments: argparse.Namespace) -> argparse.Namespace:

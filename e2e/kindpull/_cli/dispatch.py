@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Callable
 
-from kindpull._cli import audit, check
 from kindpull._host.errors import Exit, KindpullError
 from kindpull._host.logs import showing_logs
 from kindpull._host.progress import say, silence_closed_output
@@ -21,7 +20,7 @@ from kindpull._report.model import Basis, Report
 from kindpull._report.write import check_destinations, write_reports
 
 _REPORTING = ("run", "check", "audit")
-_INPUTS = {"check": check.input_paths, "audit": audit.input_paths}
+_BASELINE_FLAGS = {"--baseline": "baseline", "--write-baseline": "write_baseline"}
 
 
 def dispatch(arguments: argparse.Namespace) -> int:
@@ -45,7 +44,8 @@ def _execute(arguments: argparse.Namespace, redactor: Redactor) -> int:
         return command() or Exit.PASSED
     # On their own, so that a fault in another setting still replaces an earlier run's reports.
     destinations = resolve_settings(vars(arguments), only=("json", "junit", "html", "artifacts"))
-    check_destinations(destinations, _INPUTS[name](arguments) if name in _INPUTS else ())
+    baselines = {flag: getattr(arguments, key, None) for flag, key in _BASELINE_FLAGS.items()}
+    check_destinations(destinations, baselines)
     is_predicted = name == "audit" or getattr(arguments, "predict", False)
     basis = Basis.PREDICTED if is_predicted else Basis.OBSERVED
     report, started = Report(name, basis=basis, redactor=redactor), time.monotonic()

@@ -15,6 +15,7 @@ from kindpull._host.progress import say
 from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._host.tools import KUBECTL
 from kindpull._registry.routes import PRIVATE_HOST
+from kindpull._report.protection import OutputKind, refuse_to_replace_other_file
 
 _MANUAL = """\
 The cluster {name!r} is up: Kubernetes {kubernetes}, policy {policy}.
@@ -36,6 +37,8 @@ Create a pull secret, then run the image as {pull}/app:1:
 def status(arguments: argparse.Namespace, settings: Settings) -> None:
     # Only the flag: a `json` setting names the report of `run`, which must not be overwritten.
     destination = settings.json if arguments.json else None
+    if destination and destination != STANDARD_OUTPUT:
+        refuse_to_replace_other_file(destination, OutputKind.STATUS, "--json")
     with contextlib.closing(existing_cluster(settings)) as cluster:
         _warn_of_changes(cluster)
         warn_of_a_killed_check(cluster)

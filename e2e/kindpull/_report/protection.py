@@ -1,53 +1,74 @@
-"""Keeps a report from being written over the input."""
+"""An existing file is replaced only if it is empty, or is an earlier output of the same kind."""
 
 import os
-import sys
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Mapping
+from enum import Enum
 from pathlib import Path
 
+from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
-from kindpull._host.text import STANDARD_INPUT
-from kindpull._objects.files import chart_at, is_our_report, kustomization_at, may_be_a_manifest
+from kindpull._host.settings import STANDARD_OUTPUT
+from kindpull._host.text import read_text
+from kindpull._objects.trees import mapping
 
-_RENDERED = ("templates", "crds", "charts", "values.yaml")
-
-
-def refuse_if_input(destination: Path, origin: str, inputs: Sequence[Path]) -> None:
-    """An earlier report within a folder of the input may be replaced."""
-    real = Path(os.path.realpath(destination))
-    folders = [
-        Path(os.path.realpath(chart_at(each) or each)) for each in inputs if each != STANDARD_INPUT
-    ]
-    is_other_file = os.path.isfile(real) and real.stat().st_size and not is_our_report(real)  # noqa: PTH113
-    if (
-        any(_is_the_same(each, real) for each in inputs)
-        or any(
-            real.is_relative_to(each / name)
-            for each in filter(chart_at, folders)
-            for name in _RENDERED
-        )
-        or (is_other_file and _may_be_read(real, folders))
-    ):
-        raise UsageError(
-            f"{origin}: {destination} is a part of the input, or may be.",
-            "Write the report to another place.",
-        )
+_HEAD_BYTES = 1024
 
 
-def _may_be_read(file: Path, folders: Sequence[Path]) -> bool:
-    links = (each for folder in folders for each in folder.glob("**/*") if each.is_symlink())
-    return (
-        may_be_a_manifest(file)  # a pipe may bring it in from anywhere
-        or any(map(file.is_relative_to, folders))
-        # Kustomize reads only what lies beneath some kustomization.
-        or (any(map(kustomization_at, folders)) and any(map(kustomization_at, file.parents)))
-        or any(file.is_relative_to(os.path.realpath(each)) for each in links)
-    )
+class OutputKind(Enum):
+    JSON = "a JSON report"
+    JUNIT = "a JUnit report"
+    HTML = "an HTML report"
+    STATUS = "a status"
+    BASELINE = "a baseline"
 
 
-def _is_the_same(given: Path, destination: Path) -> bool:
+# Each must go on matching what every earlier release wrote.
+_BEGINNINGS = {
+    OutputKind.JSON: rb'\{\s*"schema": ?1,\s*"command": ?"\w+",\s*"verdict"',
+    OutputKind.JUNIT: rb'<\?xml [^>]*>\s*<testsuites name="kindpull \w+"',
+    OutputKind.HTML: rb"\s*<!doctype html>(\s*<[^>]*>)*\s*<title>kindpull \w+: ",
+    OutputKind.STATUS: rb'\{\s*"schema": ?1,\s*"name": ?"[^"]*",\s*"kubeconfig"',
+}
+
+
+def refuse_to_replace_other_file(path: Path, kind: OutputKind, origin: str) -> None:
+    """A pipe or a device holds nothing that could be lost, so either is allowed."""
+    if not os.path.isfile(path):  # noqa: PTH113 (it never raises)
+        return
     try:
-        found = os.fstat(sys.stdin.fileno()) if given == STANDARD_INPUT else given.stat()
-        return os.path.samestat(found, destination.stat()) and not destination.is_char_device()
-    except (OSError, ValueError, AttributeError):  # it is absent, or standard input is closed
-        return False
+        may_be_replaced = path.stat().st_size == 0 or _is_output(path, kind)
+    except OSError as error:
+        raise UsageError(f"{origin}: cannot read {path}: {error.strerror}.") from None
+    if not may_be_replaced:
+        raise UsageError(
+            f"{origin}: {path} exists, and is not {kind.value} that kindpull wrote.",
+            "Name another file, or remove this one first.",
+        )
+
+
+def refuse_shared_file(paths_by_origin: Mapping[str, Path]) -> None:
+    """Refuse two names for one file, however they are spelt or linked."""
+    origins: dict[Hashable, str] = {}
+    for origin, path in paths_by_origin.items():
+        if (first := origins.setdefault(_identity(path), origin)) != origin:
+            place = "standard output" if path == STANDARD_OUTPUT else os.path.realpath(path)
+            raise UsageError(f"{first} and {origin} both go to {place}.", "Give each its own file.")
+
+
+def _is_output(path: Path, kind: OutputKind) -> bool:
+    if kind is OutputKind.BASELINE:  # users edit it, so it has no fixed beginning
+        documents = parse(read_text(path), str(path))
+        return len(documents) == 1 and mapping(documents[0].data).keys() >= {"version", "findings"}
+    with path.open("rb") as stream:
+        return bool(re.match(_BEGINNINGS[kind], stream.read(_HEAD_BYTES)))
+
+
+def _identity(path: Path) -> Hashable:
+    if path == STANDARD_OUTPUT:
+        return path
+    try:
+        found = path.stat()
+    except OSError:  # it is yet to be written
+        return os.path.realpath(path)
+    return found.st_dev, found.st_ino

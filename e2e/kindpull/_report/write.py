@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError, UsageError
@@ -18,7 +18,7 @@ from kindpull._report.html import render_html
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
 from kindpull._report.model import Report
-from kindpull._report.protection import refuse_if_input
+from kindpull._report.protection import OutputKind, refuse_shared_file, refuse_to_replace_other_file
 from kindpull._report.terminal import print_summary
 
 _RENDERERS: dict[str, Callable[[Report], str]] = {
@@ -26,21 +26,33 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
     "junit": render_junit,
     "html": render_html,
 }
+_KINDS = {"json": OutputKind.JSON, "junit": OutputKind.JUNIT, "html": OutputKind.HTML}
 
 
-def check_destinations(settings: Settings, inputs: Sequence[Path] = ()) -> None:
-    """Refuse, before any work, a destination that the report could not reach, or must not."""
+def check_destinations(
+    settings: Settings, baselines: Mapping[str, str | None] | None = None
+) -> None:
+    """Refuse, before any work, a destination that the report could not reach, or must not.
+
+    `baselines` maps each baseline flag to the file that was given for it, if any.
+    """
     destinations = _files(settings)
     if settings.artifacts == STANDARD_OUTPUT:
         origin = _origin(settings, "artifacts")
         raise UsageError(f"{origin} cannot go to standard output.", "Name a folder.")
     if settings.artifacts:
         destinations["artifacts"] = settings.artifacts
-    _refuse_overlap(destinations, settings)
+    by_origin = {_origin(settings, name): path for name, path in destinations.items()}
+    refuse_shared_file(by_origin)
+    for flag, file in (baselines or {}).items():
+        if file:  # one at a time, since a baseline may be both read and written
+            refuse_shared_file(by_origin | {flag: Path(file).absolute()})
+    _refuse_file_as_folder(by_origin, settings)
+    for name, path in _files(settings).items():
+        if path != STANDARD_OUTPUT:
+            refuse_to_replace_other_file(path, _KINDS[name], _origin(settings, name))
     for name, path in destinations.items():
         if path != STANDARD_OUTPUT:
-            if inputs:
-                refuse_if_input(path, _origin(settings, name), inputs)
             _prepare(path, _origin(settings, name), is_folder=name == "artifacts")
 
 
@@ -91,16 +103,12 @@ def _origin(settings: Settings, name: str) -> str:
     return settings.origins.get(name, f"--{name}")
 
 
-def _refuse_overlap(destinations: dict[str, Path], settings: Settings) -> None:
-    taken: dict[str, str] = {}
-    for name, path in destinations.items():
-        place = "standard output" if path == STANDARD_OUTPUT else os.path.realpath(path)
-        if place in taken:
-            raise UsageError(
-                f"{taken[place]} and {_origin(settings, name)} both go to {place}.",
-                "Give each its own destination.",
-            )
-        taken[place] = _origin(settings, name)
+def _refuse_file_as_folder(paths_by_origin: Mapping[str, Path], settings: Settings) -> None:
+    taken = {
+        os.path.realpath(path): origin
+        for origin, path in paths_by_origin.items()
+        if path != STANDARD_OUTPUT
+    }
     for name, path in _files(settings).items():
         inside = f"{os.path.realpath(path)}/"
         if other := next((taken[place] for place in taken if place.startswith(inside)), None):

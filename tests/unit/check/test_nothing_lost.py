@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.checking import predict
+from support.gitops import application, repository
 from support.objects import pod, resource, secret, stream, write_chart, write_files
 
 GOOD = stream(pod("api", secrets=["regcred"]))
@@ -12,14 +13,20 @@ GOOD = stream(pod("api", secrets=["regcred"]))
 
 @pytest.fixture
 def project(tmp_path):
-    write_chart(tmp_path / "app", {"templates/a.yaml": GOOD})
+    write_chart(tmp_path / "app", {"templates/a.yaml": GOOD}, "a: 1")
     files = {"deploy/a.yaml": GOOD, "base/a.yaml": GOOD, "prod.yaml": "a: 1", "cr.yaml": GOOD}
     write_files(tmp_path, files | {"overlay/kustomization.yaml": "resources: [../base]"})
     write_files(tmp_path, {"base/settings.json": "{}", "shared.json": "{}"})
     write_files(tmp_path, {"base/kustomization.yaml": "resources: [a.yaml]"})
     (tmp_path / "app/shared.json").symlink_to("../shared.json")
     (tmp_path / "link.json").symlink_to("prod.yaml")
-    return tmp_path
+    deploying = stream(application(helm={"valueFiles": ["/envs/prod.yaml"]}))
+    write_files(tmp_path, {"argo.yaml": deploying, "kindpull.toml": 'private = ["r.example"]'})
+    return repository(write_files(tmp_path, {"commented-values.yaml": "# replicas: 1\n"}))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -27,28 +34,60 @@ def project(tmp_path):
     [
         "deploy/a.yaml --json deploy/../deploy/a.yaml",
         "deploy --junit deploy/a.yaml",
-        "deploy --artifacts deploy",
         "deploy --apply cr.yaml --html cr.yaml",
         "app -f prod.yaml --json link.json",
         "app --json app/values.yaml",
-        "app --json app/templates/report.json",
         "overlay --json base/a.yaml",
         "overlay --json base/kustomization.yaml",
         "overlay --json base/settings.json",
         "app --json shared.json",
         "- --json deploy/a.yaml",
+        "argo.yaml --json envs/prod.yaml",
+        "argo.yaml --json charts/shop/Chart.yaml",
+        "argo.yaml --html charts/shop/values.yaml",
+        "deploy --json kindpull.toml",
+        "deploy --write-baseline commented-values.yaml",
     ],
 )
 def test_a_report_path_that_is_an_input_is_refused(kindpull, project, words):
-    def contents():
-        return {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
-
-    before = contents()
+    before = contents(project)
 
     done = kindpull("check", "--predict", *words.split(), cwd=project, stdin=GOOD)
 
-    assert (done.returncode, "part of the input" in done.stderr) == (2, True)
-    assert contents() == before
+    assert (done.returncode, "that kindpull wrote" in done.stderr) == (2, True)
+    assert contents(project) == before
+
+
+@pytest.mark.parametrize("command", ["run -k crd", "audit --from=-", "status"])
+def test_no_other_command_replaces_a_file_of_the_users(kindpull, project, command):
+    no_docker = {"DOCKER_HOST": f"unix://{project}/absent.sock"}
+
+    done = kindpull(*command.split(), "--json=prod.yaml", cwd=project, env=no_docker)
+
+    assert (done.returncode, "that kindpull wrote" in done.stderr) == (2, True)
+    assert (project / "prod.yaml").read_text() == "a: 1"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check --predict deploy --json new --write-baseline ./new",
+        "check --predict deploy --json link-to-new --write-baseline new",
+        "check --predict deploy --json empty --baseline empty",
+        "check --predict deploy --json empty --html hard-link",
+        "audit --from=- --junit new --write-baseline new",
+    ],
+)
+def test_one_file_for_two_outputs_is_refused_before_any_work(kindpull, project, words):
+    (project / "empty").touch()
+    (project / "hard-link").hardlink_to(project / "empty")
+    (project / "link-to-new").symlink_to("new")
+    before = contents(project)
+
+    done = kindpull(*words.split(), cwd=project)
+
+    assert (done.returncode, "both go to" in done.stderr) == (2, True)
+    assert contents(project) == before
 
 
 def test_our_own_reports_and_artifacts_are_not_read_as_input(kindpull, project):

@@ -1,5 +1,6 @@
 """Where reports go, and what happens when they cannot."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -22,6 +23,7 @@ from kindpull._report.write import check_destinations, write_reports
         ({"json": "file", "junit": "link"}, "both go to"),
         ({"json": "new", "artifacts": "new"}, "both go to"),
         ({"json": "new", "html": "new/a"}, "as a file, and --html as a folder"),
+        ({"json": "new/a", "html": "file"}, "--html: .* is not an HTML report"),
         ({"html": "folder"}, "--html: .* is a folder"),
         ({"artifacts": "file"}, "--artifacts: .* is a file"),
         ({"artifacts": "-"}, "cannot go to standard output"),
@@ -40,6 +42,29 @@ def test_a_bad_destination_is_refused_and_nothing_changes(tmp_path, given, cause
 
     assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "folder", "link"]
     assert (tmp_path / "file").read_text() == "mine"
+
+
+@pytest.mark.parametrize("is_first_release", [False, True])
+def test_a_report_replaces_only_one_of_its_own_kind(kindpull, released, tmp_path, is_first_release):
+    kinds = ("json", "junit", "html")
+    env = {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"} | (released if is_first_release else {})
+    kindpull("run", "-k", "crd", *(f"--{each}={each}" for each in kinds), cwd=tmp_path, env=env)
+
+    assert all((tmp_path / each).stat().st_size for each in kinds)
+    check_destinations(Settings(**{each: tmp_path / each for each in kinds}))
+    for kind, other in itertools.permutations(kinds, 2):
+        with pytest.raises(UsageError, match="that kindpull wrote"):
+            check_destinations(Settings(**{kind: tmp_path / other}))
+
+
+def test_an_empty_file_is_replaced(run_report, tmp_path):
+    settings = Settings(json=tmp_path / "made-by-mktemp")
+    settings.json.touch()
+
+    check_destinations(settings)
+    write_reports(run_report, settings)
+
+    assert json.loads(settings.json.read_text())["schema"] == 1
 
 
 def test_a_refusal_names_where_the_setting_came_from(tmp_path):
