@@ -8,7 +8,7 @@ from typing import Self
 
 from kindpull._analysis.codes import Code
 from kindpull._host.documents import as_yaml, parse
-from kindpull._host.errors import UsageError
+from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.project_files import refuse_unknown
 from kindpull._host.text import read_text
@@ -126,7 +126,12 @@ def write_baseline(path: Path, command: str, baseline: Baseline) -> None:
         )
     owner = {} if command == _USUAL_COMMAND else {"command": command}
     written = as_yaml({"version": VERSION, **owner, "findings": entries})
-    write_atomically(Path(os.path.realpath(path)), _HEADER.format(command) + written)
+    try:
+        write_atomically(Path(os.path.realpath(path)), _HEADER.format(command) + written)
+    except OSError as error:
+        raise InfrastructureError(
+            f"Could not write the baseline {path}: {error.strerror}."
+        ) from None
 
 
 def _entry(written: object, where: str) -> tuple[BaselineKey, BaselineEntry]:

@@ -41,11 +41,23 @@ def init(_: argparse.Namespace, settings: Settings) -> None:
     left_out = [one_line(ascii(each)[1:-1]) for each in found.left_out]
     blocks = [_HEADER, *("\n".join(_lines(*pair)) + "\n" for pair in named)]
     blocks += ["".join(f"# Left out: {each}.\n" for each in left_out)] if left_out else []
-    with file.open("x", encoding="utf-8", errors="replace") as written:
-        written.write("\n".join(blocks))
+    try:
+        _create(file, "\n".join(blocks))
+    except OSError as error:
+        raise UsageError(f"Cannot write {file.absolute()}: {error.strerror}.") from None
     print(f"Wrote {file} with {len(named)} release{'s' * (len(named) > 1)}.")
     print(*(f"Left out: {each}.\n" for each in left_out), sep="", end="")
     print("Name your private registry in it, then run `kindpull check --predict`.")
+
+
+def _create(file: Path, text: str) -> None:
+    """Make a new file whole, or not at all."""
+    file.touch(exist_ok=False)
+    try:
+        file.write_text(text, encoding="utf-8", errors="replace")
+    except OSError:
+        file.unlink()
+        raise
 
 
 def _lines(name: str, release: FoundRelease) -> Iterator[str]:

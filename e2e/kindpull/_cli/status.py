@@ -11,7 +11,7 @@ from kindpull._cluster import kubelet
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import existing_cluster
 from kindpull._host.errors import UsageError
-from kindpull._host.progress import say
+from kindpull._host.progress import require_standard_output, say
 from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._host.tools import KUBECTL
 from kindpull._registry.routes import PRIVATE_HOST
@@ -37,7 +37,9 @@ Create a pull secret, then run the image as {pull}/app:1:
 def status(arguments: argparse.Namespace, settings: Settings) -> None:
     # Only the flag: a `json` setting names the report of `run`, which must not be overwritten.
     destination = settings.json if arguments.json else None
-    if destination and destination != STANDARD_OUTPUT:
+    if destination == STANDARD_OUTPUT:
+        require_standard_output()
+    elif destination:
         refuse_to_replace_other_file(destination, OutputKind.STATUS, "--json")
     with contextlib.closing(existing_cluster(settings)) as cluster:
         _warn_of_changes(cluster)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError
-from kindpull._host.folders import cache_folder
+from kindpull._host.folders import cache_folder, write_atomically
 from kindpull._host.locks import FileLock
 from kindpull._host.progress import step
 
@@ -43,11 +43,7 @@ class Download:
                     version=self.version, system=system, architecture=architecture
                 )
                 content = self._fetch(url, host)
-                folder.mkdir(exist_ok=True)
-                draft = path.with_suffix(".unfinished")
-                draft.write_bytes(content)
-                draft.chmod(0o755)
-                draft.rename(path)
+                write_atomically(path, content, mode=0o755)
         return path
 
     def _fetch(self, url: str, host: str) -> bytes:

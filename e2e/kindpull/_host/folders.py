@@ -1,5 +1,6 @@
 """Where kindpull reads its own data, and the only two folders that it writes to."""
 
+import contextlib
 import os
 from importlib import resources
 from pathlib import Path
@@ -26,11 +27,20 @@ def _folder(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).absolute()
 
 
-def write_atomically(path: Path, text: str, mode: int = 0o644) -> None:
-    """Replace `path` so that no reader, and no crash, meets half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    draft.touch(mode)
-    draft.chmod(mode)  # the umask must not hide it from a container
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    """Replace `path` so that no reader, and no crash, meets half a file.
+
+    A failure leaves no draft behind, and its OSError names `path`.
+    """
+    draft = path.with_name(f".kindpull-{os.urandom(4).hex()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(mode)
+        draft.chmod(mode)  # the umask must not hide it from a container
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):  # it was renamed, or never made
+            draft.unlink()

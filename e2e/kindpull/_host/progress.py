@@ -11,6 +11,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
+from kindpull._host.errors import UsageError
 from kindpull._host.redaction import mask_known_shapes
 
 
@@ -34,6 +35,11 @@ def console() -> Console:
 
 def say(message: str, style: str = "") -> None:
     console().print(Text(mask_known_shapes(message), style=style))
+
+
+def require_standard_output() -> None:
+    if sys.stdout is None:
+        raise UsageError("Standard output is closed.", "To discard it, redirect it to /dev/null.")
 
 
 def silence_closed_output() -> None:

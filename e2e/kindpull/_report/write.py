@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
-from kindpull._host.progress import silence_closed_output
+from kindpull._host.progress import require_standard_output, silence_closed_output
 from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._report import github
 from kindpull._report.artifacts import write_artifacts
@@ -36,6 +36,7 @@ def check_destinations(
 
     `baselines` maps each baseline flag to the file that was given for it, if any.
     """
+    require_standard_output()
     destinations = _files(settings)
     if settings.artifacts == STANDARD_OUTPUT:
         origin = _origin(settings, "artifacts")
