@@ -1,12 +1,22 @@
 """Which of a baseline's entries a command has put to the test. It leaves the others alone."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from kindpull._analysis.baseline import BaselineKey
+from kindpull._analysis.baseline import BaselineKey, GivenInput
 from kindpull._analysis.codes import Code
 from kindpull._check.merging import ReleaseFindings
 from kindpull._check.private_globs import left_public, unmatched
 from kindpull._check.request import CheckRequest
+
+
+def given_input(request: CheckRequest) -> GivenInput | None:
+    """Return what a `check PATH` was given, or None for a project's releases."""
+    if request.listed:
+        return None
+    options = request.releases[0].options
+    values = (each for each in options.values_files if isinstance(each, Path))
+    return GivenInput.of([*options.paths, *values, *options.apply], options.namespace)
 
 
 def was_checked(
@@ -19,7 +29,7 @@ def was_checked(
     """To its end. So counts a release that is no longer in the project."""
     name, top = key.release, key.release.partition("/")[0]
     if request.listed and top not in request.listed:
-        return True
+        return top != "release"  # the name that a `check PATH` has by default
     specs = [each for each in request.releases if each.name == top]
     within = [each for each in found if f"{name}/".startswith(f"{each.name}/")]
     globs = (glob for each in specs for glob in each.options.private)

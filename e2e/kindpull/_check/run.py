@@ -10,7 +10,7 @@ from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.notes import Note, Topic
 from kindpull._charts.render import RenderError
 from kindpull._check import merging
-from kindpull._check.baseline_scope import was_checked
+from kindpull._check.baseline_scope import given_input, was_checked
 from kindpull._check.deployed import Deployed
 from kindpull._check.deployed_specs import Above
 from kindpull._check.merging import ReleaseFindings, is_of_a_switch
@@ -31,7 +31,7 @@ from kindpull._report.model import Report
 
 def run_check(request: CheckRequest, report: Report) -> None:
     given = [each.options.baseline for each in request.releases]
-    baselines = BaselineFiles("check", given, request.write_baseline)
+    baselines = BaselineFiles("check", given, request.write_baseline, given_input(request))
     notes: list[Note] = []
     with contextlib.ExitStack() as stack:
         ahead = ReadAhead()
@@ -42,7 +42,8 @@ def run_check(request: CheckRequest, report: Report) -> None:
             run.refuse_misspelt_globs()
             findings = [f for each in run.found for one in each.passes for f in one.findings]
             checked = functools.partial(was_checked, request, run.found, run.elsewhere)
-            notes += baselines.settle(findings, checked)
+            workloads = [w for each in run.found for one in each.passes for w in one.workloads]
+            notes += baselines.settle(findings, checked, workloads)
         finally:
             by_release = bool(request.listed) or len(run.found) > 1
             merging.fill(report, run.found, notes, by_release=by_release)

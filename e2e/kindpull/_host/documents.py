@@ -18,7 +18,7 @@ MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 1_000_000
 MAX_ALIASED_CHARACTERS = 64 * 2**20
 
-_PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, bool | None] = {
     spelling: value
     for words, value in (("y yes true on", True), ("n no false off", False), ("null ~ ", None))
@@ -146,7 +146,7 @@ class _Builder:
 
     def documents(self, content: str) -> Iterator[Document]:
         start = 1
-        for event in yaml.parse(content, _PARSER):
+        for event in yaml.parse(content, PARSER):
             self.line = event.start_mark.line + 1 if event.start_mark else self.line
             if not self.open:
                 start = self.line

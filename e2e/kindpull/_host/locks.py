@@ -11,6 +11,7 @@ from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 
 _QUIET_SECONDS = 2
 _PATIENCE_SECONDS = 1800
+_FOLDER_SECONDS = 120
 
 
 class FileLock:
@@ -58,3 +59,21 @@ class FileLock:
             yield
         finally:
             self.release()
+
+
+@contextlib.contextmanager
+def folder_locked(folder: Path, waiting_for: str) -> Iterator[None]:
+    """Lock the folder itself, so that no lock file appears among the user's files."""
+
+    def attempt() -> None:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise NotYet(f"another process holds {folder}") from None
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        wait_for(waiting_for, attempt, timeout=_FOLDER_SECONDS)
+        yield
+    finally:
+        os.close(descriptor)
