@@ -9,7 +9,8 @@ import urllib3
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.locks import FileLock
 from kindpull._objects.credentials import Credentials, basic_auth
-from kindpull._registry.oci import MANIFEST_TYPE, Blueprint, Layer
+from kindpull._objects.trees import mapping
+from kindpull._registry.oci import MANIFEST_TYPE, TEMPORARY, Blueprint, Layer
 
 _LAYER_STORE = "kindpull/layers"
 _ANY_MANIFEST = (
@@ -51,6 +52,29 @@ class RegistryClient:
     def delete(self, repository: str, tag: str) -> None:
         if digest := self.digest(repository, tag):
             self._request("DELETE", f"/v2/{repository}/manifests/{digest}", (202, 404))
+
+    def lasting_digest(self, repository: str, tag: str) -> str | None:
+        """Return the digest under a tag, unless there is none or its image is temporary."""
+        response = self._request("GET", f"/v2/{repository}/manifests/{tag}", (200, 404))
+        if response.status == 404 or TEMPORARY in mapping(response.json(), "annotations"):
+            return None
+        return response.headers["Docker-Content-Digest"]
+
+    def tag(self, repository: str, tag: str, digest: str) -> None:
+        """Point a tag at a manifest of the repository, unless that has been deleted."""
+        found = self._request("GET", f"/v2/{repository}/manifests/{digest}", (200, 404))
+        if found.status == 200:
+            path, media_type = f"/v2/{repository}/manifests/{tag}", found.headers["Content-Type"]
+            self._request("PUT", path, (201,), found.data, content_type=media_type)
+
+    def untag(self, repository: str, tag: str) -> None:
+        """Remove a tag, and keep its image.
+
+        The registry can only delete a manifest with all its tags, so the tag is first moved to
+        an empty image.
+        """
+        self.push(repository, tag, Blueprint({}, (), is_temporary=True).renewed())
+        self.delete(repository, tag)
 
     def close(self) -> None:
         self._pool.close()

@@ -7,11 +7,13 @@ import json
 import tarfile
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
+TEMPORARY = "dev.kindpull.temporary"
+"""The annotation that tells a check's manifest from one that the user pushed."""
 _CONFIG_TYPE = "application/vnd.oci.image.config.v1+json"
 _LAYER_TYPE = "application/vnd.oci.image.layer.v1.tar"
 _COMPRESSIONS = {b"\x1f\x8b": "+gzip", b"\x28\xb5": "+zstd"}
@@ -41,6 +43,7 @@ class Blueprint:
 
     config: Mapping[str, Any]
     layers: tuple[Layer, ...]
+    is_temporary: bool = False
 
     @classmethod
     def of(cls, layers: Sequence[Layer], architecture: str, **runtime: object) -> "Blueprint":
@@ -57,7 +60,7 @@ class Blueprint:
         """The same image under a new ID. The kubelet keeps its records by ID, not by name."""
         runtime = dict(self.config.get("config") or {})
         runtime["Labels"] = {**(runtime.get("Labels") or {}), "dev.kindpull.id": uuid.uuid4().hex}
-        return Blueprint({**self.config, "config": runtime}, self.layers)
+        return replace(self, config={**self.config, "config": runtime})
 
     @functools.cached_property
     def config_blob(self) -> bytes:
@@ -75,7 +78,8 @@ class Blueprint:
         ]
         config = _descriptor(_CONFIG_TYPE, self.config_blob)
         manifest = {"schemaVersion": 2, "mediaType": MANIFEST_TYPE, "config": config}
-        return json.dumps({**manifest, "layers": layers}).encode()
+        annotations = {"annotations": {TEMPORARY: "true"}} if self.is_temporary else {}
+        return json.dumps({**manifest, "layers": layers, **annotations}).encode()
 
 
 def digest_of(blob: bytes) -> str:

@@ -177,6 +177,31 @@ class Registry:
         for server in self._servers(reference):
             server.client.delete(stored_as(reference), reference.tag)
 
+    def pushed_digests(self, name: str) -> dict[str, str]:
+        """Return the digest of what the user pushed under a name, by its registry's container."""
+        reference = Reference.parse(name)
+        return {
+            server.container: digest
+            for server in self._servers(reference)
+            if (digest := server.client.lasting_digest(stored_as(reference), reference.tag))
+        }
+
+    def set_aside(self, name: str, digests: Mapping[str, str]) -> None:
+        """Free a name of its `pushed_digests`. Their images and their other tags stay."""
+        reference = Reference.parse(name)
+        for server in (each for each in self._servers(reference) if each.container in digests):
+            server.client.untag(stored_as(reference), reference.tag)
+
+    def put_back(self, name: str, digests: Mapping[str, str]) -> None:
+        """Withdraw a temporary image, and restore what was set aside. A newer push stays."""
+        reference = Reference.parse(name)
+        repository, tag = stored_as(reference), reference.tag
+        for server in self._servers(reference):
+            if not server.client.lasting_digest(repository, tag):
+                server.client.delete(repository, tag)
+                if digest := digests.get(server.container):
+                    server.client.tag(repository, tag, digest)
+
     def serves(self, name: str, *, anonymously: bool = False) -> bool:
         reference = Reference.parse(name)
         return any(

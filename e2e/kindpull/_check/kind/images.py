@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._objects.images import Reference, parsed
@@ -34,7 +35,7 @@ class ServedImages:
         registry: Registry,
         evict: Callable[[Iterable[str]], None],
         blueprint_for: Callable[[str], Blueprint],
-        withdraw_later: Callable[[str], None],
+        withdraw_later: Callable[[str, Mapping[str, str]], None],
     ) -> None:
         self._registry, self._evict, self._blueprint_for = registry, evict, blueprint_for
         self._withdraw_later = withdraw_later
@@ -52,7 +53,7 @@ class ServedImages:
         for image, public in is_public.items():
             if _stored(image) not in self._served:
                 self._served[_stored(image)] = image, public
-                self._withdraw_later(_stored(image))
+                self._claim(_stored(image))
                 by_repository[stored_as(Reference.parse(image))].append((image, public))
         with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
             calls = [pool.submit(self._evict, names)]
@@ -66,9 +67,16 @@ class ServedImages:
         self._publish(self._served.values())
         self._evict(self._served)
 
+    def _claim(self, name: str) -> None:
+        """What the user pushed under the name is logged before it is set aside."""
+        pushed = self._registry.pushed_digests(name)
+        self._withdraw_later(name, pushed)
+        self._registry.set_aside(name, pushed)
+
     def _publish(self, images: Iterable[tuple[str, bool]]) -> None:
         for image, public in images:
-            self._registry.publish(served_name(image), self._blueprint_for(image), public=public)
+            blueprint = replace(self._blueprint_for(image), is_temporary=True)
+            self._registry.publish(served_name(image), blueprint, public=public)
 
 
 def renaming_notes(images: Iterable[str]) -> Iterator[Note]:

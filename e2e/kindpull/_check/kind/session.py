@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from kindpull._check.kind.executor import KindExecutor
@@ -138,11 +138,11 @@ def _cleaned_up(cluster: Cluster, clean_up: Callable[[], None]) -> Iterator[None
     clean_up()
 
 
-def _withdraw(cluster: Cluster, images: set[str]) -> None:
+def _withdraw(cluster: Cluster, images: Mapping[str, Mapping[str, str]]) -> None:
     with ThreadPoolExecutor(1) as pool:
         eviction = pool.submit(cluster.evict, images)
-        for name in images:
-            cluster.registry.withdraw(name)
+        for name, set_aside in images.items():
+            cluster.registry.put_back(name, set_aside)
         eviction.result()
 
 

@@ -5,11 +5,12 @@ The changes are also written to a file. After a SIGKILL the next check undoes th
 
 import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
 from kindpull._check.kind.removal import remove, remove_alone
+from kindpull._host.folders import write_atomically
 from kindpull._host.progress import say
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object, Refused
@@ -33,13 +34,14 @@ class UndoLog:
         self,
         api: Api,
         remove_user: Callable[[str], None],
-        remove_images: Callable[[set[str]], None],
+        remove_images: Callable[[Mapping[str, Mapping[str, str]]], None],
         file: Path,
         timeout: float,
     ) -> None:
         self._api, self._file, self._timeout = api, file, timeout
         self._remove_user, self._remove_images = remove_user, remove_images
-        self._images: set[str] = set()
+        self._images: dict[str, dict[str, str]] = {}
+        """Each name, with the digests of the user's images that were set aside for it."""
         self._users: set[str] = set()
         self._created: dict[str, Object] = {}
         self._originals: dict[Ref, Object] = {}
@@ -69,10 +71,10 @@ class UndoLog:
         self._users.add(username)
         self._append({"user": username})
 
-    def withdraw_later(self, image: str) -> None:
-        """From the registry and from the nodes."""
-        self._images.add(image)
-        self._append({"image": image})
+    def withdraw_later(self, image: str, set_aside: Mapping[str, str]) -> None:
+        """Log an image to take from the registry and the nodes, and the digests to put back."""
+        self._images.setdefault(image, {}).update(set_aside)
+        self._append({"image": image, "set_aside": dict(set_aside)})
 
     def original(self, ref: Ref) -> Object | None:
         return self._originals.get(ref)
@@ -99,11 +101,13 @@ class UndoLog:
             self._remove_user(username)
         if not keep_images or len(self._images) > _MOST_KEPT_IMAGES:
             self._remove_images(self._images)
-            self._images = set()
+            self._images = {}
         self._created, self._originals, self._users = {}, {}, set()
-        self._file.unlink(missing_ok=True)
-        for image in self._images:
-            self._append({"image": image})
+        kept = [{"image": name, "set_aside": each} for name, each in self._images.items()]
+        if kept:  # in one step, or a kill could lose the digests
+            write_atomically(self._file, "".join(f"{json.dumps(e)}\n" for e in kept), mode=0o600)
+        else:
+            self._file.unlink(missing_ok=True)
 
     def remove_kept_images(self) -> None:
         """After an `undo` that failed, all that is left waits for the next check."""
@@ -155,7 +159,7 @@ class UndoLog:
                 elif "user" in entry:
                     self._users.add(entry["user"])
                 elif "image" in entry:
-                    self._images.add(entry["image"])
+                    self._images.setdefault(entry["image"], {}).update(mapping(entry, "set_aside"))
                 elif "original" in entry:
                     self._originals[ref_of(entry["original"])] = entry["original"]
         if text(entry, "creating", "metadata", "name"):
@@ -191,7 +195,8 @@ def _was_edited(live: Object, since: float) -> bool:
 def has_set_aside(file: Path) -> bool:
     """Whether a check that is running, or was killed, has yet to restore objects of the user's."""
     with contextlib.suppress(FileNotFoundError):
-        return '{"original":' in file.read_text(encoding="utf-8")
+        logged = file.read_text(encoding="utf-8")
+        return '{"original":' in logged or '"set_aside": {"' in logged
     return False
 
 
