@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from kindpull._cluster.lifecycle import take_down, using_cluster
-from kindpull._host.settings import resolve_settings
+from kindpull._config.resolving import resolve_settings
 
 pytest.register_assert_rewrite("support")
 

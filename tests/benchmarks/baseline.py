@@ -25,9 +25,9 @@ from kindpull._cluster.kind import kind_config
 from kindpull._cluster.lifecycle import take_down
 from kindpull._cluster.node import Node
 from kindpull._cluster.state import Home
+from kindpull._config.tools import KIND, KUBECTL
 from kindpull._host.folders import data_path
 from kindpull._host.policy import DEFAULT_POLICY, Policy
-from kindpull._host.tools import KIND, KUBECTL
 from kindpull._kube import templates
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, LEGACY_DOCKERCFG, secret_data

@@ -21,8 +21,8 @@ from tests.support.objects import pod, project, template, write_chart
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
-from kindpull._host.settings import resolve_settings
-from kindpull._host.tools import HELM, KUBECTL
+from kindpull._config.resolving import resolve_settings
+from kindpull._config.tools import HELM, KUBECTL
 from kindpull._host.waiting import NotYet
 from kindpull._kube import templates
 from kindpull._pulls.workspace import Workspace

@@ -152,7 +152,7 @@ def test_namesakes_have_a_test_case_each(checked, folder):
     assert failed.items() >= {
         ("accounting/Job/migrate-", True),
         ("accounting/Job/migrate- #2", False),
-        ("accounting/Deployment/api deploy/prod/api.yaml", True),
+        ("default/Deployment/api", True),  # an Application deploys deploy/prod
         ("accounting/Deployment/api deploy/staging/api.yaml", False),
     }
 

@@ -81,7 +81,7 @@ def test_a_chart_has_lookup_and_hooks_as_its_controller_gives_them(check, tmp_pa
         return stream(secret(name, **of_secret), deployment(name, secrets=[name]))
 
     copy = '{{ if lookup "v1" "Secret" "lender" "source" }}\n' + stream(secret("copy"))
-    without_hooks = helm_release("no-hooks", install={"disableHooks": True})
+    without_hooks = helm_release("no-hooks", install={"disableHooks": True}, targetNamespace="own")
     holders = application(), helm_release("flux"), without_hooks
     files = {
         "cluster/a.yaml": stream(*holders, secret("source", namespace="lender")),

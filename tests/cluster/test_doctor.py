@@ -9,10 +9,10 @@ import docker.errors
 import pytest
 
 from kindpull._cli.doctor import doctor
+from kindpull._config.settings import Settings
 from kindpull._docker.engine import engine
 from kindpull._docker.privileged import require_privileged
 from kindpull._host.errors import Exit, InfrastructureError
-from kindpull._host.settings import Settings
 
 
 @pytest.fixture

@@ -13,10 +13,10 @@ from cluster.helpers import background, finish, leaving_nothing, read_until, unt
 from kindpull._cluster import image_build
 from kindpull._cluster.inventory import KIND_CLUSTER
 from kindpull._cluster.state import Home
+from kindpull._config.settings import Settings
+from kindpull._config.tools import HELM, KIND, KUBECTL
 from kindpull._docker.engine import engine, running
 from kindpull._host.folders import cache_folder
-from kindpull._host.settings import Settings
-from kindpull._host.tools import HELM, KIND, KUBECTL
 
 pytestmark = pytest.mark.xdist_group("faults")
 

@@ -9,7 +9,7 @@ import re
 
 import kindpull
 from kindpull._cli.arguments import build_parser
-from kindpull._host import settings
+from kindpull._config import settings
 from kindpull._host.errors import Exit
 from kindpull._testing import plugin
 

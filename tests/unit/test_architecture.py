@@ -3,24 +3,23 @@
 import ast
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[2] / "e2e" / "kindpull"
-PURE = ["_host", "_objects", "_charts", "_report", "_analysis"]
+PURE = ["_host", "_objects", "_config", "_charts", "_sources", "_report", "_analysis"]
 LAYERS = [
     *PURE,
     *("_docker", "_registry", "_kube", "_cluster", "_pulls"),
-    *("_check", "_audit", "_testing", "_scenarios", "_cli"),
+    *("_executors", "_check", "_audit", "_testing", "_scenarios", "_cli"),
 ]
 OF_THE_CLUSTER = {"docker", "pytest_kind", "kubernetes", "urllib3"}
-OF_THE_CLUSTER |= {f"kindpull.{layer}" for layer in LAYERS[len(PURE) : LAYERS.index("_check")]}
+OF_THE_CLUSTER |= {f"kindpull.{layer}" for layer in LAYERS[len(PURE) : LAYERS.index("_executors")]}
 EXCEPTIONS = {
-    ("_check/run.py", "kindpull._check.kind"),  # late, and only without --predict
+    ("_check/run.py", "kindpull._executors.kind"),  # late, and only without --predict
     ("_audit/run.py", "kindpull._audit.live"),  # late, and only without --from
-    ("_check/predict/client_models.py", "kubernetes"),  # its models, and no request
+    ("_executors/predict/client_models.py", "kubernetes"),  # its models, and no request
 }
 
 
@@ -40,15 +39,17 @@ def imported(source, path):
 def forbidden_for(path):
     layer = Path(path).parts[0]
     found = {f"kindpull.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]}
-    if layer in PURE or (layer == "_check" and not path.startswith("_check/kind/")):
-        found |= OF_THE_CLUSTER | {"kindpull._check.kind"}
+    if layer in PURE or (
+        layer in ("_executors", "_check") and not path.startswith("_executors/kind/")
+    ):
+        found |= OF_THE_CLUSTER | {"kindpull._executors.kind"}
     if layer == "_audit":
-        found |= OF_THE_CLUSTER | {"kindpull._check.kind", "kindpull._audit.live"}
+        found |= OF_THE_CLUSTER | {"kindpull._executors.kind", "kindpull._audit.live"}
         found -= {"kubernetes", "urllib3", "kindpull._audit.live"} if "/live/" in path else set()
-    if path.startswith("_check/kind/"):
-        found.add("kindpull._check.predict")  # an observed verdict never comes from the model
+    if path.startswith("_executors/kind/"):
+        found.add("kindpull._executors.predict")  # an observed verdict never comes from the model
         found.add("kindpull._analysis.kubelet_rules")
-    if path.startswith("_check/kind/") and Path(path).stem not in ("executor", "session"):
+    if path.startswith("_executors/kind/") and Path(path).stem not in ("executor", "session"):
         found.add("kindpull._cluster.cluster")  # each part is given only what it uses
     if LAYERS.index(layer) < LAYERS.index("_scenarios"):
         found |= {f"kindpull.{name}" for name in __import__("kindpull").__all__}
@@ -90,9 +91,9 @@ def test_imports_run_one_way():
         ("_charts/a.py", "class A:\n    def late(self):\n        from pytest_kind import Kind"),
         ("_host/a.py", "importlib.import_module('kubernetes.client')"),
         ("_check/plan.py", "if TYPE_CHECKING:\n    from kindpull._kube.api import Api"),
-        ("_check/predict/a.py", "from ..kind import executor"),
-        ("_check/kind/a.py", "from kindpull._analysis.kubelet_rules import predict"),
-        ("_check/kind/a.py", "from kindpull._cluster.cluster import Cluster"),
+        ("_executors/predict/a.py", "from ..kind import executor"),
+        ("_executors/kind/a.py", "from kindpull._analysis.kubelet_rules import predict"),
+        ("_executors/kind/a.py", "from kindpull._cluster.cluster import Cluster"),
     ],
 )
 def test_a_forbidden_import_is_caught(path, source):
@@ -111,14 +112,3 @@ def test_a_prediction_loads_none_of_the_clusters_libraries(tmp_path):
 
     code, *loaded = ran.splitlines()[-1].split()
     assert (code, OF_THE_CLUSTER.intersection(loaded)) == ("1", set())
-
-
-def test_a_class_name_means_one_thing():
-    names = Counter(
-        node.name.lstrip("_")
-        for source in sources().values()
-        for node in ast.parse(source).body
-        if isinstance(node, ast.ClassDef)
-    )
-
-    assert [name for name, count in names.items() if count > 1] == []

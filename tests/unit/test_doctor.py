@@ -9,11 +9,11 @@ import docker.errors
 import pytest
 
 from kindpull._cli.doctor import doctor as doctor_command
+from kindpull._config.settings import Settings
 from kindpull._docker import doctor, privileged
 from kindpull._docker.doctor import GIB, Health
 from kindpull._host import packages
 from kindpull._host.errors import Exit, InfrastructureError
-from kindpull._host.settings import Settings
 
 NOT_FOUND = 'exec: "kindpull-probe-absent": executable file not found in $PATH'
 ROOTLESS = {"SecurityOptions": ["name=seccomp,profile=builtin", "name=rootless"]}

@@ -6,13 +6,13 @@ import time
 import pytest
 
 from kindpull import InfrastructureError, UsageError
+from kindpull._config.settings import Settings
+from kindpull._config.tools import KIND
 from kindpull._host import packages
 from kindpull._host.commands import CommandError, run
 from kindpull._host.locks import FileLock
 from kindpull._host.redaction import Redactor, mask_known_shapes, new_password
-from kindpull._host.settings import Settings
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
-from kindpull._host.tools import KIND
 from kindpull._host.waiting import NotYet, wait_for
 
 

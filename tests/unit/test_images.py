@@ -11,8 +11,8 @@ from kindpull import InfrastructureError, UsageError
 from kindpull._cluster import debian, image_build, image_pull, images
 from kindpull._cluster.images import NodeImage, choose_images, official_node
 from kindpull._cluster.kind import kind_config
+from kindpull._config.settings import Settings
 from kindpull._host import packages
-from kindpull._host.settings import Settings
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kindpull._analysis.codes import Code
+from kindpull._config.codes import Code
 from support.checking import predict
 from support.surface import surface
 

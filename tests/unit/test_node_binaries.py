@@ -12,8 +12,8 @@ from kindpull._cluster.images import NodeImage
 from kindpull._cluster.kind import kind_config
 from kindpull._cluster.node_binaries import NodeBinaries, checksum, find_programs
 from kindpull._cluster.state import Home, State
+from kindpull._config.settings import Settings
 from kindpull._host.policy import DEFAULT_POLICY
-from kindpull._host.settings import Settings
 
 
 def elf(machine):

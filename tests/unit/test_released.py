@@ -28,7 +28,7 @@ html = "out/report.html"
 artifacts = "out/failures"
 """
 READ_SETTINGS = (
-    "import json; from kindpull._host.settings import resolve_settings;"
+    "import json; from kindpull._config.settings import resolve_settings;"
     "print(json.dumps(vars(resolve_settings({})), default=str))"
 )
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from kindpull import Policy, UsageError
-from kindpull._host.settings import Settings, resolve_settings
+from kindpull._config.resolving import resolve_settings
+from kindpull._config.settings import Settings
 
 
 def test_a_flag_beats_a_variable_beats_the_project(tmp_path, monkeypatch):

@@ -56,6 +56,10 @@ class Accounting:
             ImageResult(i, status, (place,)) for i, place, status in self._uses()
         )
 
+    def images_outside_secrets(self) -> set[str]:
+        of_pods = {c.image for each in self.outcomes.templates.values() for c in each.containers}
+        return of_pods | {each.image for each in self._in_no_pod if not each.holder.is_a("Secret")}
+
     def notes(self) -> Iterator[Note]:
         """On what counts as accounted for, and rests on an assumption."""
         given = (each.holder for each, is_given in self.references.items() if is_given)

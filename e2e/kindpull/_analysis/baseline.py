@@ -10,10 +10,9 @@ from typing import Self
 
 import yaml
 
-from kindpull._analysis.codes import Code
+from kindpull._config.codes import Code
 from kindpull._host.documents import as_yaml, parse
-from kindpull._host.errors import UsageError
-from kindpull._host.project_files import refuse_unknown
+from kindpull._host.errors import UsageError, refuse_unknown
 from kindpull._host.text import STANDARD_INPUT, decode, read_text
 from kindpull._host.yaml_editor import YamlEditor
 from kindpull._objects.files import chart_at

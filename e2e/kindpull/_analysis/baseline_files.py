@@ -16,9 +16,9 @@ from kindpull._analysis.baseline import (
     parse_baseline,
     read_baseline,
 )
-from kindpull._analysis.codes import Ignore
 from kindpull._analysis.findings.collect import Acceptance
 from kindpull._analysis.notes import Note, Topic
+from kindpull._config.codes import Ignore
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.locks import folder_locked

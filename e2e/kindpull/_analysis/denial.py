@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.diagnosis import Diagnosis, PodSecret, ProviderStanding, Standing
 from kindpull._analysis.wording import listing
+from kindpull._config.codes import Code
 from kindpull._objects.images import Reference
 from kindpull._objects.node_credentials import cloud_of
 

@@ -1,36 +1,23 @@
-"""A flag that changed nothing is likely to be misspelt.
+"""A flag that changed nothing is likely to be misspelt, so the report names it."""
 
-Each has a note for that case, kept beside whether it was used.
-"""
+from collections.abc import Collection, Container, Iterator
 
-from collections.abc import Collection, Container, Iterable
-
-from kindpull._analysis.codes import Ignore
 from kindpull._analysis.notes import Note, Topic
+from kindpull._config.codes import Ignore
+from kindpull._config.options import CommonOptions
 from kindpull._objects.images import is_within, matches_glob
 from kindpull._objects.node_credentials import matches_images
 
 
-def glob_flags(
-    images: Collection[str],
-    public: Iterable[str],
-    private: Iterable[str],
-    node_credentials: Iterable[str],
-) -> dict[Note, bool]:
-    return {
-        glob_note(flag, glob): any(matches(image, glob) for image in images)
-        for flag, globs, matches in (
-            ("--public", public, matches_glob),
-            ("--private", private, is_within),
-            ("--node-credentials", node_credentials, lambda i, glob: matches_images([glob], i)),
-        )
-        for glob in globs
-    }
-
-
-def glob_note(flag: str, glob: str) -> Note:
-    return Note(Topic.IDLE_FLAG, f"{flag} {glob}")
-
-
-def ignore_flags(given: Iterable[Ignore], used: Container[Ignore]) -> dict[Note, bool]:
-    return {Note(Topic.IDLE_IGNORE, f"--ignore {each}"): each in used for each in given}
+def idle_flags(
+    options: CommonOptions, images: Collection[str], used_ignores: Container[Ignore]
+) -> Iterator[Note]:
+    for flag, globs, matches in (
+        ("--public", options.public, matches_glob),
+        ("--private", options.private, is_within),
+        ("--node-credentials", options.node_credentials, lambda i, glob: matches_images([glob], i)),
+    ):
+        idle = (glob for glob in globs if not any(matches(image, glob) for image in images))
+        yield from (Note(Topic.IDLE_FLAG, f"{flag} {glob}") for glob in idle)
+    unused = (each for each in options.ignores if each not in used_ignores)
+    yield from (Note(Topic.IDLE_IGNORE, f"--ignore {each}") for each in unused)

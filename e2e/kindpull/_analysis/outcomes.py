@@ -121,6 +121,13 @@ class Rejection:
 
 
 @dataclass(frozen=True)
+class Undefined:
+    """An object's kind is another project's, and the cluster has no definition of it."""
+
+    resource: Resource
+
+
+@dataclass(frozen=True)
 class Unadmitted:
     """An object waits for a webhook that does not answer, through no fault of its own."""
 
@@ -190,6 +197,7 @@ Outcome = (
     PodResult
     | Rendered
     | Rejection
+    | Undefined
     | Unadmitted
     | UnknownField
     | RealRun

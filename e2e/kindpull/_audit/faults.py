@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.denial import (
     Cause,
     Explanation,
@@ -16,6 +15,7 @@ from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.wording import listing
 from kindpull._audit.population import Population
 from kindpull._audit.prospects import Fate, Forecast, Prospect
+from kindpull._config.codes import Code
 from kindpull._host.policy import Policy
 from kindpull._objects.images import Reference
 from kindpull._objects.resources import Resource

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kindpull._analysis.idle_flags import glob_flags
 from kindpull._analysis.notes import Note, Topic
-from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
 from kindpull._audit.privacy import Privacy
 from kindpull._audit.prospects import Fate, Forecast, Prospect
+from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference
 from kindpull._objects.resources import Ref
 

@@ -6,8 +6,8 @@ from enum import Enum, auto
 from kindpull._analysis.diagnosis import Standing
 from kindpull._audit.image_states import ImageState
 from kindpull._audit.logins import AssumedLogins
-from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
+from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference, is_within, matches_glob, parsed
 
 _ALWAYS_PUBLIC = ("docker.io/library/", "registry.k8s.io/", "public.ecr.aws/", "mcr.microsoft.com/")

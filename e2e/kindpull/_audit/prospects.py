@@ -7,12 +7,12 @@ from enum import IntEnum, auto
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, ProviderStanding, Standing
 from kindpull._audit.image_states import ImageState
 from kindpull._audit.logins import AssumedLogins, ImageUse
-from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import PodGroup, Population
 from kindpull._audit.privacy import Privacy, PrivacyEvidence
 from kindpull._audit.pullers import Pullers, PullHistory
 from kindpull._audit.records import OwnerRecord
 from kindpull._audit.workloads import LiveWorkload
+from kindpull._config.options import AuditOptions
 from kindpull._host.policy import Policy
 from kindpull._objects.images import parsed
 from kindpull._objects.pods import Container

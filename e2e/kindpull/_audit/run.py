@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kindpull._analysis.baseline import BaselineKey
 from kindpull._analysis.baseline_files import BaselineFiles
-from kindpull._analysis.codes import Ignore
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import BY_NAME
@@ -15,10 +14,11 @@ from kindpull._audit.answer import answer
 from kindpull._audit.dumps import read_dumps
 from kindpull._audit.faults import FaultWriter, empty_fault, unread_fault
 from kindpull._audit.limits import notes_on
-from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
 from kindpull._audit.prospects import Fate, Forecast, Prospect
 from kindpull._audit.workloads import LiveWorkload, live_workloads
+from kindpull._config.codes import Ignore
+from kindpull._config.options import AuditOptions
 from kindpull._host.errors import UsageError
 from kindpull._host.text import label
 from kindpull._objects.resources import Origin, Ref, Resource, stub

@@ -25,8 +25,6 @@ from kindpull._objects.trees import (
     with_value,
 )
 
-LONGEST_RELEASE_NAME = 53
-CHART_TESTING_VALUES = "ci/*-values.yaml"
 _MAX_SUBCHART_DEPTH = 10
 _WANTED = re.compile(
     r"(charts/[^/]+/)*(Chart\.yaml|requirements\.yaml|values\.yaml|values\.schema\.json"

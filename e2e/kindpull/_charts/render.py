@@ -16,11 +16,11 @@ from kindpull._charts.scratch_copy import Edit, edited_copy
 from kindpull._charts.template_edits import Lookups, TemplateEdits
 from kindpull._charts.templates import may_read
 from kindpull._charts.values import Values
+from kindpull._config.settings import Settings
+from kindpull._config.tools import HELM
 from kindpull._host.commands import NO_PROXIES, CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError
-from kindpull._host.settings import Settings
 from kindpull._host.text import decode, read_text
-from kindpull._host.tools import HELM
 from kindpull._objects.manifests import as_first_written, read_objects
 from kindpull._objects.resources import Origin, Resource
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from kindpull._charts.assignments import Assignment
+from kindpull._config.assignments import Assignment
+from kindpull._config.options import InlineValues
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import label, read_text
@@ -71,14 +72,6 @@ class Values:
         for path, value in values.items():
             tree = with_value(tree, path, value)
         return replace(self, tree=tree)
-
-
-@dataclass(frozen=True)
-class InlineValues:
-    """What would be a values file, and stands within an object."""
-
-    label: str
-    content: str = field(repr=False)
 
 
 def load_values(files: Iterable[Path | InlineValues], assignments: Iterable[Assignment]) -> Values:

@@ -1,1 +1,1 @@
-"""`kindpull check`: one plan for a release, and two executors of it, kind and predict."""
+"""`kindpull check`: the plan of one release, and the loop over the graph of releases."""

@@ -1,45 +1,44 @@
 """Which of a baseline's entries a command has put to the test. It leaves the others alone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from kindpull._analysis.baseline import BaselineKey, GivenInput
-from kindpull._analysis.codes import Code
-from kindpull._check.merging import ReleaseFindings
-from kindpull._check.private_globs import left_public, unmatched
-from kindpull._check.request import CheckRequest
+from kindpull._check.results import Results
+from kindpull._config.codes import Code
+from kindpull._config.options import Options
+from kindpull._config.project import CheckConfig
 
 
-def given_input(request: CheckRequest) -> GivenInput | None:
+def given_input(config: CheckConfig) -> GivenInput | None:
     """Return what a `check PATH` was given, or None for a project's releases."""
-    if request.listed:
+    if config.listed:
         return None
-    options = request.releases[0].options
+    options = config.options
     values = (each for each in options.values_files if isinstance(each, Path))
     return GivenInput.of([*options.paths, *values, *options.apply], options.namespace)
 
 
 def was_checked(
-    request: CheckRequest,
-    found: Sequence[ReleaseFindings],
-    elsewhere: Sequence[ReleaseFindings],
+    config: CheckConfig,
+    results: Sequence[Results],
+    idle_globs: Collection[str],
     key: BaselineKey,
     variant: str,
 ) -> bool:
-    """To its end. So counts a release that is no longer in the project."""
+    """Tell whether the entry's release was checked to its end, or has left the project."""
     name, top = key.release, key.release.partition("/")[0]
-    if request.listed and top not in request.listed:
-        return top != "release"  # the name that a `check PATH` has by default
-    specs = [each for each in request.releases if each.name == top]
-    within = [each for each in found if f"{name}/".startswith(f"{each.name}/")]
-    globs = (glob for each in specs for glob in each.options.private)
-    is_left_out = not within or len(specs) < request.listed.count(top)
-    is_only_predicted = any(each.not_run for each in specs)
-    is_not_rotated = key.code == Code.STALE_AFTER_ROTATION and not all(
-        each.options.rotate for each in specs
-    )
+    listed = [each for each in config.listed if each.name == top]
+    if config.listed and not listed:
+        return top != Options.name  # an entry of that name is a `check PATH`'s
+    chosen = [each for each in config.chosen if each.name == top]
+    within = [each for each in results if f"{name}/".startswith(f"{each.name}/")]
+    is_left_out = not within or len(chosen) < len(listed)
+    is_only_predicted = any(each.images_not_run for each in chosen)
+    is_not_rotated = key.code == Code.STALE_AFTER_ROTATION and not all(e.rotate for e in chosen)
     is_not_followed = any(r.has_unfollowed for r in within) and all(r.name != name for r in within)
-    may_be_left_public = unmatched(globs, [*found, *elsewhere]) and left_public(within)
+    has_idle_glob = any(glob in idle_globs for each in chosen for glob in each.private)
+    may_be_left_public = has_idle_glob and any(each.left_public for each in within)
     if is_left_out or is_only_predicted or is_not_rotated or is_not_followed or may_be_left_public:
         return False
     return all(each.has_checked(variant) for each in within)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from kindpull._charts import hooks
-from kindpull._check.steps import DECIDE_A_PULL, Apply, Delete, EvictImages, Plan
+from kindpull._executors.steps import DECIDE_A_PULL, Apply, Delete, EvictImages, Plan
 from kindpull._objects.pull_secrets import parse_secret
 from kindpull._objects.resources import Ref, Resource
 
@@ -41,10 +41,6 @@ class ClusterContents:
         """They take their namesakes' place, and do not start."""
         self._present |= {each.ref: {each.id: each} for each in resources}
         yield from self._write(resources, start=False)
-
-    def prefer(self, namesakes: Sequence[Resource]) -> Plan:
-        """Of several that have been applied under one name, these are the ones in force."""
-        yield from self._write(namesakes, start=False)
 
     def delete(self, resources: Iterable[Resource]) -> Plan:
         if present := [each for each in resources if self._present.pop(each.ref, None)]:

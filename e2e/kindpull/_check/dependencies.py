@@ -5,9 +5,16 @@ from dataclasses import replace
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._check.operations import Operations
-from kindpull._check.options import Options
 from kindpull._check.revision import Revision
-from kindpull._check.steps import Apply, AwaitOperators, CreateNamespace, CreateSecrets, Plan, Probe
+from kindpull._config.options import Options
+from kindpull._executors.steps import (
+    Apply,
+    AwaitOperators,
+    CreateNamespace,
+    CreateSecrets,
+    Plan,
+    Probe,
+)
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import Resource, is_dns_label
@@ -21,7 +28,9 @@ def install_dependencies(resources: Sequence[Resource], options: Options) -> Pla
     if not resources:
         return
     yield from (Note(Topic.DEPENDENCY, str(path)) for path in options.dependencies)
-    yield from (Note(Topic.DEPENDENCY, f"the release {each}") for each in options.provided.releases)
+    yield from (
+        Note(Topic.DEPENDENCY, f"the release {each}") for each in options.needs if options.needed
+    )
     running = [r for r in resources if is_workload(r) and options.really_runs(PodTemplate.of(r))]
     namespaces = sorted(filter(is_dns_label, {each.namespace for each in running}))
     yield from map(CreateNamespace, namespaces)

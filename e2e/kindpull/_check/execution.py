@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 
 from kindpull._analysis.outcomes import Outcome, Phase
-from kindpull._check.steps import (
+from kindpull._executors.steps import (
     DECIDE_A_PULL,
     GRANT_RIGHTS,
     Apply,

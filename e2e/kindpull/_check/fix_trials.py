@@ -5,26 +5,23 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from kindpull._analysis.outcomes import Outcomes
+from kindpull._analysis.secrets import SecretChoice
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.keys import SecretKey
 from kindpull._check.execution import execute_plan
-from kindpull._check.options import Options
 from kindpull._check.plan import life_cycle, prepare
-from kindpull._check.predict.executor import Predictor
-from kindpull._check.release import Release
-from kindpull._check.sources import Sources
+from kindpull._check.revisions import Revisions
+from kindpull._executors.predict.executor import Predictor
 from kindpull._host.errors import UsageError
-from kindpull._host.settings import Settings
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
+from kindpull._sources.release import Release
 
 
 class FixTrials:
-    def __init__(
-        self, release: Release, sources: Sources, options: Options, settings: Settings
-    ) -> None:
-        self._release, self._sources, self._settings = release, sources, settings
-        self._options = replace(options, images=(), rotate=False)
+    def __init__(self, release: Release, revisions: Revisions, secrets: SecretChoice) -> None:
+        self._release = release.with_options(images=(), rotate=False)
+        self._revisions, self._secrets = revisions, secrets
         self._results: dict[Hashable, set[Hashable]] = {}
 
     def pulls_with(self, chart: ConfiguredChart, key: SecretKey, template: PodTemplate) -> bool:
@@ -37,19 +34,19 @@ class FixTrials:
     def _places_that_pull(
         self, chart: ConfiguredChart, key: SecretKey, namespace: str
     ) -> set[Hashable]:
-        choice, predictor = self._sources.secrets, Predictor(self._options, self._settings)
+        choice, predictor = self._secrets, Predictor(self._release.options)
         secrets = list(dict.fromkeys([*choice.by_hand, SecretName(namespace, choice.name)]))
         fixed = replace(
             chart, values=chart.values.setting({key.path: key.shape.holding(choice.name)})
         )
         charts = [
             (fixed if each is chart else each).against(predictor.target)
-            for each in self._release.charts
+            for each in self._revisions.charts
         ]
-        release = replace(self._release, charts=charts, secrets=secrets)
-        sources = replace(self._sources, secrets=replace(choice, by_hand=secrets))
+        revisions = replace(self._revisions, charts=charts, secrets=secrets)
+        choice = replace(choice, by_hand=secrets)
         plan = itertools.chain(
-            prepare(sources, self._options), life_cycle(release, sources, self._options)
+            prepare(self._release, choice), life_cycle(self._release, revisions, choice)
         )
         try:
             pods = Outcomes(list(execute_plan(plan, predictor, live=False))).pods

@@ -6,9 +6,8 @@ from dataclasses import replace
 from kindpull._analysis.outcomes import Phase, Rotation
 from kindpull._charts import argo_cd, hooks
 from kindpull._check.cluster_contents import ClusterContents
-from kindpull._check.namesakes import by_nearest_namesakes
 from kindpull._check.revision import Revision
-from kindpull._check.steps import (
+from kindpull._executors.steps import (
     DECIDE_A_PULL,
     AwaitOperators,
     DeleteSecrets,
@@ -154,7 +153,7 @@ class Operations:
                 yield from self._contents.overwrite(own_hooks)
             yield from self._contents.apply(others, start=run)
             yield self._probe(own_hooks, Phase(phase, by_argo_cd=True))
-            yield from self._probe_each(others, Phase(by_argo_cd=True), argo_cd.holds_up_its_wave)
+            yield self._probe(filter(argo_cd.holds_up_its_wave, others), Phase(by_argo_cd=True))
             yield from self._really_run(own_hooks if run else [])
 
     def _really_run(self, due: Iterable[Resource]) -> Plan:
@@ -173,16 +172,7 @@ class Operations:
         )
 
     def _probe_lasting(self, *, retry: bool = False) -> Plan:
-        yield from self._probe_each(self._contents.lasting, Phase(retry=retry), lambda _: True)
-
-    def _probe_each(
-        self, resources: Sequence[Resource], phase: Phase, is_due: Callable[[Resource], bool]
-    ) -> Plan:
-        groups = by_nearest_namesakes(resources)
-        for namesakes, own in groups.items():
-            if len(groups) > 1:
-                yield from self._contents.prefer(namesakes)
-            yield self._probe(filter(is_due, own), phase)
+        yield self._probe(self._contents.lasting, Phase(retry=retry))
 
     def _probe(self, resources: Iterable[Resource], phase: Phase) -> Probe:
         phase = replace(phase, rotated=self._rotated)

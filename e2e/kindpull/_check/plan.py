@@ -8,63 +8,67 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Rendered
+from kindpull._analysis.secrets import SecretChoice
 from kindpull._charts import hooks, templates
 from kindpull._charts.offline import OfflineCluster
+from kindpull._check.configuring import require_an_image
 from kindpull._check.dependencies import install_dependencies
-from kindpull._check.deployer import Deployer
 from kindpull._check.operations import Operations
-from kindpull._check.options import Options
-from kindpull._check.release import Release
 from kindpull._check.revision import Revision
-from kindpull._check.sources import Sources, require_an_image
-from kindpull._check.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
+from kindpull._check.revisions import Revisions
+from kindpull._executors.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
 from kindpull._objects.inventory import pod_templates
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DATA_KEYS, SecretName
 from kindpull._objects.renaming import renamed_in
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import text
+from kindpull._sources.deployer import Deployer
+from kindpull._sources.release import Contents, Release
 
 _ALWAYS_THERE = ("default", "kube-system")
 
 
-def prepare(sources: Sources, options: Options) -> Plan:
+def prepare(release: Release, secrets: SecretChoice) -> Plan:
     """What is in place before Helm renders anything."""
-    yield from sources.notes
-    yield Rendered(sources.definitions, ())
+    contents, options = release.contents, release.options
+    yield from (Note(Topic.PASSED_OVER, str(each)) for each in contents.passed_over)
+    yield Rendered(contents.definitions, ())
     yield CreateNamespace(options.namespace)
-    yield from install_dependencies(sources.dependencies, options)
-    yield Apply(sources.definitions)
+    yield from install_dependencies(contents.dependencies, options)
+    yield Apply(contents.definitions)
     of_others = _left_to_users(
-        options.provided.secrets, [*sources.resources, *sources.dependencies]
+        secrets.of_needed_releases, [*contents.resources, *contents.dependencies]
     )
-    yield from _create_secrets(list(dict.fromkeys([*_first_secrets(sources), *of_others])))
+    yield from _create_secrets(
+        list(dict.fromkeys([*_first_secrets(contents, secrets), *of_others]))
+    )
 
 
-def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
-    deployer = options.deployer
+def life_cycle(release: Release, revisions: Revisions, secrets: SecretChoice) -> Plan:
+    contents, options, deployer = release.contents, release.options, release.deployer
     operations = Operations(
         options.really_runs, deployer.skipped_hooks, has_operators=bool(options.images)
     )
-    installed = release.install()
+    installed = revisions.install()
     if not (installed.gaps or options.runs_dependencies or options.may_be_empty):
-        require_an_image(installed.everything, has_charts=bool(release.charts))
-    by_hand = _left_to_users(release.secrets, [*installed.everything, *sources.dependencies])
-    yield from _exchange_secrets(_first_secrets(sources), by_hand)
+        require_an_image(installed.everything, has_charts=bool(revisions.charts))
+    by_hand = _left_to_users(revisions.secrets, [*installed.everything, *contents.dependencies])
+    yield from _exchange_secrets(_first_secrets(contents, secrets), by_hand)
     yield from _announce(installed, deployer, never_run="upgrade")
-    yield from (Note(Topic.NAMED_IN_VALUES, name) for name in sources.secrets.from_values)
-    yield from _notes(release, installed, options.namespace)
-    if not (options.secrets or any(each.keys_set for each in release.charts)):
-        listed = installed.inventory.listed_secrets - {*sources.secrets.from_values}
+    yield from (Note(Topic.NAMED_IN_VALUES, name) for name in secrets.from_values)
+    yield from _notes(revisions, installed, options.namespace)
+    if not (options.secrets or any(each.keys_set for each in revisions.charts)):
+        listed = installed.inventory.listed_secrets - {*secrets.from_values}
         yield from (Note(Topic.ASSUMED, each.name) for each in by_hand if each.name in listed)
     yield from operations.install(installed)
     yield from operations.test(installed.resources)
 
     current = installed
-    if release.differs_on_upgrade:
-        current = release.upgrade(installed)
+    if revisions.differs_on_upgrade:
+        current = revisions.upgrade(installed)
         yield from _announce(current, deployer, never_run="install")
-    yield from release.unknown_workloads(installed, current)
+    yield from revisions.unknown_workloads(installed, current)
     yield from operations.change("upgrade", current)
     yield from operations.test(_hooks_only_in(current, installed))
     # Either revision may be the one that is rolled back to, or deleted.
@@ -72,21 +76,21 @@ def life_cycle(release: Release, sources: Sources, options: Options) -> Plan:
     yield from operations.change("rollback", current, earlier_hooks)
 
     if options.rotate:
-        rotated = release.rotated()
-        created = [SecretName(each.namespace, release.new_names[each.name]) for each in by_hand]
+        rotated = revisions.rotated()
+        created = [SecretName(each.namespace, revisions.new_names[each.name]) for each in by_hand]
         yield from _create_secrets(created)
         current = rotated.upgrade(current)
         yield from _exchange_secrets(created, _left_to_users(rotated.secrets, current.everything))
         yield from _announce(current, deployer, never_run="install")
-        yield from operations.rotate(current, by_hand, frozenset(release.new_names))
-        earlier_hooks = [renamed_in(each, release.new_names) for each in earlier_hooks]
+        yield from operations.rotate(current, by_hand, frozenset(revisions.new_names))
+        earlier_hooks = [renamed_in(each, revisions.new_names) for each in earlier_hooks]
     yield from operations.delete(current, earlier_hooks)
     if options.rotate:
         yield from operations.install_again(current)
 
 
-def _first_secrets(sources: Sources) -> list[SecretName]:
-    return _left_to_users(sources.secrets.by_hand, [*sources.resources, *sources.dependencies])
+def _first_secrets(contents: Contents, secrets: SecretChoice) -> list[SecretName]:
+    return _left_to_users(secrets.by_hand, [*contents.resources, *contents.dependencies])
 
 
 def _left_to_users(names: Iterable[SecretName], resources: Iterable[Resource]) -> list[SecretName]:
@@ -133,8 +137,8 @@ def _hooks_only_in(revision: Revision, other: Revision) -> list[Resource]:
     return [r for r in revision.resources if hooks.events(r) and essence(r) not in shared]
 
 
-def _notes(release: Release, installed: Revision, namespace: str) -> Iterator[Note]:
-    for each in release.charts:
+def _notes(revisions: Revisions, installed: Revision, namespace: str) -> Iterator[Note]:
+    for each in revisions.charts:
         path = str(each.chart.path)
         yield from (Note(Topic.KEYS_SET, line, path) for line in each.describe_keys_set())
         if templates.uses_lookup(each.chart):

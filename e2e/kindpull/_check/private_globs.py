@@ -1,38 +1,53 @@
-"""A misspelt `--private` leaves its images public, and so lets their pulls pass."""
+"""A misspelt `--private` leaves its images public, and so would let their pulls pass."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from kindpull._analysis.idle_flags import glob_note
-from kindpull._analysis.notes import Topic
 from kindpull._analysis.wording import listing
-from kindpull._check.merging import ReleaseFindings
+from kindpull._check.results import Results
+from kindpull._config.options import Options
 from kindpull._host.errors import UsageError
+from kindpull._objects.images import is_within
 
 
-def unmatched(globs: Iterable[str], releases: Sequence[ReleaseFindings]) -> list[str]:
-    passes = [one for each in releases for one in each.passes]
-    return [g for g in globs if not any(one.flags.get(glob_note("--private", g)) for one in passes)]
+def blame_own_globs(options: Options, results: Mapping[object, Results]) -> None:
+    """A glob that was written for one release must match an image of that release."""
+    own = list(results.values())
+    if _may_hide_a_fault(globs := unmatched(options.own_private, own), own):
+        own[0].errors.append(str(_refusal(globs, own)))
 
 
-def left_public(releases: Sequence[ReleaseFindings]) -> list[str]:
-    """The repositories that an unmatched glob may have been meant for."""
-    notes = (note for each in releases for one in each.passes for note in one.notes)
-    return sorted({each.subject for each in notes if each.topic is Topic.NOT_PRIVATE})
-
-
-def misspelt(
-    globs: Iterable[str],
-    releases: Sequence[ReleaseFindings],
-    elsewhere: Sequence[ReleaseFindings] = (),
+def refuse_misspelt(
+    globs: Iterable[str], releases: Sequence[Results], others: Iterable[Sequence[Results]]
 ) -> list[str]:
-    """Those that match nothing and may hide a fault. A release with an error may have matched."""
-    seen = [*releases, *elsewhere]
-    is_telling = left_public(releases) and not any(each.errors for each in seen)
-    return unmatched(globs, seen) if is_telling else []
+    """A part of a project may rightly match none, so the others are asked until one does.
+
+    Return the globs that match nothing, and were let through.
+    """
+    left, seen = unmatched(globs, releases), list(releases)
+    for each in others if _may_hide_a_fault(left, releases) else ():
+        seen += each
+        if not (left := unmatched(left, each)):
+            break
+    if _may_hide_a_fault(left, releases) and not any(each.errors for each in seen):
+        for one in releases:
+            one.is_finished = not one.left_public
+        raise _refusal(left, releases)
+    return left
 
 
-def refusal(globs: Sequence[str], releases: Sequence[ReleaseFindings]) -> UsageError:
-    first, *more = left_public(releases)
+def unmatched(globs: Iterable[str], releases: Sequence[Results]) -> list[str]:
+    images = {image for each in releases for image in each.images}
+    return [glob for glob in globs if not any(is_within(image, glob) for image in images)]
+
+
+def _may_hide_a_fault(globs: Sequence[str], releases: Sequence[Results]) -> bool:
+    """A release with an error may have had the image that matches."""
+    has_public = any(each.left_public for each in releases)
+    return bool(globs) and has_public and not any(each.errors for each in releases)
+
+
+def _refusal(globs: Sequence[str], releases: Sequence[Results]) -> UsageError:
+    first, *more = sorted({name for each in releases for name in each.left_public})
     images = f"{first} and {len(more)} more" if more else first
     return UsageError(
         f"No image matches --private {listing(globs)}, so {images} may be wrongly taken as public.",

@@ -2,9 +2,14 @@
 
 import argparse
 import re
+from collections.abc import Iterable
+from typing import Any
 
-from kindpull._cli.audit import add_arguments as add_audit_arguments
-from kindpull._cli.check import add_arguments as add_check_arguments
+from kindpull._config import parsers
+from kindpull._config.option import Option, Repeat, declared
+from kindpull._config.options import AuditOptions, Options
+from kindpull._config.settings import Settings
+from kindpull._host.errors import UsageError
 from kindpull._host.policy import Policy
 
 _EXIT_CODES = """\
@@ -12,6 +17,11 @@ exit codes:
   0 passed   1 failed   2 bad usage or input   3 the environment failed   4 incomplete
 
 A setting comes from its flag, then KINDPULL_<NAME>, then kindpull.toml or [tool.kindpull]."""
+_GROUPS = {
+    "release": "Values, the namespace and the name mean what they mean to Helm.",
+    "images": "These can be repeated.",
+    "reports": "A FILE of - is standard output.",
+}
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -54,7 +64,9 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument(
         "-k", dest="expression", metavar="EXPR", default="", help="groups or ids, with and, or, not"
     )
-    _add_policy(run, "only the scenarios that run under this policy")
+    run.add_argument(
+        "--shard", type=_shard, default=(1, 1), metavar="I/N", help="the I-th of N parts"
+    )
     run.add_argument("--list", action="store_true", help="list the scenarios and run none")
     run.add_argument(
         "--all-cells", action="store_true", help="the whole policy matrix, not a sample"
@@ -73,19 +85,23 @@ def build_parser() -> argparse.ArgumentParser:
         "manifests/ --secret regcred --public 'docker.io/library/*'",
         "./chart --image example.com/operator:1.0=operator:dev --apply cr.yaml --rotate",
     )
-    add_check_arguments(check)
+    check.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -; "
+        "with none, every [[release]] of kindpull.toml",
+    )
 
     command("init", "write a kindpull.toml with the releases in this folder", "")
 
-    audit = command(
+    command(
         "audit",
         "find the pods of your own cluster that will break",
         "--private 'registry.example.com/*'",
         "--context prod --node-credentials '*.dkr.ecr.*.amazonaws.com' --html audit.html",
         "--from dump.json --policy AlwaysVerify",
     )
-    _add_policy(audit, "the policy that the kubelets will have, if not their default")
-    add_audit_arguments(audit)
 
     up = command(
         "up",
@@ -94,12 +110,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--policy AlwaysVerify",
         "--scenario rotation/controller-keeps-a-stale-secret",
     )
-    _add_policy(up, "the kubelet's policy; a running cluster switches in place")
-    up.add_argument("--workers", metavar="N", help="nodes beside the control plane (0)")
     up.add_argument("--scenario", metavar="ID", help="run a scenario up to its broken state")
 
-    status = command("status", "show a running cluster and how to use it", "", "--json -")
-    status.add_argument("--json", metavar="FILE", help="write it as JSON; - is standard output")
+    command("status", "show a running cluster and how to use it", "", "--json -")
 
     explain = command(
         "explain",
@@ -113,25 +126,34 @@ def build_parser() -> argparse.ArgumentParser:
     down = command("down", "remove a cluster", "", "--all")
     down.add_argument("--all", action="store_true", help="every cluster that kindpull made")
 
-    doctor = command("doctor", "check that this machine can run a cluster", "")
-    _add_images(doctor)
+    command("doctor", "check that this machine can run a cluster", "")
 
     completion = command("completion", "print a shell completion script", "bash >> ~/.bashrc")
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))
 
-    for each in (run, check, up):
-        _add_cluster(each, keep=each is not up)
-    for each in (run, check):
-        each.add_argument(
-            "--shard", type=_shard, default=(1, 1), metavar="I/N", help="the I-th of N parts"
-        )
-    for each in (check, audit):
-        _add_known_findings(each)
-    for each in (run, check, audit):
-        _add_reports(each)
-    for each in (status, explain, down):
-        _add_name(each)
+    own = {"check": list(declared(Options)), "audit": list(declared(AuditOptions))}
+    for name, added in commands.choices.items():
+        settings = (each for each in declared(Settings) if name in each.commands)
+        _add_options(added, name, [*own.get(name, ()), *settings])
     return parser
+
+
+def _add_options(parser: argparse.ArgumentParser, command: str, options: Iterable[Option]) -> None:
+    groups: dict[str, argparse._ActionsContainer] = {"": parser}
+    for each in (each for each in options if each.help):
+        if each.group not in groups:
+            groups[each.group] = parser.add_argument_group(each.group, _GROUPS.get(each.group))
+        how: dict[str, Any] = {"metavar": each.metavar}
+        if not each.metavar:
+            how = {"action": "store_true", "default": None}
+        elif each.takes_several_words:
+            how |= {"action": "extend", "nargs": "+"}
+        elif each.repeat is not Repeat.NEVER:
+            how |= {"action": "append"}
+        flags, purpose = filter(None, (each.short, each.flag)), each.commands.get(command)
+        action = groups[each.group].add_argument(*flags, help=purpose or each.help, **how)
+        if each.key == "policy":
+            action.completer = lambda **_: list(map(str, Policy))  # type: ignore[attr-defined]
 
 
 def _examples(*lines: str) -> str:
@@ -143,63 +165,11 @@ def _add_verbose(parser: argparse.ArgumentParser, default: object) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", default=default, help=purpose)
 
 
-def _add_policy(parser: argparse.ArgumentParser, purpose: str) -> None:
-    action = parser.add_argument("--policy", help=f"{purpose}: {', '.join(Policy)}")
-    action.completer = lambda **_: list(map(str, Policy))  # type: ignore[attr-defined]
-
-
-def _add_name(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--name", help="the cluster's name (kindpull)")
-
-
-def _add_images(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--images",
-        metavar="auto|pull|build",
-        help="pull the official images or build from packages",
-    )
-
-
-def _add_cluster(parser: argparse.ArgumentParser, *, keep: bool) -> None:
-    group = parser.add_argument_group("cluster")
-    _add_name(group)
-    group.add_argument("--kubernetes", metavar="VERSION", help="1.33 or later")
-    group.add_argument("--node-image", metavar="IMAGE", help="any kind node image")
-    group.add_argument(
-        "--node-binaries", metavar="DIR", help="a kubelet, and more, to lay over the node image"
-    )
-    _add_images(group)
-    group.add_argument(
-        "--timeout", metavar="SECONDS", help="the limit on each wait for a pod (120)"
-    )
-    if keep:
-        group.add_argument("--keep", action="store_true", default=None, help="leave it running")
-
-
-def _add_known_findings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("known findings")
-    group.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="CODE[:[NAMESPACE/]KIND/NAME]",
-        help="accept one",
-    )
-    group.add_argument("--baseline", metavar="FILE", help="accept those in this file")
-    group.add_argument("--write-baseline", metavar="FILE", help="accept all, and list them there")
-
-
-def _add_reports(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reports", "A FILE of - is standard output.")
-    for name in ("json", "junit", "html"):
-        group.add_argument(f"--{name}", metavar="FILE")
-    group.add_argument("--artifacts", metavar="DIR", help="keep the evidence for each failure")
-
-
 def _shard(text: str) -> tuple[int, int]:
-    if (found := re.fullmatch(r"([0-9]+)/([0-9]+)", text)) and 1 <= int(found[1]) <= int(found[2]):
-        return int(found[1]), int(found[2])
-    raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 1/3")
+    try:
+        return parsers.shard(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(error.cause) from None
 
 
 def _count(text: str) -> int:

@@ -4,7 +4,7 @@ import argparse
 
 from argcomplete.shell_integration import shellcode
 
-from kindpull._host.settings import Settings
+from kindpull._config.settings import Settings
 
 
 def completion(arguments: argparse.Namespace, _settings: Settings) -> None:

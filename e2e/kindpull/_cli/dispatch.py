@@ -9,11 +9,11 @@ import time
 import traceback
 from collections.abc import Callable
 
+from kindpull._config.resolving import resolve_settings
 from kindpull._host.errors import Exit, KindpullError
 from kindpull._host.logs import showing_logs
 from kindpull._host.progress import say, silence_closed_output
 from kindpull._host.redaction import Redactor
-from kindpull._host.settings import resolve_settings
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
 from kindpull._report.cleaning import clean_text
 from kindpull._report.model import Basis, Report

@@ -5,11 +5,11 @@ import textwrap
 
 from rich.text import Text
 
+from kindpull._config.settings import Settings
 from kindpull._docker.doctor import Health, examine
 from kindpull._host.errors import Exit
 from kindpull._host.progress import console_for
 from kindpull._host.redaction import Redactor
-from kindpull._host.settings import Settings
 from kindpull._report.cleaning import clean_text
 
 _STYLES = {

@@ -5,8 +5,8 @@ import argparse
 from kindpull._cluster import inventory
 from kindpull._cluster.lifecycle import all_names, take_down
 from kindpull._cluster.state import Home
+from kindpull._config.settings import Settings
 from kindpull._docker.privileged import remove_probes
-from kindpull._host.settings import Settings
 
 
 def down(arguments: argparse.Namespace, settings: Settings) -> None:

@@ -4,9 +4,9 @@ import argparse
 import contextlib
 
 from kindpull._cluster.lifecycle import existing_cluster
+from kindpull._config.settings import Settings
 from kindpull._host.errors import UsageError
 from kindpull._host.redaction import mask_known_shapes
-from kindpull._host.settings import Settings
 from kindpull._kube.api import Api, Object
 from kindpull._kube.rollout import rollout
 from kindpull._kube.watch import Watch

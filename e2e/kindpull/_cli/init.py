@@ -8,11 +8,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from kindpull._check.discovery import FoundRelease, discover
+from kindpull._config.options import Options
+from kindpull._config.project_files import OWN_FILE, project_files
+from kindpull._config.settings import Settings
+from kindpull._executors.predict.executor import Predictor
 from kindpull._host.errors import UsageError
-from kindpull._host.project_files import OWN_FILE, project_files
-from kindpull._host.settings import Settings
+from kindpull._objects.files import chart_at
 from kindpull._report.cleaning import one_line
+from kindpull._sources.discovery import discover
+from kindpull._sources.loading import Loader
 
 _LONGEST_NAME = 50
 _HEADER = """\
@@ -31,7 +35,7 @@ def init(_: argparse.Namespace, settings: Settings) -> None:
     listing = (each.path for each in project_files(Path.cwd()) if each.table.get("release"))
     for path in [file] if os.path.lexists(file) else (p for p in listing if p.parent == Path.cwd()):
         raise UsageError(f"{path} is there already.", "Edit it, or move it away first.")
-    found = discover(settings)
+    found = discover(settings, Loader(Path.cwd(), lambda options: Predictor(options).target))
     if not found.releases:
         raise UsageError(
             "There is no chart, kustomization or workload beneath this folder.",
@@ -60,27 +64,25 @@ def _create(file: Path, text: str) -> None:
         raise
 
 
-def _lines(name: str, release: FoundRelease) -> Iterator[str]:
-    def listed(paths: Sequence[Path]) -> str:
-        return json.dumps([each.as_posix() for each in paths], ensure_ascii=False)
+def _lines(name: str, release: Options) -> Iterator[str]:
+    def listed(paths: Sequence[object]) -> str:
+        return json.dumps([str(each) for each in paths], ensure_ascii=False)
 
     yield from ("[[release]]", f'name = "{name}"')
-    if _as_name([release.helm_name or name]) != name:
-        yield f'release = "{_as_name([release.helm_name])}"'
-    if release.namespace != "default":
-        yield f'namespace = "{release.namespace}"'
+    if chart_at(release.paths[0]) and release.release and _as_name([release.release]) != name:
+        yield f'release = "{_as_name([release.release])}"'
     yield f"paths = {listed(release.paths)}"
-    if release.values:
-        yield f"values = {listed(release.values)}"
+    if release.values_files:
+        yield f"values = {listed(release.values_files)}"
     if release.as_is:
         yield "as-is = true  # This repository deploys pull secrets. List any other in `secret`."
 
 
-def _names(releases: Sequence[FoundRelease]) -> list[str]:
+def _names(releases: Sequence[Options]) -> list[str]:
     """Each has as many of its last words as it takes to tell it from the others."""
-    lengths = [1] * len(releases)
-    for _ in range(max(len(each.words) for each in releases) + 1):
-        names = [_as_name(each.words[-n:]) for each, n in zip(releases, lengths, strict=True)]
+    lengths, words = [1] * len(releases), [each.name.split("/") for each in releases]
+    for _ in range(max(map(len, words)) + 1):
+        names = [_as_name(each[-n:]) for each, n in zip(words, lengths, strict=True)]
         lengths = [n + (names.count(name) > 1) for n, name in zip(lengths, names, strict=True)]
     seen: Counter[str] = Counter()
     for place, name in enumerate(names):

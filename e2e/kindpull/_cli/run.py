@@ -7,8 +7,8 @@ import sys
 
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
+from kindpull._config.settings import Settings
 from kindpull._host.progress import say
-from kindpull._host.settings import Settings
 from kindpull._report.model import Report, ScenarioOutcome, ScenarioResult
 from kindpull._scenarios.jobs import Jobs, JobSetup
 from kindpull._scenarios.needs import lacking

@@ -6,14 +6,15 @@ import json
 import shlex
 from typing import Any
 
-from kindpull._check.kind.undo_log import UNDO_FILE, has_set_aside
 from kindpull._cluster import kubelet
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import existing_cluster
+from kindpull._config.parsers import STANDARD_OUTPUT
+from kindpull._config.settings import Settings
+from kindpull._config.tools import KUBECTL
+from kindpull._executors.kind.undo_log import UNDO_FILE, has_set_aside
 from kindpull._host.errors import UsageError
 from kindpull._host.progress import require_standard_output, say
-from kindpull._host.settings import STANDARD_OUTPUT, Settings
-from kindpull._host.tools import KUBECTL
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._report.protection import OutputKind, refuse_to_replace_other_file
 

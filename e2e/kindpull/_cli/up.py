@@ -7,9 +7,9 @@ import shlex
 from kindpull._cli.status import describe, warn_of_a_killed_check
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
+from kindpull._config.settings import Settings
 from kindpull._host.errors import Exit, UsageError
 from kindpull._host.progress import say
-from kindpull._host.settings import Settings
 
 
 def up(arguments: argparse.Namespace, settings: Settings) -> Exit:

@@ -11,11 +11,11 @@ from kindpull._cluster.blueprints import idle_blueprint
 from kindpull._cluster.inventory import control_plane_name
 from kindpull._cluster.node import Node
 from kindpull._cluster.state import Home, State
+from kindpull._config.settings import Settings
 from kindpull._docker.engine import running
 from kindpull._host.commands import NO_PROXIES
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.policy import Policy
-from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
 from kindpull._host.versions import minor_version
 from kindpull._kube.api import Api

@@ -10,11 +10,11 @@ from kindpull._cluster.images import announced_version, choose_images
 from kindpull._cluster.kind import create_control_plane
 from kindpull._cluster.node import Node
 from kindpull._cluster.state import Home, State
+from kindpull._config.settings import Settings
+from kindpull._config.tools import kind_for
 from kindpull._host.folders import data_path
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import step
-from kindpull._host.settings import Settings
-from kindpull._host.tools import kind_for
 from kindpull._host.versions import DEFAULT_OFFICIAL
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api

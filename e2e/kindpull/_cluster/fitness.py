@@ -4,8 +4,8 @@ from kindpull._cluster.cluster import stopped_containers
 from kindpull._cluster.images import is_version
 from kindpull._cluster.node_binaries import checksum
 from kindpull._cluster.state import Home, State
+from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError
-from kindpull._host.settings import Settings
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
 from kindpull._kube.api import Api
 

@@ -10,11 +10,11 @@ import docker.errors
 
 from kindpull._cluster import image_build
 from kindpull._cluster.image_pull import pull
+from kindpull._config.settings import Settings
 from kindpull._docker.engine import docker_errors, engine, has_image, remove_container
 from kindpull._docker.privileged import require_privileged
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.progress import say
-from kindpull._host.settings import Settings
 from kindpull._host.versions import DEFAULT_BUILT, DEFAULT_OFFICIAL, require_supported
 
 # From kind's release notes. The first of a minor version stands for it, and the default leads.

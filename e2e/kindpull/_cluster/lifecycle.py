@@ -15,11 +15,11 @@ from kindpull._cluster.creation import create
 from kindpull._cluster.fitness import damage, difference
 from kindpull._cluster.leftovers import sweep
 from kindpull._cluster.state import Home, State, known_names
+from kindpull._config.settings import Settings
 from kindpull._docker.engine import engine
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.progress import say, step
-from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
 from kindpull._host.versions import require_supported
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from kindpull._config.settings import Settings
+from kindpull._config.tools import HELM, KIND, KUBECTL, Tool
 from kindpull._docker.engine import docker_errors, engine
 from kindpull._docker.privileged import ROOTLESS_REMEDY, is_rootless, require_privileged
 from kindpull._host.errors import KindpullError
 from kindpull._host.folders import cache_folder, state_folder
-from kindpull._host.settings import Settings
-from kindpull._host.tools import HELM, KIND, KUBECTL, Tool
 
 GIB = 2**30
 _INOTIFY_FOLDER = Path("/proc/sys/fs/inotify")

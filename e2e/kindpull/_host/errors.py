@@ -1,5 +1,8 @@
 """The errors that users see: a cause, a remedy and an exit code, never a traceback."""
 
+import contextlib
+import difflib
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntEnum
 
 
@@ -33,3 +36,19 @@ class UsageError(KindpullError):
 
 class InfrastructureError(KindpullError):
     """Docker, kind, a node or the registry failed. This is never a verdict on a pull."""
+
+
+@contextlib.contextmanager
+def blaming(where: str) -> Iterator[None]:
+    """Put the flag, key or file that is at fault before any UsageError from within."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{where}: {error.cause}", error.remedy) from None
+
+
+def refuse_unknown(keys: Iterable[str], known: Collection[str], where: str, what: str) -> None:
+    for key in sorted(set(keys) - set(known)):
+        close = difflib.get_close_matches(key.replace("_", "-").lower(), known, n=1)
+        remedy = f"Did you mean {close[0]}?" if close else f"It takes {', '.join(known)}."
+        raise UsageError(f"{where} has no {what} named {key!r}.", remedy)

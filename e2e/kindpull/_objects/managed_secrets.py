@@ -182,12 +182,39 @@ class ManagedSecrets:
         return _matches(patterns, namespace) or not (patterns or selector)
 
 
+def is_maker(resource: Resource) -> bool:
+    """Tell whether a controller makes a Secret of this object."""
+    return resource.kind in MAKERS
+
+
+def bears_on_pull_secrets(resource: Resource) -> bool:
+    """Tell whether it may give a pod a pull secret, or be the one that a pod lists."""
+    is_lending = resource.is_a("ServiceAccount") and bool(resource.body.get("imagePullSecrets"))
+    return is_lending or resource.is_a("Secret") or is_maker(resource)
+
+
+def may_be_copied(resource: Resource) -> bool:
+    """Tell whether a controller may bring it, or its Secret, into other namespaces."""
+    keys = (str(path[-1]) for path, _ in strings(resource.body) if "annotations" in path[-2:-1])
+    is_offered = any(each.startswith((_REFLECTOR, _REPLICATOR)) for each in keys)
+    return resource.kind == "ClusterExternalSecret" or (is_offered and not source_of(resource))
+
+
+def ordered_as(model: Resource, resource: Resource) -> Resource:
+    """Return the object with the hook and the wave of another, in place of its own."""
+    own = without(_annotations(resource.body, ""), *_annotations(resource.body, *_ORDERING))
+    annotations = own | _annotations(model.body, *_ORDERING)
+    return replace(
+        resource, body=with_value(resource.body, ("metadata", "annotations"), annotations)
+    )
+
+
 def makers_of(name: str, resources: Iterable[Resource]) -> list[Resource]:
     """The objects that are meant to make a Secret of this name, whether or not they would."""
     return [
         each
         for each in resources
-        if each.kind in MAKERS
+        if is_maker(each)
         for spec in [mapping(each.body, "spec", "externalSecretSpec") or each.body.get("spec")]
         if name in (each.name, text(spec, "target", "name"))
     ]

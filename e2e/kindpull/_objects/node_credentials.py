@@ -30,11 +30,11 @@ class NodeCredentials:
     failing: bool = False
 
 
-def parse_match_image(pattern: str, origin: str) -> str:
+def parse_match_image(pattern: str) -> str:
     """The kubelet would take some of what this refuses, and then match nothing with it."""
     if not (_PATTERN.fullmatch(pattern) and _has_a_valid_address(pattern)):
         raise UsageError(
-            f"{origin}: {re.sub('(?s).*@', '...@', pattern)!r} is no pattern for matchImages.",
+            f"{re.sub('(?s).*@', '...@', pattern)!r} is no pattern for matchImages.",
             "Give HOST[:PORT][/PREFIX], such as *.dkr.ecr.*.amazonaws.com or gcr.io/project/. "
             "A * stands within one label of the host. There is no scheme, login, tag or digest.",
         )

@@ -9,7 +9,6 @@ from typing import Self
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.folders import data_path
-from kindpull._host.settings import Settings
 from kindpull._objects.labels import is_label_value, is_qualified_name
 from kindpull._objects.resources import Resource
 from kindpull._objects.trees import Tree, dig, mapping, mappings, text, walk
@@ -40,10 +39,6 @@ class NodeFeatures:
             dict(map(_label, {**mapping(usual, "labels"), **labels}.items())),
             dict(map(_resource, {**mapping(usual, "resources"), **resources}.items())),
         )
-
-    @classmethod
-    def from_settings(cls, settings: Settings) -> Self:
-        return cls.of(dict(settings.node_label), dict(settings.node_resource), settings.node_preset)
 
 
 def _label(pair: tuple[str, object]) -> tuple[str, str]:

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Mapping
 from enum import Enum
 from pathlib import Path
 
+from kindpull._config.parsers import STANDARD_OUTPUT
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
-from kindpull._host.settings import STANDARD_OUTPUT
 from kindpull._host.text import read_text
 from kindpull._objects.trees import mapping
 

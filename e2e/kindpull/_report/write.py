@@ -7,10 +7,11 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from kindpull._config.parsers import STANDARD_OUTPUT
+from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.progress import require_standard_output, silence_closed_output
-from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._report import github
 from kindpull._report.artifacts import write_artifacts
 from kindpull._report.cleaning import clean_text, cleaned

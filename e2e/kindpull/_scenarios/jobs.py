@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
+from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError
-from kindpull._host.settings import Settings
 from kindpull._host.signals import uninterrupted
 from kindpull._report.model import ScenarioResult
 from kindpull._scenarios.rounds import Round

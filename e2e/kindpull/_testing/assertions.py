@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kindpull._analysis.kubelet_rules import always_warns_of_missing_secrets
-from kindpull._charts.assignments import parse_key
-from kindpull._host.errors import UsageError
+from kindpull._config.assignments import parse_key
+from kindpull._host.errors import UsageError, blaming
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Object
 from kindpull._objects.trees import walk
@@ -136,7 +136,8 @@ class Expectation:
 
     def to_have_field(self, path: str, value: Any) -> None:
         """Of the object itself, at a path such as `status.nodes[0].state`."""
-        steps, plain = parse_key(path.removeprefix("."), "to_have_field"), _as_json(value)
+        with blaming("to_have_field"):
+            steps, plain = parse_key(path.removeprefix(".")), _as_json(value)
         if plain is None or any(inner and each in (None, [], {}) for inner, each in walk(plain)):
             raise UsageError(
                 "to_have_field() takes no None, and nothing empty within a value.",

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from kindpull._charts.chart import read_chart
+from kindpull._config.tools import HELM
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
 from kindpull._host.text import decode
-from kindpull._host.tools import HELM
 from kindpull._kube.api import Object, Refused, Validation
 from kindpull._kube.applying import await_served
 from kindpull._objects.resources import Origin, Resource

@@ -8,11 +8,12 @@ import pytest
 
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import leave, using_cluster
+from kindpull._config.resolving import node_features, resolve_settings
+from kindpull._config.settings import Settings
+from kindpull._config.tools import KIND
 from kindpull._host.commands import run
 from kindpull._host.errors import KindpullError, UsageError
 from kindpull._host.policy import DEFAULT_POLICY, Policy, parse_policy
-from kindpull._host.settings import Settings, resolve_settings
-from kindpull._host.tools import KIND
 from kindpull._objects.node_features import NodeFeatures
 from kindpull._pulls.control import prove
 from kindpull._pulls.evidence import evidence_collector
@@ -87,7 +88,7 @@ def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
     with contextlib.ExitStack() as stack:
         try:
             settings = _settings(config)
-            node = NodeFeatures.from_settings(settings)
+            node = node_features(settings)
             if worker_output is not None:
                 worker_output["kindpull"] = True
             cluster = stack.enter_context(using_cluster(settings, tidy=worker_output is None))
@@ -112,7 +113,7 @@ def _settings(config: pytest.Config) -> Settings:
     spelling = {
         "name": "--cluster-name",
         "keep": "--keep-cluster",
-        "node_image": "--kind-image",
+        "node-image": "--kind-image",
         "kind": "--kind-bin",
         "kubectl": "--kind-kubectl-bin",
     }

@@ -7,10 +7,10 @@ from typing import Any
 
 from kindpull._cluster.node import Node
 from kindpull._cluster.node_labels import label_node, restore_nodes
+from kindpull._config.tools import KUBECTL
 from kindpull._host.commands import run
-from kindpull._host.errors import InfrastructureError, UsageError
+from kindpull._host.errors import InfrastructureError, UsageError, blaming
 from kindpull._host.policy import Policy, parse_policy
-from kindpull._host.tools import KUBECTL
 from kindpull._kube import templates
 from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
@@ -140,7 +140,9 @@ class Sandbox:
         With `accounts` it takes each pod's token, and answers only for these ServiceAccounts.
         """
         written = sorted(self._hosts) if match_images is None else _names(match_images)
-        if not (patterns := tuple(parse_match_image(each, "match_images") for each in written)):
+        with blaming("match_images"):
+            patterns = tuple(map(parse_match_image, written))
+        if not patterns:
             raise UsageError("match_images is empty.", "Leave it out to match every private image.")
         served = None
         if accounts is not None:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from kindpull._check.kind.access_review import AccessReviews
-from kindpull._check.predict.built_in_api import built_in_api
-from kindpull._check.predict.rbac import Rbac
+from kindpull._executors.kind.access_review import AccessReviews
+from kindpull._executors.predict.built_in_api import built_in_api
+from kindpull._executors.predict.rbac import Rbac
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.resources import Origin, Resource, is_built_in
 from support.objects import pod, resource

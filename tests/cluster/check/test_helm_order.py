@@ -4,17 +4,12 @@ import subprocess
 
 import pytest
 
-from kindpull._charts.offline import OfflineCluster
-from kindpull._charts.values import Values
 from kindpull._check import plan
-from kindpull._check.configuring import configure
-from kindpull._check.options import Options
-from kindpull._check.sources import read_sources
-from kindpull._check.steps import Apply, Delete
+from kindpull._config.tools import HELM
+from kindpull._executors.steps import Apply, Delete
 from kindpull._host import packages
-from kindpull._host.settings import Settings
-from kindpull._host.tools import HELM
 from kindpull._objects.pull_secrets import SecretName
+from support.loading import configured, options_of
 from support.objects import hook, resource, stream, write_chart
 
 KINDS = ("ServiceAccount", "Secret", "ConfigMap")
@@ -48,9 +43,9 @@ OBJECTS = [
 def planned(chart, helm, tmp_path):
     (tmp_path / "pod.yaml").write_text("apiVersion: v1\nkind: Pod\nmetadata: {name: any}")
     secrets = (SecretName("default", "regcred"),)
-    options = Options((chart, tmp_path / "pod.yaml"), "default", "release", secrets)
-    sources = read_sources(options, Values(), Settings(helm=helm), OfflineCluster())
-    steps = plan.life_cycle(configure(sources, options, OfflineCluster()), sources, options)
+    declared = [f"--secret={each.namespace}/{each.name}" for each in secrets]
+    options = options_of(chart, tmp_path / "pod.yaml", *declared, helm=helm)
+    steps = plan.life_cycle(*configured(options))
     return [
         ("ADDED" if isinstance(step, Apply) else "DELETED", each.kind, each.name)
         for step in steps

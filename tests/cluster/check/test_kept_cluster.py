@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from kindpull import Credentials
-from kindpull._check.kind.undo_log import UndoLog
+from kindpull._executors.kind.undo_log import UndoLog
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Refused
 from kindpull._objects.resources import stub

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kindpull._check.kind.undo_log import UNDO_FILE, has_set_aside
+from kindpull._executors.kind.undo_log import UNDO_FILE, has_set_aside
 from support.objects import deployment, project, stream, write_files
 
 REPOSITORY = "pushed.example/app"
@@ -14,7 +14,7 @@ IMAGE, OTHER_TAG = f"{REPOSITORY}:1", f"{REPOSITORY}:latest"
 PODS = stream(deployment("api", IMAGE, secrets=["regcred"]), deployment("bare", IMAGE))
 KILLED_ONCE_IT_HAS_PUSHED = """
 import os, signal
-from kindpull._check.kind.images import ServedImages
+from kindpull._executors.kind.images import ServedImages
 from kindpull._cli.main import main
 
 def serve_and_die(*arguments, serve=ServedImages.serve):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from kindpull._check.kind.undo_log import UNDO_FILE, UndoLog
+from kindpull._executors.kind.undo_log import UNDO_FILE, UndoLog
 from kindpull._objects.resources import stub
 from kindpull._registry.routes import PRIVATE_HOST
 from support.objects import account, deployment, hook, job, named, resource, secret, stream

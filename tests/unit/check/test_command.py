@@ -2,8 +2,7 @@ import shlex
 
 import pytest
 
-from kindpull._check.command_line import command_line
-from kindpull._host.settings import Settings
+from support.loading import config_of, options_of
 
 
 @pytest.mark.parametrize(
@@ -38,12 +37,12 @@ def test_bad_input_is_refused_before_docker_is_needed(kindpull, tmp_path, pod, w
     assert "hunter2" not in done.stdout + done.stderr
 
 
-def test_the_line_that_repeats_a_check_means_the_same(options):
-    given = options(
+def test_the_line_that_repeats_a_check_means_the_same():
+    given = config_of(
         *("my chart", "-f", "v.yaml", "-n", "gpu", "--release=r", "--secret=other/login"),
         *("--set=a[0].name=login,on=true,list={1,2}", '--set-json=b={"c": [1]}', "--rotate"),
         *("--public=*", "--image=a:1=b", "--apply=c.yaml", "--ignore=rejected:Job/x"),
         r"--secret-key=a\.b.c",
     )
 
-    assert options(*shlex.split(command_line(given, Settings()))[2:]) == given
+    assert options_of(*shlex.split(given.reproduce)[2:]) == given.options

@@ -142,11 +142,6 @@ def test_argo_cd_runs_install_and_upgrade_hooks_together(check, flags):
     [
         (kustomization("root", "./cluster"), {"s.json": json.dumps(secret("mine"))}, "s.json"),
         (
-            kustomization("root", "./cluster"),
-            {"s.yaml": stream(secret("mine") | {"sops": {}})},
-            "SOPS",
-        ),
-        (
             application(path="cluster", directory={"exclude": "s.yaml"}),
             {"s.yaml": stream(secret("mine"))},
             "exclude",
@@ -193,3 +188,11 @@ def test_a_folder_that_is_given_is_still_synced_as_its_application_says(
     (root / "link").symlink_to("apps")
 
     assert predict(*paths, cwd=root).by_release() == {("release/shop", denied, "secret-not-found")}
+
+
+def test_a_bootstrap_needs_its_decryption_too(check):
+    files = {"cluster/s.yaml": stream(APP, secret("mine") | {"sops": {}})}
+
+    checked = check(kustomization("root", "./cluster"), files)
+
+    assert (checked.code, "no spec.decryption" in checked.output) == (2, True)

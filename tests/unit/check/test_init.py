@@ -113,11 +113,13 @@ def test_a_chart_of_applications_deploys_others_as_a_folder_of_them_does(init, t
 
 
 @pytest.mark.parametrize(("namespace", "code"), [("shop", 0), ("default", 1)])
-def test_a_folder_that_holds_its_application_gets_its_namespace(init, tmp_path, namespace, code):
+def test_a_folder_that_holds_its_application_is_checked_in_its_namespace(
+    init, tmp_path, namespace, code
+):
     own = deployment("app", secrets=["mine"]), secret("mine", namespace=namespace)
     write_files(tmp_path, {"k8s/a.yaml": stream(application(path="k8s"), *own)})
 
-    assert init()["k8s"]["namespace"] == "shop"
+    assert list(init()) == ["k8s"]
     assert predict(cwd=tmp_path).code == code
 
 

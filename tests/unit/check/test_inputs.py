@@ -3,11 +3,11 @@ import json
 import pytest
 import yaml
 
-from kindpull._charts.kustomize import kustomize
+from kindpull._config.options import Options
 from kindpull._host import documents, text
 from kindpull._host.errors import UsageError
-from kindpull._host.settings import Settings
 from kindpull._objects.files import kustomization_at, read_manifests
+from kindpull._sources import kustomize
 from support.checking import predict
 from support.objects import deployment, resource, stream, write_files
 
@@ -67,7 +67,7 @@ SAVED = {
 
 def read(path):
     if file := kustomization_at(path):
-        return kustomize(file, "default", Settings())
+        return kustomize.SOURCE.reads(file, Options()).manifests
     return read_manifests(path, "default").resources
 
 

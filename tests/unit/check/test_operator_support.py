@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from kindpull._analysis.codes import Code, Ignore
 from kindpull._analysis.failure_text import reason_in, telling_lines
-from kindpull._host.settings import resolve_settings
+from kindpull._config.codes import Code, Ignore
+from kindpull._config.resolving import node_features, resolve_settings
 from kindpull._objects.node_features import NodeFeatures, flags_asked_for
 from kindpull._objects.resources import Origin, Resource
 from kindpull._objects.stable_names import stable_name
@@ -116,7 +116,7 @@ def test_the_setting_is_a_list_a_table_or_text(tmp_path, written):
     more = 'node-preset = "nvidia-gpu"\nnode-resource = ["nvidia.com/gpu=8"]'
     write_files(tmp_path, {"pyproject.toml": f"[tool.kindpull]\nnode-label = {written}\n{more}"})
 
-    features = NodeFeatures.from_settings(resolve_settings({}, tmp_path))
+    features = node_features(resolve_settings({}, tmp_path))
 
     assert features.labels.items() > {"a.io/gpu": "true", "b": ""}.items()
     assert features.resources == {"nvidia.com/gpu": "8"}
@@ -146,4 +146,6 @@ def test_the_line_that_repeats_a_check_has_these_flags(tmp_path):
     flags = "--with a.yaml --node-label a=b --node-resource a.io/b=1 --node-preset nvidia-gpu"
     flags += " --operator-wait 30"
 
-    assert flags in predict("a.yaml", *flags.split(), cwd=tmp_path).report["reproduce"]
+    line = predict("a.yaml", *flags.split(), cwd=tmp_path).report["reproduce"]
+
+    assert flags in line.replace(" --predict", "")

@@ -4,11 +4,11 @@ import pytest
 
 from kindpull._analysis.diagnosis import AdmittedPod, diagnose
 from kindpull._charts import hooks
-from kindpull._check.kind.images import served_name
-from kindpull._check.kind.probe_pods import probe_pods
-from kindpull._check.kind.runnable import Runnable
-from kindpull._check.options import OwnImage
-from kindpull._check.prober import Pull
+from kindpull._config.parsers import OwnImage
+from kindpull._executors.kind.images import served_name
+from kindpull._executors.kind.probe_pods import probe_pods
+from kindpull._executors.kind.runnable import Runnable
+from kindpull._executors.prober import Pull
 from kindpull._objects.pods import (
     PodIdentity,
     PodTemplate,

@@ -1,4 +1,4 @@
-from kindpull._check.kind.undo_log import UndoLog
+from kindpull._executors.kind.undo_log import UndoLog
 
 
 def test_images_kept_for_the_end_are_removed_after_a_kill(tmp_path):

@@ -6,16 +6,11 @@ import pytest
 import yaml
 
 from kindpull._charts import render
-from kindpull._charts.offline import OfflineCluster
-from kindpull._charts.values import Values
-from kindpull._check.command_line import command_line
-from kindpull._check.configuring import configure
-from kindpull._check.sources import read_sources
+from kindpull._config.tools import HELM
 from kindpull._host import packages
 from kindpull._host.errors import UsageError
-from kindpull._host.settings import Settings
-from kindpull._host.tools import HELM
 from kindpull._objects.sensitive import credentials_in
+from support.loading import config_of, configured, graph_of, options_of
 
 ECHO = """\
 apiVersion: v1
@@ -66,7 +61,7 @@ def test_a_values_file_from_windows_is_read(tmp_path, chart, pod, release):
 
 
 def test_no_set_value_that_could_be_a_credential_is_on_a_command_line(
-    chart, pod, release, options, monkeypatch
+    chart, pod, release, monkeypatch
 ):
     words = [
         chart({"templates/pod.yaml": pod()}),
@@ -77,7 +72,7 @@ def test_no_set_value_that_could_be_a_credential_is_on_a_command_line(
 
     release(*words)
 
-    shown = f"{commands} {command_line(options(*words), Settings())}"
+    shown = f"{commands} {config_of(*words).reproduce}"
     assert "sesame" not in shown
     assert "=1234" not in shown
     assert shown.count("replicas=2") == len(commands) + 1
@@ -125,17 +120,17 @@ def test_a_bad_chart_is_refused_with_the_remedy(chart, release, helm, files, sai
         release(chart(files), helm=helm)
 
 
-def test_a_failure_that_a_cluster_may_cure_waits_for_one(chart, options):
+def test_a_failure_that_a_cluster_may_cure_waits_for_one(chart):
     helper = '{{ define "has" }}{{ .Capabilities.APIVersions.Has "a.io/v1" }}{{ end }}'
     guard = '{{ if ne (include "has" .) "true" }}{{ fail "needs a.io" }}{{ end }}'
 
     definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n"
     files = {"templates/_h.tpl": helper, "templates/guard.yaml": guard}
 
-    given = options(chart(files | {f"crds/{n}.yaml": definition for n in "ab"}))
+    given = options_of(chart(files | {f"crds/{n}.yaml": definition for n in "ab"}))
 
-    waiting = read_sources(given, Values(), Settings(), OfflineCluster())
+    waiting = graph_of(given).given.contents
 
     assert len(waiting.definitions) == 2
     with pytest.raises(UsageError, match=r"needs a\.io"):
-        configure(waiting, given, OfflineCluster()).install()
+        configured(given)[1].install()

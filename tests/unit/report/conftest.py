@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from kindpull._host.settings import Settings
+from kindpull._config.settings import Settings
 from kindpull._report import model
 from kindpull._report.model import ScenarioOutcome, Severity, Status
 

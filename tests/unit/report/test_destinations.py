@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import pytest
 
+from kindpull._config.parsers import STANDARD_OUTPUT
+from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError, UsageError
-from kindpull._host.settings import STANDARD_OUTPUT, Settings
 from kindpull._report.write import check_destinations, write_reports
 
 

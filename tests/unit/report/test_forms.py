@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from kindpull._host.settings import Settings
+from kindpull._config.settings import Settings
 from kindpull._report.html import render_html
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit

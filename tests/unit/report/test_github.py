@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from kindpull._host.settings import Settings
+from kindpull._config.settings import Settings
 from kindpull._report.write import write_reports
 
 

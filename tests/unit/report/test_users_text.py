@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from kindpull._host.settings import STANDARD_OUTPUT, Settings
+from kindpull._config.parsers import STANDARD_OUTPUT
+from kindpull._config.settings import Settings
 from kindpull._report import model
 from kindpull._report.write import write_reports
 

@@ -9,7 +9,6 @@ from typing import Self
 
 from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.baseline import Baseline, reason_for
-from kindpull._analysis.codes import Code, Ignore
 from kindpull._analysis.findings import (
     dangling,
     denied,
@@ -24,6 +23,7 @@ from kindpull._analysis.findings import (
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import Identities
+from kindpull._config.codes import Code, Ignore
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
 from kindpull._objects.images import parsed

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Outcomes
 from kindpull._analysis.wording import listing, when
+from kindpull._config.codes import Code
 from kindpull._objects.pods import secret_names
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._report.model import Severity

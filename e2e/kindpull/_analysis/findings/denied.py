@@ -6,7 +6,6 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.denial import (
     Cause,
     Explanation,
@@ -22,6 +21,7 @@ from kindpull._analysis.findings.stale import is_stale
 from kindpull._analysis.outcomes import Outcomes, Phase, PodResult, Rejection
 from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
+from kindpull._config.codes import Code
 from kindpull._objects.images import Reference
 from kindpull._objects.managed_secrets import SOPS, makers_of
 from kindpull._objects.pods import secret_names

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from kindpull._analysis.codes import Code
+from kindpull._config.codes import Code
 from kindpull._objects.pods import PodTemplate, owner_of
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Evidence, Severity

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._analysis.accounting import Accounting
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings import operator_not_run
 from kindpull._analysis.findings.attribution import Attribution
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.findings.unchecked import Unchecked, all_unchecked
 from kindpull._charts import hooks
+from kindpull._config.codes import Code
 from kindpull._report.model import Severity
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import NeedsCluster, Outcomes
 from kindpull._analysis.wording import listing
+from kindpull._config.codes import Code
 from kindpull._objects.resources import Origin, Resource, stub
 from kindpull._report.model import Severity
 

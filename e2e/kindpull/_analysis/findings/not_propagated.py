@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Outcomes
 from kindpull._analysis.wording import listing
 from kindpull._charts import hooks
+from kindpull._config.codes import Code
 from kindpull._objects.pods import container_specs, containers, is_workload, pod_spec
 from kindpull._objects.trees import Tree, mapping, mappings, walk
 from kindpull._report.model import Severity

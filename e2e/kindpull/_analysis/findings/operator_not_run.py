@@ -3,12 +3,12 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.controllers import is_node_agent
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Failure, Outcomes, RealRun, Watched
 from kindpull._analysis.wording import listing
 from kindpull._charts import hooks
+from kindpull._config.codes import Code
 from kindpull._objects.node_features import NodeFeatures, flags_asked_for
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.trees import text

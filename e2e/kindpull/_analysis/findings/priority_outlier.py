@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Outcomes
+from kindpull._config.codes import Code
 from kindpull._objects.trees import text
 from kindpull._report.model import Severity
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Container, Hashable, Iterator
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Obstacle, Outcomes, PodResult, Rejection
 from kindpull._analysis.wording import when
+from kindpull._config.codes import Code
 from kindpull._host.redaction import MASK
 from kindpull._objects.pods import (
     WORKLOAD_API_VERSIONS,

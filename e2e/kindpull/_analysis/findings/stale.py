@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.denial import explain_denial
 from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
 from kindpull._analysis.outcomes import Outcomes, PodResult
 from kindpull._analysis.wording import listing
+from kindpull._config.codes import Code
 from kindpull._report.model import Severity
 
 

@@ -2,11 +2,11 @@
 
 from pathlib import PurePosixPath
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.wording import listing
 from kindpull._charts.switches import SwitchedOff
 from kindpull._charts.workload_sites import UNREADABLE
+from kindpull._config.codes import Code
 from kindpull._objects.resources import Origin, Resource, stub
 from kindpull._report.model import Severity
 

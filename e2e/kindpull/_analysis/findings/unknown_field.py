@@ -3,11 +3,11 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from kindpull._analysis.codes import Code
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.outcomes import Outcomes, UnknownField
 from kindpull._analysis.wording import listing
 from kindpull._charts.candidates import concerns_pull_secrets
+from kindpull._config.codes import Code
 from kindpull._objects.definitions import ServedKind, custom_kinds
 from kindpull._objects.pods import TEMPLATE_PATHS, is_workload
 from kindpull._objects.resources import Resource, is_built_in

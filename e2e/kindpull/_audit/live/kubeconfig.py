@@ -13,8 +13,7 @@ from kubernetes.client import Configuration
 from kubernetes.config import ConfigException, load_kube_config
 
 from kindpull._host.documents import parse
-from kindpull._host.errors import InfrastructureError, UsageError
-from kindpull._host.project_files import refuse_unknown
+from kindpull._host.errors import InfrastructureError, UsageError, refuse_unknown
 from kindpull._host.text import read_text
 from kindpull._objects.trees import Tree, mapping, mappings, text
 

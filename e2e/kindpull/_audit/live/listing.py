@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from kindpull._audit.live.kubeconfig import connect
 from kindpull._audit.live.reader import ApiReader, NotServed
-from kindpull._audit.options import AuditOptions
 from kindpull._audit.population import Population
 from kindpull._audit.records import record_of
+from kindpull._config.options import AuditOptions
 from kindpull._host.progress import counting, say
 from kindpull._objects.pods import WORKLOAD_API_VERSIONS
 from kindpull._objects.trees import text

@@ -1,1 +1,0 @@
-"""Flux's and Argo CD's objects whose chart or folder lies in the repository."""

@@ -1,0 +1,168 @@
+"""Joins the passes of a release, and the releases of a repository, into one report."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from kindpull._analysis.idle_flags import idle_flags
+from kindpull._analysis.notes import Note, Topic, paragraphs
+from kindpull._check.one_pass import Pass
+from kindpull._check.reporting import Judged
+from kindpull._config.options import Options
+from kindpull._objects.images import parsed
+from kindpull._report import digest
+from kindpull._report.model import (
+    Finding,
+    ImageResult,
+    ReleaseResult,
+    Report,
+    Status,
+    Verdict,
+    WorkloadResult,
+    each_image_once,
+)
+from kindpull._sources.release import Contents, Release
+
+_OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
+
+
+@dataclass
+class Results:
+    """What the passes of one release found. A later pass adds only what is new."""
+
+    name: str
+    options: Options
+    reproduce: str
+    errors: list[str] = field(default_factory=list)
+    is_finished: bool = False
+    left_off: set[str] = field(default_factory=set)
+    """The keys of each switch that was left off, and the variants that did not render."""
+    has_unfollowed: bool = False
+    """It deploys something from the repository that could not be checked."""
+    variants: set[str] = field(default_factory=set)
+    passes: list[Pass] = field(default_factory=list)
+    """Those that ran to their end."""
+    parts: list[Judged] = field(default_factory=list)
+    _seen: set[Hashable] = field(default_factory=set)
+    _inputs: list[object] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each for part in self.parts for each in part.findings]
+
+    @property
+    def workloads(self) -> list[WorkloadResult]:
+        return [each for part in self.parts for each in part.workloads]
+
+    @property
+    def images(self) -> set[str]:
+        return {each.image for part in self.parts for each in part.images if parsed(each.image)}
+
+    @property
+    def left_public(self) -> set[str]:
+        """The repositories that count as public only because `--private` does not match them."""
+        return {each for part in self.parts for each in part.left_public}
+
+    def is_new(self, release: Release, contents: Contents) -> bool:
+        """Remember this form of the release, and tell whether it differs from each earlier one."""
+        objects = [each.body for each in (*contents.manifests, *contents.dependencies)]
+        form = (
+            release.options,
+            release.deployer,
+            [each.chart.path for each in contents.charts],
+            objects,
+        )
+        self._inputs += [form] * (is_new := form not in self._inputs)
+        return is_new
+
+    def keep(self, done: Pass) -> None:
+        self.add(done.judged, done.release.variant)
+        self.variants.add(done.release.variant)
+        self.passes.append(done)
+
+    def has_checked(self, variant: str) -> bool:
+        """A variant that was not met is gone, unless it may be a switch that was left off."""
+        may_be_off = any(each in variant for each in self.left_off)
+        return not self.errors and (variant in self.variants or not may_be_off)
+
+    def add(self, judged: Judged, variant: str = "") -> None:
+        rows = {digest.place(each): each for each in judged.workloads}
+        keyed = [(f, _finding_key(f, rows.get(digest.place(f)))) for f in judged.findings]
+        findings = [finding for finding, key in keyed if key not in self._seen]
+        with_news = {digest.place(each) for each in findings}
+        workloads = [
+            each
+            for place, each in rows.items()
+            if place in with_news or _workload_key(each) not in self._seen
+        ]
+        self._seen.update(map(_workload_key, rows.values()), (key for _, key in keyed))
+        self.parts.append(
+            replace(
+                judged,
+                workloads=[replace(w, release=self.name, variant=variant) for w in workloads],
+                findings=findings,
+            )
+        )
+
+    def add_to(self, report: Report) -> None:
+        report.workloads += self.workloads
+        report.findings += self.findings
+        report.watched_seconds += sum(each.watched_seconds for each in self.parts)
+
+    def result(self) -> ReleaseResult:
+        alone = Report("check", may_be_empty=True)
+        self.add_to(alone)
+        verdict = alone.verdict if self.is_finished else Verdict.INCOMPLETE
+        summary = digest.tally(alone) if alone.workloads or alone.findings else "no workload"
+        return ReleaseResult(
+            self.name,
+            self.options.namespace,
+            Verdict.ERROR if self.errors else verdict,
+            summary if self.parts else "not checked",
+            "\n".join(self.errors),
+            self.reproduce,
+        )
+
+
+def fill_report(
+    report: Report, releases: Sequence[Results], more: Iterable[Note], *, is_a_project: bool
+) -> None:
+    by_release = is_a_project or len(releases) > 1 or any(each.errors for each in releases)
+    notes, images = list(more), list[ImageResult]()
+    for release in releases:
+        release.add_to(report)
+        prefix = f"{release.name}: " * by_release
+        for each in release.parts:
+            notes += (_of_release(n, prefix) if by_release else n for n in each.notes)
+            images += (replace(i, places=tuple(prefix + p for p in i.places)) for i in each.images)
+    # A release that was cut short might have used a flag.
+    if all(each.is_finished and not each.errors for each in releases):
+        notes += _idle_flags(releases)
+    report.images, report.notes = each_image_once(images), paragraphs(notes)
+    report.releases = [each.result() for each in releases] if by_release else []
+
+
+def _idle_flags(releases: Sequence[Results]) -> Iterator[Note]:
+    parts = [part for each in releases for part in each.parts]
+    images = {image for each in releases for image in each.images}
+    ignores = {each for part in parts for each in part.used_ignores}
+    with_real_runs = images.union(*(part.images_run for part in parts))
+    for options in (each.options for each in releases):
+        yield from idle_flags(options, images, ignores)
+        idle = (each for each in options.images if not any(map(each.matches, with_real_runs)))
+        yield from (Note(Topic.IDLE_FLAG, f"--image {each.name}") for each in idle)
+
+
+def _of_release(note: Note, prefix: str) -> Note:
+    if note.topic in _OF_NO_ONE_RELEASE:
+        return note
+    return Note(note.topic, prefix + note.subject, "these releases")
+
+
+def _workload_key(workload: WorkloadResult) -> Hashable:
+    images = frozenset(each.image for each in workload.containers if each.status is workload.status)
+    return workload.namespace, workload.stable_id, workload.status, images
+
+
+def _finding_key(finding: Finding, workload: WorkloadResult | None) -> Hashable:
+    failing = _workload_key(workload) if workload and workload.status is not Status.OK else None
+    return finding.code, finding.namespace, finding.stable_id, finding.cause, failing

@@ -1,0 +1,190 @@
+"""What one `check` is asked for: the paths on its command line, or the project's releases."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from kindpull._config.option import Layer, command_line, declared, resolve
+from kindpull._config.options import Options
+from kindpull._config.parsers import variants_matching
+from kindpull._config.project_files import OWN_FILE, ProjectFile, project_files, release_tables
+from kindpull._config.reproduce import reproduce_line
+from kindpull._config.resolving import (
+    AT_THE_TOP,
+    IN_A_RELEASE,
+    ON_REGISTRIES,
+    keys_of,
+    narrowed,
+    node_features,
+    private_in_releases,
+    settings_from,
+    settings_layers,
+    top_layers,
+)
+from kindpull._config.settings import Settings
+from kindpull._host.errors import UsageError, blaming, refuse_unknown
+from kindpull._host.text import STANDARD_INPUT
+from kindpull._objects.files import chart_at
+
+CHART_TESTING_VALUES = "ci/*-values.yaml"
+
+
+@dataclass(frozen=True)
+class CheckConfig:
+    options: Options
+    """The options of the command as a whole."""
+    chosen: Sequence[Options]
+    """The releases to check."""
+    listed: Sequence[Options]
+    """All the releases of the project. A check of given paths has none."""
+    root: Path
+    """The project's folder."""
+    required_globs: Sequence[str]
+    """The `private` globs that some image must match, or else they may be misspelt."""
+    reproduce: str
+    reproduce_any: str = ""
+    """The line that repeats the command for one release, less its `--release`."""
+
+    def reproduce_for(self, release: Options) -> str:
+        if not self.listed:
+            return self.reproduce
+        return f"{self.reproduce_any} --release {shlex.quote(release.name)}"
+
+
+def resolve_check(flags: Mapping[str, Any], settings: Settings) -> CheckConfig:
+    files = project_files(Path.cwd())
+    # `name` on the command line is the cluster's.
+    typed = command_line({key: value for key, value in flags.items() if key != "name"})
+    return (_of_paths if flags["paths"] else _of_project)(typed, files, settings)
+
+
+def _of_paths(typed: Layer, files: Sequence[ProjectFile], settings: Settings) -> CheckConfig:
+    shared = narrowed(top_layers(files), ON_REGISTRIES)
+    options = _validated(_options([*shared, typed], settings))
+    if options.shard != (1, 1):
+        raise UsageError("--shard divides a project's releases.", "Leave it or the PATH out.")
+    of_releases = private_in_releases(files)
+    # A file that lists releases is held to its globs when those are checked.
+    of_the_file = (*_options(shared, settings).private, *of_releases)
+    required = [g for g in options.private if not (release_tables(files) and g in of_the_file)]
+    options = replace(
+        options, name=options.release, also_private=of_releases, may_be_empty=options.explore
+    )
+    line = reproduce_line("check", options, typed, settings_layers(typed, files))
+    return CheckConfig(options, [options], [], Path.cwd(), required, line)
+
+
+def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) -> CheckConfig:
+    if not (tables := release_tables(files)):
+        raise UsageError(
+            f"No PATH was given, and no {OWN_FILE} or [tool.kindpull] lists a [[release]].",
+            "Name a chart or manifests, or run `kindpull init` at the repository's root.",
+        )
+    # A release that another deploys is checked through that one.
+    name = typed.values.get("release") and typed.values["release"].partition("/")[0]
+    for_all = replace(typed, values={**typed.values, "release": None})
+    shared = narrowed(top_layers(files), keys_of(Options, AT_THE_TOP))
+    options = _options([*shared, for_all], settings)
+    _validated(replace(_options([for_all], settings), predict=options.predict))
+    listed = _with_needs([_release(each, shared, for_all, files) for each in tables])
+    chosen = _chosen(listed, name, options.shard)
+    required = list(dict.fromkeys(glob for each in chosen for glob in each.private))
+    layers = settings_layers(typed, files)
+    whole = replace(for_all, values={**for_all.values, "shard": None})
+    lines = (reproduce_line("check", options, each, layers) for each in (typed, whole))
+    return CheckConfig(options, chosen, listed, tables[0].folder or Path(), required, *lines)
+
+
+def _options(layers: Sequence[Layer], settings: Settings) -> Options:
+    return Options(**resolve(Options, layers)[0], settings=settings)
+
+
+def _validated(options: Options) -> Options:
+    node_features(options.settings)
+    read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
+    if read.count(STANDARD_INPUT) > 1:
+        raise UsageError("Standard input can be read only once, and - is given more often.")
+    if options.as_is and options.secret_keys:
+        raise UsageError(
+            "--secret-key sets a value, and --as-is sets none.", "Leave one of them out."
+        )
+    if options.predict and options.images:
+        raise UsageError(
+            "--image really runs a program, and --predict has no cluster to run it on.",
+            "Leave one of them out.",
+        )
+    return options
+
+
+def _release(
+    table: Layer, shared: Sequence[Layer], typed: Layer, files: Sequence[ProjectFile]
+) -> Options:
+    where = f"The release {table.values.get('name', '')!r}"
+    _refuse_misplaced_keys(table, where)
+    settings = settings_from(settings_layers(typed, files, table))
+    own = _options([table], settings)
+    charts = list(filter(None, map(chart_at, own.paths)))
+    if not charts:  # what is meant for every chart does not concern it
+        others = [each.key for each in declared(Options) if not each.is_for_charts]
+        *shared, typed = narrowed([*shared, typed], others)
+    options = _options([*shared, table, typed], settings)
+    variants = list(options.variants)
+    has_none = any(each.values.get("variants") == [] for each in shared)
+    if not (own.values_files or "variants" in table.values or has_none):
+        variants += (v for each in charts for v in variants_matching(CHART_TESTING_VALUES, each))
+    options = replace(
+        options,
+        release=options.release if "release" in table.values else options.name,
+        variants=tuple({each.files: each for each in variants}.values()) if charts else (),
+        images=() if options.predict else options.images,
+        images_not_run=options.images if options.predict else (),
+        own_private=own.private,
+        may_be_empty=True,
+    )
+    with blaming(where):
+        return _validated(options)
+
+
+def _refuse_misplaced_keys(table: Layer, where: str) -> None:
+    known = [*keys_of(Options, IN_A_RELEASE), *keys_of(Settings, IN_A_RELEASE)]
+    of_the_top = {*keys_of(Options, AT_THE_TOP), *keys_of(Settings, AT_THE_TOP)}
+    for key in table.values.keys() & of_the_top - {*known}:
+        raise UsageError(
+            f"{where} sets {key}, and all releases share one cluster and one report.",
+            "Move it above the first [[release]].",
+        )
+    refuse_unknown(table.values, known, where, "key")
+    for key in (each for each in ("name", "paths") if not table.values.get(each)):
+        raise UsageError(f"{where} has no {key}.")
+
+
+def _with_needs(releases: Sequence[Options]) -> list[Options]:
+    for (name, namespace), count in Counter((r.name, r.namespace) for r in releases).items():
+        if count > 1:
+            raise UsageError(
+                f"The project has {count} releases named {name!r} in the namespace {namespace!r}.",
+                f'Give each its own name. `release = "{name}"` keeps the one that Helm sees.',
+            )
+
+    def with_needs(release: Options, above: Sequence[Options]) -> Options:
+        if release in above:
+            circle = " -> ".join(each.name for each in (*above[above.index(release) :], release))
+            raise UsageError(f"The project's releases need each other in a circle: {circle}.")
+        refuse_unknown(release.needs, [each.name for each in releases], "The project", "release")
+        needed = (each for each in releases if each.name in release.needs)
+        return replace(release, needed=tuple(with_needs(e, [*above, release]) for e in needed))
+
+    return [with_needs(each, []) if each.needs else each for each in releases]
+
+
+def _chosen(listed: Sequence[Options], name: str | None, shard: tuple[int, int]) -> list[Options]:
+    wanted = [] if name is None else [name]
+    refuse_unknown(wanted, [each.name for each in listed], "The project", "release")
+    named = [each for each in listed if name in (None, each.name)]
+    number, count = shard
+    if number > len(named):
+        raise UsageError(f"There are only {len(named)} releases for {count} shards.", "Use fewer.")
+    return named[number - 1 :: count]

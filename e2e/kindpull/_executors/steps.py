@@ -1,0 +1,129 @@
+"""The steps that a plan is made of, and what an executor must do with them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from kindpull._analysis.outcomes import Outcome, Phase
+from kindpull._charts.render import Target
+from kindpull._config.options import Options
+from kindpull._objects.pods import PodTemplate
+from kindpull._objects.pull_secrets import SecretName
+from kindpull._objects.resources import Resource
+
+DECIDE_A_PULL = ("Namespace", "ServiceAccount", "Secret")
+GRANT_RIGHTS = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")
+STORED = (*DECIDE_A_PULL, *GRANT_RIGHTS, "CustomResourceDefinition", "ConfigMap")
+"""The kinds that an executor always keeps, for the pods and for a chart's `lookup`."""
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Create or update each object by itself, so that a bad one hides nothing."""
+
+    resources: Sequence[Resource]
+    start: bool = True
+    """Whether workloads with the user's own images then really start."""
+
+
+@dataclass(frozen=True)
+class Delete:
+    resources: Sequence[Resource]
+
+
+@dataclass(frozen=True)
+class CreateNamespace:
+    """Unless it exists."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class CreateSecrets:
+    """As users would by hand, with a new login that is good for every registry."""
+
+    names: Sequence[SecretName]
+
+
+@dataclass(frozen=True)
+class DeleteSecrets:
+    """Those that were created by hand. A login goes with the last secret that holds it."""
+
+    names: Sequence[SecretName]
+
+
+@dataclass(frozen=True)
+class EvictImages:
+    """Empty the node's cache, and with it the kubelet's records."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Get a verdict on each of these pods' pulls, as things now stand."""
+
+    pods: Sequence[tuple[PodTemplate, Phase]]
+
+
+@dataclass(frozen=True)
+class RunHook:
+    """Really run a hook that has the user's own image, and probe whatever it creates."""
+
+    template: PodTemplate
+    rotated: bool
+
+
+@dataclass(frozen=True)
+class AwaitOperators:
+    """Wait until they have made their workloads, or taken old names off them, and probe those."""
+
+    old_secrets: frozenset[str] = frozenset()
+    of_dependencies: bool = False
+    """Only they have started, so what has been made by then is theirs, and is not probed."""
+
+
+Step = (
+    Apply
+    | Delete
+    | CreateNamespace
+    | CreateSecrets
+    | DeleteSecrets
+    | EvictImages
+    | Probe
+    | RunHook
+    | AwaitOperators
+)
+
+
+Plan = Iterator[Step | Outcome]
+
+
+class Executor(Protocol):
+    """It turns steps into outcomes, and holds no opinion on them."""
+
+    @property
+    def target(self) -> Target:
+        """What the charts are rendered against."""
+
+    def execute(self, step: Step) -> Iterator[Outcome]: ...
+
+
+OpenExecutor = Callable[[Options], AbstractContextManager[Executor]]
+"""Gives an executor for one release, and afterwards undoes all that it did."""
+
+
+def describe_step(step: Step) -> str:
+    """For the log."""
+    subjects: Iterable[object] = ()
+    match step:
+        case Apply(resources) | Delete(resources):
+            subjects = (each.ref for each in resources)
+        case CreateNamespace(name):
+            subjects = [name]
+        case CreateSecrets(names) | DeleteSecrets(names):
+            subjects = (f"{each.namespace}/{each.name}" for each in names)
+        case Probe(pods):
+            subjects = dict.fromkeys(template.owner.ref for template, _ in pods)
+        case RunHook(template):
+            subjects = [template.owner.ref]
+    return " ".join([type(step).__name__, *map(str, subjects)])

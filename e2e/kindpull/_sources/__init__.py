@@ -1,0 +1,1 @@
+"""Reads the input into a graph of releases, before anything is judged."""

@@ -1,0 +1,39 @@
+"""A chart as a source of releases."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kindpull._charts import templates
+from kindpull._charts.chart import read_chart
+from kindpull._charts.render import Renderer, RenderError
+from kindpull._charts.values import Values
+from kindpull._config.options import Options
+from kindpull._objects.files import chart_at
+from kindpull._objects.resources import Resource
+from kindpull._sources.release import Contents
+from kindpull._sources.source import Source
+
+
+def _read(path: Path, options: Options) -> Contents:
+    has_several = len(set(filter(None, map(chart_at, options.paths)))) > 1
+    names = options.release, options.namespace
+    chart = Renderer(read_chart(path), *names, options.settings, prefix=f"{path}/" * has_several)
+    return Contents(charts=[chart])
+
+
+def drafts(
+    charts: Sequence[Renderer], values: Values, options: Options
+) -> Iterator[tuple[Path, list[Resource]]]:
+    """Render each chart with no cluster. Pass over one that may render once there is a cluster."""
+    for each in charts:
+        try:
+            yield each.chart.path, each.render(values)
+        except RenderError as error:
+            failure = each.chart, error.helm_says
+            # A prediction has been given the capabilities already.
+            may_be_cured = not options.predict and templates.may_fail_for_capabilities(*failure)
+            if not (may_be_cured or templates.may_fail_for_lookup(*failure)):
+                raise
+
+
+SOURCE = Source(finds=chart_at, reads=_read)

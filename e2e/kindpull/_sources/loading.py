@@ -1,0 +1,190 @@
+"""Builds the graph of one input, by following each deploying object to the release behind it."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.values import Values, load_values
+from kindpull._config import parsers
+from kindpull._config.options import Options
+from kindpull._config.parsers import Variant
+from kindpull._host.errors import UsageError
+from kindpull._host.parallel import in_parallel
+from kindpull._objects.definitions import custom_kinds
+from kindpull._objects.files import chart_at
+from kindpull._objects.resources import Resource
+from kindpull._sources.clusters import split_into_clusters
+from kindpull._sources.graph import Graph
+from kindpull._sources.order import Order
+from kindpull._sources.reading import read_contents, source_of
+from kindpull._sources.release import Contents, Release
+from kindpull._sources.source import NotFollowed
+from kindpull._sources.working_tree import top_of
+
+MAX_DEPTH = 20
+
+_Kinds = frozenset[tuple[str, str]]
+_ByName = Mapping[Hashable, Sequence[Resource]]
+
+
+class Loader:
+    """It remembers what it has read, so a variant renders only the releases that it changes."""
+
+    def __init__(self, project: Path, offline: Callable[[Options], OfflineCluster]) -> None:
+        self._project, self._offline = project, offline
+        self._read_once = functools.cache(self._read_paths)
+        self._by_name = functools.cache(_by_name)
+        self._kinds = functools.cache(lambda contents: custom_kinds(contents.written).keys())
+
+    def load(self, options: Options, variants: tuple[Variant, ...] = ()) -> Graph:
+        needed = list(dict.fromkeys(self._needed(options)))
+        given = self._read(Release(options, variants=variants), needed)
+        given = replace(given, error=next((r.error for r in needed if r.error), given.error))
+        try:
+            tops = [given] if given.error else self._split(given)
+        except UsageError as error:
+            tops = [given := replace(given, error=error)]
+        return Graph(given, self._with_descendants(tops, tops, needed), needed)
+
+    def vary(self, graph: Graph, release: Release, variant: Variant) -> tuple[Graph, list[Release]]:
+        """Return the graph with one release changed, and the releases that this makes anew."""
+        base = release if release.parent else graph.given
+        changed = replace(base, variants=(*base.variants, variant)).with_options(
+            values_files=(*base.options.values_files, *variant.files),
+            assignments=(*base.options.assignments, *variant.switches),
+        )
+        if not release.parent:
+            varied = self.load(changed.options, changed.variants)
+            return varied, list(varied.followed())
+        changed = self._read(changed, [*graph.needed, *_earlier(release, Order(graph.releases))])
+        others = [each for each in graph.releases if release not in each.lineage]
+        releases = self._with_descendants([*others, changed], [changed], graph.needed)
+        varied = replace(graph, releases=releases)
+        return varied, [changed, *varied.followed(changed)]
+
+    def _needed(self, options: Options) -> Iterator[Release]:
+        for each in {one: None for own in options.needed for one in _with_its_needs(own)}:
+            yield self._read(Release(each), [])
+
+    def _split(self, given: Release) -> list[Release]:
+        """Return one release for each cluster that the input's own objects go to."""
+        contents = given.contents
+        objects = [each for each in contents.written if each not in contents.applied]
+        around = _Surroundings(self._project, [self._by_name(contents)])
+        children = (self._follow(each, around) for each in _children(given))
+        deploys = {r.holder: r.options.paths for r in children if r.holder in objects if r.holder}
+        top = top_of(self._project) or self._project
+        clusters = split_into_clusters(objects, given.options.paths, deploys, top)
+        if not deploys and len(clusters) < 2:
+            return [given]
+        part = given.with_options(may_be_empty=True)
+        return [
+            replace(part, contents=contents.only(set(own)), cluster=(number,))
+            for number, own in enumerate(clusters or [()])
+        ]
+
+    def _with_descendants(
+        self, releases: Sequence[Release], parents: Sequence[Release], needed: Sequence[Release]
+    ) -> list[Release]:
+        """A chart may need values or definitions from another release, so charts are read last."""
+        loaded, pending = list(releases), [each for one in parents for each in _children(one)]
+        while pending:
+            order, waiting = Order([*loaded, *pending]), set(pending)
+            due = [each for each in pending if waiting.isdisjoint(order.just_before(each))]
+            ranked = dict(self._ranked(due or pending, [*needed, *loaded]))
+            first = min(rank for rank, _ in ranked.values())
+            batch = {each: ready for each, (rank, ready) in ranked.items() if rank == first}
+            reads = (
+                functools.partial(self._read, ready, [*needed, *_earlier(each, order)])
+                for each, ready in batch.items()
+            )
+            loaded += (read := in_parallel(reads))
+            pending = [each for each in pending if each not in batch]
+            pending += (each for one in read for each in _children(one))
+        return loaded
+
+    def _ranked(
+        self, pending: Iterable[Release], loaded: Sequence[Release]
+    ) -> Iterator[tuple[Release, tuple[tuple[bool, bool], Release]]]:
+        """Follow each, and rank it by whether it is a chart and whether it missed an object."""
+        clusters: dict[Hashable, dict[Hashable, list[Resource]]] = {}
+        for release in loaded:
+            own = clusters.setdefault(release.cluster, {})
+            for key, found in self._by_name(release.contents).items():
+                own.setdefault(key, []).extend(found)
+        for each in pending:
+            beside = [self._by_name(each.parent.contents)] if each.parent else []
+            others = [clusters.get(each.cluster, {}), clusters.get((), {})]
+            around = _Surroundings(self._project, [*beside, *others])
+            ready = self._follow(each, around)
+            is_chart = any(map(chart_at, ready.options.paths)) or not ready.is_followed
+            yield each, ((is_chart, around.has_missed), ready)
+
+    def _follow(self, release: Release, around: "_Surroundings") -> Release:
+        assert release.holder
+        holder, source = release.holder, source_of(release.holder)
+        assert source
+        try:
+            if len(list(release.lineage)) > MAX_DEPTH:
+                raise NotFollowed(f"releases deploy each other over {MAX_DEPTH} deep")
+            found = source.follows[holder.group, holder.kind](release, holder, around)
+            parsers.release_name(found.options.release)
+            parsers.namespace(found.options.namespace)
+        except (NotFollowed, UsageError, OSError) as error:
+            return replace(release, obstacle=str(error).partition("\n")[0].rstrip("."))
+        return found
+
+    def _read(self, release: Release, earlier: Sequence[Release]) -> Release:
+        """`earlier` are the releases whose definitions are sure to be on the cluster."""
+        if not release.is_followed:
+            return release
+        has_chart = any(map(chart_at, release.options.paths))
+        served = frozenset(k for each in earlier if has_chart for k in self._kinds(each.contents))
+        contents, error = self._read_once(release.options, served)
+        refusal = release.deployer.refusal_of(contents.manifests)
+        return replace(release, contents=contents, error=error or refusal)
+
+    def _read_paths(self, options: Options, served: _Kinds) -> tuple[Contents, UsageError | None]:
+        values = Values()
+        try:
+            values = load_values(options.values_files, options.assignments)
+            return read_contents(options, values, self._offline(options), served), None
+        except UsageError as error:
+            return Contents(values), error  # its message may quote a value, which must be masked
+
+
+@dataclass
+class _Surroundings:
+    project: Path
+    indexes: Sequence[_ByName]
+    has_missed: bool = False
+
+    def named(self, kind: str, name: str) -> Sequence[Resource]:
+        found = [each for index in self.indexes for each in index.get((kind, name), ())]
+        self.has_missed |= not found
+        return found
+
+
+def _by_name(contents: Contents) -> _ByName:
+    found: dict[Hashable, list[Resource]] = {}
+    for each in (*contents.written, *contents.dependencies):
+        found.setdefault((each.kind, each.name), []).append(each)
+    return found
+
+
+def _children(parent: Release) -> Iterator[Release]:
+    """Yield a release for each deploying object, but not for one that leads to this parent."""
+    above = [(each.holder.ref, each.holder.body) for each in parent.lineage if each.holder]
+    for each in () if parent.error else filter(parent.deployer.applies, parent.contents.written):
+        if (source := source_of(each)) and (each.ref, each.body) not in above:
+            yield parent.child(each, source.depends_on(each))
+
+
+def _earlier(release: Release, order: Order) -> list[Release]:
+    return [*list(release.lineage)[1:], *order.awaited_by(release)]
+
+
+def _with_its_needs(options: Options) -> list[Options]:
+    return [*(one for each in options.needed for one in _with_its_needs(each)), options]

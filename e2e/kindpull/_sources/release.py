@@ -1,0 +1,145 @@
+"""A release, and the objects that were read for it."""
+
+import functools
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from kindpull._charts.render import Renderer, is_from_crds_folder
+from kindpull._charts.values import Values
+from kindpull._config.options import Options
+from kindpull._config.parsers import Variant
+from kindpull._host.errors import UsageError
+from kindpull._objects.inventory import Inventory
+from kindpull._objects.provided import with_what_controllers_make
+from kindpull._objects.resources import Ref, Resource
+from kindpull._sources.deployer import BY_HAND, Deployer
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """What the paths of a release hold."""
+
+    values: Values = field(default_factory=Values)
+    charts: Sequence[Renderer] = ()
+    drafts: Mapping[Path, Sequence[Resource]] = field(default_factory=dict)
+    """How each chart renders with no cluster. A chart that needs one is missing here."""
+    manifests: Sequence[Resource] = ()
+    applied: Sequence[Resource] = ()
+    """The objects of `--apply`."""
+    dependencies: Sequence[Resource] = ()
+    """Objects that are installed first, and are not judged."""
+    passed_over: Sequence[Path] = ()
+
+    @functools.cached_property
+    def written(self) -> list[Resource]:
+        """The release's own objects, as they are written or rendered."""
+        rendered = (each for draft in self.drafts.values() for each in draft)
+        return [*rendered, *self.manifests, *self.applied]
+
+    @functools.cached_property
+    def resources(self) -> list[Resource]:
+        """The written objects, and the Secrets and ServiceAccounts that controllers make."""
+        return with_what_controllers_make(self.written)
+
+    @functools.cached_property
+    def inventory(self) -> Inventory:
+        return Inventory(self.resources)
+
+    @property
+    def definitions(self) -> list[Resource]:
+        """The charts' `crds/` folders. A chart that does not render yet may be looking for them."""
+        return [
+            each
+            for chart in self.charts
+            for each in self.drafts.get(chart.chart.path) or chart.definitions()
+            if is_from_crds_folder(each)
+        ]
+
+    def only(self, kept: Collection[Resource]) -> Self:
+        """Leave out the other manifests, and each chart that rendered none of these objects."""
+        dropped = {at for at, own in self.drafts.items() if own and not any(r in kept for r in own)}
+        return replace(
+            self,
+            charts=[each for each in self.charts if each.chart.path not in dropped],
+            drafts={at: own for at, own in self.drafts.items() if at not in dropped},
+            manifests=[each for each in self.manifests if each in kept],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """One thing that is installed as a whole: what the user named, or what an object deploys."""
+
+    options: Options
+    contents: Contents = field(default_factory=Contents)
+    cluster: tuple[int | str, ...] = ()
+    """Releases that have the same value here go to the same cluster."""
+    variants: tuple[Variant, ...] = ()
+    """The variants of its parents and of itself that bring this form of it about."""
+    error: UsageError | None = None
+    """Why it cannot be read."""
+
+    parent: "Release | None" = None
+    holder: Resource | None = None
+    """The object of its parent that deploys it, such as a HelmRelease."""
+    deployer: Deployer = BY_HAND
+    depends_on: tuple[Ref, ...] = ()
+    value_holders: tuple[Resource, ...] = ()
+    """The ConfigMaps and Secrets that its values come from."""
+    is_followed: bool = True
+    """It has been found in the repository, and can be rendered as its controller would."""
+    obstacle: str = ""
+    """Why it is not followed, although it lies in the repository."""
+
+    @property
+    def variant(self) -> str:
+        return " and ".join(each.label for each in self.variants)
+
+    @property
+    def is_switched_on(self) -> bool:
+        return any(each.switches for each in self.variants)
+
+    @property
+    def lineage(self) -> Iterator["Release"]:
+        """This release, and then each of its parents."""
+        yield self
+        yield from self.parent.lineage if self.parent else ()
+
+    def child(self, holder: Resource, depends_on: Sequence[Ref]) -> "Release":
+        """Return what an object deploys, with this release's flags and none of its input."""
+        options = replace(
+            self.options,
+            paths=(),
+            release=Options.release,
+            namespace=Options.namespace,
+            values_files=(),
+            assignments=(),
+            secret_keys=(),
+            apply=(),
+            variants=(),
+            images_not_run=(),
+            may_be_empty=True,
+        )
+        return Release(
+            options,
+            cluster=self.cluster,
+            variants=self.variants,
+            parent=self,
+            holder=holder,
+            depends_on=tuple(depends_on),
+            is_followed=False,
+        )
+
+    def with_options(self, **changes: Any) -> Self:
+        return replace(self, options=replace(self.options, **changes))
+
+    def followed_to(self, paths: Iterable[Path], **options: Any) -> Self:
+        return replace(self, is_followed=True).with_options(paths=tuple(paths), **options)
+
+    def sent_to(self, destination: str) -> Self:
+        """Move it to another cluster, unless the destination is empty."""
+        if not destination:
+            return self
+        return replace(self, cluster=(*self.cluster, destination)).with_options(needed=())

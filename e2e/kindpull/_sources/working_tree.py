@@ -1,0 +1,98 @@
+"""Finds a Git source's path among the user's own files."""
+
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kindpull._host.commands import CommandError, run
+from kindpull._host.errors import UsageError
+from kindpull._objects.files import (
+    MANIFEST_SUFFIXES,
+    kustomization_at,
+    may_be_a_manifest,
+    read_manifests,
+)
+from kindpull._objects.resources import Resource
+from kindpull._sources.source import NotFollowed
+
+
+@dataclass(frozen=True)
+class WorkingTree:
+    root: Path
+
+    def at(self, path: str) -> Path:
+        """As it is reached from the working folder."""
+        found = Path(os.path.normpath(self.root / path.lstrip("/")))
+        if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.root)):
+            raise NotFollowed(f"{path} lies outside the repository")
+        return Path(os.path.relpath(found))
+
+
+def tree_with(path: str, url: str, holder: Resource, project: Path) -> WorkingTree | None:
+    """If the repositories' names cannot be compared, a path below the root is evidence enough."""
+    top = _top(holder, project)
+    remotes = _remotes(top) if top and url else set()
+    if remotes and _name(url) not in remotes:
+        return None
+    if not (remotes or path.strip("./")) or "\0" in path:
+        return None
+    roots = filter(None, (top, project))
+    return next((WorkingTree(r) for r in roots if os.access(r / path.lstrip("/"), os.F_OK)), None)
+
+
+def git_repositories(holder: Resource, project: Path) -> list[Resource]:
+    """Flux's sources, from every file of the repository that the holder lies in."""
+    top = _top(holder, project)
+    return _git_repositories(top) if top else []
+
+
+def manifests_in(folder: Path, *, recursive: bool) -> Iterator[Path]:
+    """Its files, and its folders that have a kustomization. Flux and Argo CD read no others."""
+    if kustomization_at(folder) or not folder.is_dir():
+        yield folder
+        return
+    for each in sorted(folder.iterdir()):
+        if each.is_dir() and recursive and not (each.is_symlink() or each.name == ".git"):
+            if (each / "Chart.yaml").exists():
+                raise NotFollowed(f"{folder} holds a chart among its manifests")
+            yield from manifests_in(each, recursive=True)
+        elif each.suffix in MANIFEST_SUFFIXES and each.is_file() and may_be_a_manifest(each):
+            yield each
+
+
+def _top(holder: Resource, project: Path) -> Path | None:
+    return top_of(holder.origin.file.parent if holder.origin.file else project)
+
+
+def top_of(start: Path) -> Path | None:
+    """Return the folder of the Git working tree that a folder lies in."""
+    return next((p for p in (start, *start.parents) if os.access(p / ".git", os.F_OK)), None)
+
+
+@functools.cache
+def _git_repositories(top: Path) -> list[Resource]:
+    search = ["git", "grep", "--untracked", "-lz", "GitRepository", "--", "*.yaml", "*.yml"]
+    found: list[Resource] = []
+    with contextlib.suppress(CommandError):  # as when nothing matches
+        for name in run(search, timeout=60, cwd=top).split("\0")[:-1]:
+            with contextlib.suppress(UsageError):  # a template
+                found += read_manifests(top / name, "default").resources
+    return [each for each in found if each.kind == "GitRepository"]
+
+
+@functools.cache
+def _remotes(top: Path) -> set[str]:
+    try:
+        listed = run(["git", "remote", "--verbose"], timeout=30, cwd=top)
+    except CommandError:
+        return set()
+    return {_name(line.split()[1]) for line in listed.splitlines() if line.split()[1:]}
+
+
+def _name(url: str) -> str:
+    """Only its last part, which a fork or a mirror shares."""
+    return re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-1]
