@@ -6,7 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from kindpull._analysis.kubelet_rules import RULES, always_warns_of_missing_secrets, is_allowlisted
+from kindpull._analysis.kubelet_rules import (
+    RULES,
+    RuleName,
+    always_warns_of_missing_secrets,
+    is_allowlisted,
+)
 from kindpull._scenarios.cells import MATRIX_PULL_POLICIES, all_cells, sample_cells
 
 ROWS = [line.split() for line in Path(__file__).with_name("observed.txt").read_text().splitlines()]
@@ -15,9 +20,9 @@ OBSERVED = {
     for row in ROWS[1:]
     for pull_policy, outcome in zip(MATRIX_PULL_POLICIES, row[1:], strict=True)
 }
-MATRIX_RULES = [rule for rule in RULES if rule.name != "same-account"]
+MATRIX_RULES = [rule for rule in RULES if rule.name is not RuleName.SAME_ACCOUNT]
 """No cell has a provider. tests/cluster/test_node_credentials.py holds that rule to the kubelet."""
-FALLS_THROUGH_TO_THE_SAME = ("no-record", "unrecorded")
+FALLS_THROUGH_TO_THE_SAME = (RuleName.NO_RECORD, RuleName.UNRECORDED)
 
 
 def disagreements(cells, rules):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._host.policy import Policy
@@ -59,9 +59,24 @@ class Situation:
         return [key for key in self.keys if key.holder is holder]
 
 
+class RuleName(StrEnum):
+    ALWAYS = "always"
+    ABSENT = "absent"
+    GATE_OFF = "gate-off"
+    NEVER_VERIFY = "never-verify"
+    PRELOADED = "preloaded"
+    ALLOWLISTED = "allowlisted"
+    NO_RECORD = "no-record"
+    OPEN = "open"
+    SAME_CREDENTIALS = "same-credentials"
+    SAME_SECRET = "same-secret"
+    SAME_ACCOUNT = "same-account"
+    UNRECORDED = "unrecorded"
+
+
 @dataclass(frozen=True)
 class Rule:
-    name: str
+    name: RuleName
     uses_cache: bool
     applies: Callable[[Situation], bool]
     says: str
@@ -78,68 +93,68 @@ class Prediction:
 
 RULES = (
     Rule(
-        "always",
+        RuleName.ALWAYS,
         False,
         lambda s: s.pull_policy == "Always",
         "The pull policy is Always, so only the registry decides.",
     ),
-    Rule("absent", False, lambda s: not s.image.present, "The image is not on the node."),
+    Rule(RuleName.ABSENT, False, lambda s: not s.image.present, "The image is not on the node."),
     Rule(
-        "gate-off",
+        RuleName.GATE_OFF,
         True,
         lambda s: s.policy is Policy.OFF,
         "Verification is off, so any pod may use a cached image.",
     ),
     Rule(
-        "never-verify",
+        RuleName.NEVER_VERIFY,
         True,
         lambda s: s.policy is Policy.NEVER_VERIFY,
         "NeverVerify lets any pod use a cached image.",
     ),
     Rule(
-        "preloaded",
+        RuleName.PRELOADED,
         True,
         lambda s: s.policy is Policy.NEVER_VERIFY_PRELOADED_IMAGES and not s.image.kubelet_pulled,
         "The kubelet has no record of pulling the image, so it counts as preloaded and is exempt.",
     ),
     Rule(
-        "allowlisted",
+        RuleName.ALLOWLISTED,
         True,
         lambda s: s.policy is Policy.NEVER_VERIFY_ALLOWLISTED_IMAGES and s.image.allowlisted,
         "The image's name is on the kubelet's allowlist.",
     ),
     Rule(
-        "no-record",
+        RuleName.NO_RECORD,
         False,
         lambda s: s.image.record is None,
         "The node has no record of a pull under this name, so the pod must prove its access.",
     ),
     Rule(
-        "open",
+        RuleName.OPEN,
         True,
         lambda s: s.record.open,
         "The image was once pulled with no credentials or the node's, so it is open to every pod.",
     ),
     Rule(
-        "same-credentials",
+        RuleName.SAME_CREDENTIALS,
         True,
         lambda s: any(key.hash in s.record.hashes.values() for key in s.held_by(Holder.SECRET)),
         "The pod has credentials that are in the node's record.",
     ),
     Rule(
-        "same-secret",
+        RuleName.SAME_SECRET,
         True,
         lambda s: any(key.identity in s.record.hashes for key in s.held_by(Holder.SECRET)),
         "The pod has a secret that is in the node's record, whatever that secret holds now.",
     ),
     Rule(
-        "same-account",
+        RuleName.SAME_ACCOUNT,
         True,
         lambda s: any(key.identity in s.record.accounts for key in s.held_by(Holder.ACCOUNT)),
         "The pod's ServiceAccount is in the node's record, and the provider still answers for it.",
     ),
     Rule(
-        "unrecorded",
+        RuleName.UNRECORDED,
         False,
         lambda _: True,
         "None of the pod's credentials is in the node's record, so the pod must prove its access.",
@@ -157,7 +172,7 @@ def predict(
     """`accepted` holds the hashes of the credentials that the registry takes at this moment."""
     rule, image = deciding_rule(situation, rules), situation.image
     if rule.uses_cache:
-        if rule.name in ("same-credentials", "same-secret"):
+        if rule.name in (RuleName.SAME_CREDENTIALS, RuleName.SAME_SECRET):
             image = _recording(image, _first_recognised(situation))
         return Prediction(PullOutcome.CACHED, rule, False, image)
     if situation.pull_policy == "Never":

@@ -1,1 +1,1 @@
-"""`kindpull audit`: the pods of a live cluster or of a dump, judged by the kubelet's rules."""
+"""`kindpull audit` judges the pods of a live cluster or of a dump by the kubelet's rules."""

@@ -1,4 +1,4 @@
-"""Reads what `kubectl get` has printed."""
+"""Reads the output of `kubectl get` as a snapshot of a cluster."""
 
 import contextlib
 import gc
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from kindpull._audit.population import Population
-from kindpull._audit.records import AuditRecord, OwnerRecord, PodRecord, SecretRecord, record_of
+from kindpull._audit.records import AuditRecord, OwnerRecord, PodRecord, SecretRecord, to_record
+from kindpull._audit.snapshot import ClusterSnapshot
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.progress import step
@@ -18,31 +18,31 @@ from kindpull._objects.trees import Tree, text
 
 MAX_JSON_BYTES = 4 * 2**30
 
-_AGAIN = "Make it again, with the command in the manual's page on audit."
-_FILLED = re.compile(r"\S")
+_REMEDY = "Make it again, with the command in the manual's page on audit."
+_NON_SPACE = re.compile(r"\S")
 
 
-def read_dumps(paths: Sequence[Path]) -> Population:
-    population = Population()
+def read_dumps(paths: Sequence[Path]) -> ClusterSnapshot:
+    snapshot = ClusterSnapshot()
     for path in paths:
-        with step(f"Reading {label(path)}"), _collector_paused():
-            _add(path, population)
-    return population
+        with step(f"Reading {label(path)}"), _gc_paused():
+            _read_dump(path, snapshot)
+    return snapshot
 
 
-def _add(path: Path, population: Population) -> None:
+def _read_dump(path: Path, snapshot: ClusterSnapshot) -> None:
     documents = _documents(read_text(path, MAX_JSON_BYTES), label(path))
     if not documents:
-        raise UsageError(f"{label(path)} is empty.", _AGAIN)
+        raise UsageError(f"{label(path)} is empty.", _REMEDY)
     for record in _records(documents, label(path)):
         _require_containers(record, label(path))
-        population.has_every_secret |= isinstance(record, SecretRecord)
-        population.add(record)
+        snapshot.has_every_secret |= isinstance(record, SecretRecord)
+        snapshot.add(record)
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Records form no cycles, and searching them for some takes a fifth of a large audit."""
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection, which takes a fifth of a large audit and finds no cycles."""
     gc.disable()
     try:
         yield
@@ -51,15 +51,15 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _require_containers(record: AuditRecord, name: str) -> None:
-    """With none it would pass."""
+    """Refuse a workload with no container, since it would pass."""
     if isinstance(record, PodRecord) and not record.shape.containers:
-        raise UsageError(f"{name}: Pod/{record.name} has no container with an image.", _AGAIN)
+        raise UsageError(f"{name}: Pod/{record.name} has no container with an image.", _REMEDY)
     if isinstance(record, OwnerRecord) and not record.containers:
-        raise UsageError(f"{name}: {record.ref} has no container with an image.", _AGAIN)
+        raise UsageError(f"{name}: {record.ref} has no container with an image.", _REMEDY)
 
 
 def _documents(content: str, name: str) -> list[Any]:
-    first = _FILLED.search(content)
+    first = _NON_SPACE.search(content)
     if first and first[0] in "{[":
         return list(_json_documents(content, name))
     if len(content) > MAX_BYTES:
@@ -70,23 +70,23 @@ def _documents(content: str, name: str) -> list[Any]:
 
 
 def _json_documents(content: str, name: str) -> Iterator[Any]:
-    """Each object shrinks to its record as soon as it is parsed, so the whole is never held."""
-    decoder, end = json.JSONDecoder(object_hook=_shrunk), 0
-    while start := _FILLED.search(content, end):
+    """Parse JSON, and reduce each object to its record at once to save memory."""
+    decoder, end = json.JSONDecoder(object_hook=_reduce_to_record), 0
+    while start := _NON_SPACE.search(content, end):
         try:
             document, end = decoder.raw_decode(content, start.start())
         except json.JSONDecodeError as error:
             is_at_the_end = "\n" not in content[error.pos :].strip()
             fault = "it is cut short" if is_at_the_end else "this is not valid JSON"
-            raise UsageError(f"{name}, line {error.lineno}: {fault}.", _AGAIN) from None
+            raise UsageError(f"{name}, line {error.lineno}: {fault}.", _REMEDY) from None
         except (RecursionError, ValueError):
-            raise UsageError(f"{name} is not a dump of a cluster.", _AGAIN) from None
+            raise UsageError(f"{name} is not a dump of a cluster.", _REMEDY) from None
         yield document
 
 
-def _shrunk(tree: Tree) -> Tree | AuditRecord:
-    """A template within another object has no UID."""
-    return ("kind" in tree and text(tree, "metadata", "uid") and record_of(tree)) or tree
+def _reduce_to_record(tree: Tree) -> Tree | AuditRecord:
+    """Reduce an object to its record. One with no UID may be a template, and is left whole."""
+    return ("kind" in tree and text(tree, "metadata", "uid") and to_record(tree)) or tree
 
 
 def _records(items: list[Any], name: str, implied: Tree | None = None) -> Iterator[AuditRecord]:
@@ -99,7 +99,7 @@ def _records(items: list[Any], name: str, implied: Tree | None = None) -> Iterat
         elif isinstance(item, dict) and "items" in item and not text(item, "metadata", "name"):
             kind = text(item, "kind")
             if not kind.endswith("List") or text(item, "metadata", "continue"):
-                raise UsageError(f"{name}: it is cut short, or only one page of a list.", _AGAIN)
+                raise UsageError(f"{name}: it is cut short, or only one page of a list.", _REMEDY)
             own = {"apiVersion": item.get("apiVersion"), "kind": kind.removesuffix("List")}
             yield from _records(item["items"] if isinstance(item["items"], list) else [], name, own)
         elif (
@@ -107,6 +107,6 @@ def _records(items: list[Any], name: str, implied: Tree | None = None) -> Iterat
             and text(whole := (implied or {}) | item, "kind")
             and "metadata" in item
         ):
-            yield from filter(None, [record_of(whole)])
+            yield from filter(None, [to_record(whole)])
         else:
-            raise UsageError(f"{name} holds something that is no Kubernetes object.", _AGAIN)
+            raise UsageError(f"{name} holds something that is no Kubernetes object.", _REMEDY)

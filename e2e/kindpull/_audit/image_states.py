@@ -1,4 +1,4 @@
-"""What a pod's status tells of each of its images."""
+"""Reads the state of each image from a pod's status."""
 
 import re
 from collections.abc import Sequence
@@ -12,30 +12,30 @@ REFUSAL = re.compile(
     r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed|insufficient_scope"
     r"|no basic auth credentials|authentication required|\b(unauthorized|denied): "
 )
-"""As containerd, CRI-O and Docker word it."""
+"""This matches a registry's refusal as containerd, CRI-O and Docker report it."""
 
-_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
-_LISTS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
-_QUOTED = re.compile(r'image "(.*?)"')
-_IMPORTED = re.compile(r"(docker://)?sha256:|(.*/)?import-\d{4}-\d\d-\d\d@")
+_PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+_STATUS_LISTS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+_QUOTED_IMAGE = re.compile(r'image "(.*?)"')
+_IMPORTED_ID = re.compile(r"(docker://)?sha256:|(.*/)?import-\d{4}-\d\d-\d\d@")
 """A pulled image's ID names its repository. `kind load` and `ctr import` give one of these."""
 
 
 class ImageState(Enum):
     WAITING = auto()
     PULLED = auto()
-    SIDE_LOADED = auto()
+    IMPORTED = auto()
     FAILING = auto()
     REFUSED = auto()
 
     @property
     def is_on_the_node(self) -> bool:
-        return self in (ImageState.PULLED, ImageState.SIDE_LOADED)
+        return self in (ImageState.PULLED, ImageState.IMPORTED)
 
 
 def container_statuses(containers: Sequence[Container], status: Tree) -> list[Tree | None]:
-    """An image volume has none, though it may have the name of a container."""
-    named = {text(each, "name"): each for name in _LISTS for each in mappings(status, name)}
+    """Return each container's status. An image volume has none, even under a container's name."""
+    named = {text(each, "name"): each for name in _STATUS_LISTS for each in mappings(status, name)}
     return [named.pop(each.name, None) for each in containers]
 
 
@@ -45,24 +45,24 @@ def image_states(
     failures: dict[str, ImageState] = {}
     for container, status in zip(containers, statuses, strict=True):
         waiting = mapping(status, "state", "waiting")
-        if waiting.get("reason") in _FAILURES:
+        if waiting.get("reason") in _PULL_ERRORS:
             message = text(waiting, "message")
             state = ImageState.REFUSED if REFUSAL.search(message) else ImageState.FAILING
-            failures[_image_at_fault(message, containers) or container.image] = state
+            failures[_failing_image(message, containers) or container.image] = state
     return tuple(
-        failures.get(each.image) or _otherwise(status, is_running=is_running)
+        failures.get(each.image) or _state_without_error(status, is_running=is_running)
         for each, status in zip(containers, statuses, strict=True)
     )
 
 
-def _image_at_fault(message: str, containers: Sequence[Container]) -> str:
-    """A container also waits for an image volume, which has no status of its own."""
-    quoted = [each for each in map(parsed, _QUOTED.findall(message)) if each]
+def _failing_image(message: str, containers: Sequence[Container]) -> str:
+    """Return the image that a waiting message names, which may be that of an image volume."""
+    quoted = [each for each in map(parsed, _QUOTED_IMAGE.findall(message)) if each]
     return next((each.image for each in containers if parsed(each.image) in quoted), "")
 
 
-def _otherwise(status: Tree | None, *, is_running: bool) -> ImageState:
+def _state_without_error(status: Tree | None, *, is_running: bool) -> ImageState:
     if image_id := text(status, "imageID"):
-        return ImageState.SIDE_LOADED if _IMPORTED.match(image_id) else ImageState.PULLED
-    has_begun = "waiting" not in mapping(status, "state") if status else is_running
-    return ImageState.PULLED if has_begun else ImageState.WAITING
+        return ImageState.IMPORTED if _IMPORTED_ID.match(image_id) else ImageState.PULLED
+    has_started = "waiting" not in mapping(status, "state") if status else is_running
+    return ImageState.PULLED if has_started else ImageState.WAITING

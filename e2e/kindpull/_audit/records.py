@@ -1,4 +1,4 @@
-"""The little that an audit keeps of each object."""
+"""Reduces each Kubernetes object to the few fields that an audit needs."""
 
 import re
 from dataclasses import dataclass
@@ -18,25 +18,25 @@ from kindpull._objects.pull_secrets import DATA_KEYS, ParsedSecret, SecretName, 
 from kindpull._objects.resources import Ref, is_built_in
 from kindpull._objects.trees import Tree, dig, mapping, mappings, text
 
-_MISSING = re.compile(r"Unable to retrieve some image pull secrets \((.*?)\)")
-_FAILED = re.compile(r'Failed to pull image "(.*?)"')
+_MISSING_SECRETS = re.compile(r"Unable to retrieve some image pull secrets \((.*?)\)")
+_FAILED_PULL = re.compile(r'Failed to pull image "(.*?)"')
 _EVENT_TIMES = ("lastTimestamp", "deprecatedLastTimestamp", "eventTime")
 
 
 class PodShape(NamedTuple):
-    """What the replicas of a workload share."""
+    """A shape holds the fields that the replicas of a workload have in common."""
 
     owner: Ref
-    """Its controller, or else the pod itself."""
+    """The owner is the pod's controller, or the pod itself if it has none."""
     template_hash: str
     release: str
     identity: PodIdentity
     containers: tuple[Container, ...]
     states: tuple[ImageState, ...]
     digests: tuple[str, ...]
-    """Of each image as the node has it, or empty."""
-    is_over: bool
-    """It has finished or is being deleted, and will pull no more."""
+    """Each digest comes from a container's imageID, and is empty if there is none."""
+    is_finished: bool
+    """A pod that has completed or is being deleted will pull no more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,19 +49,20 @@ class PodRecord:
 
 @dataclass(frozen=True, slots=True)
 class OwnerRecord:
+    """An owner is an object with a pod template, which gives its identity and containers."""
+
     ref: Ref
     owner: Ref | None
     release: str
     recency: tuple[int, str]
-    """Its revision, which a rollback raises, and then the time of its creation."""
+    """Owners are ordered by revision, which a rollback raises, and then by creation time."""
     identity: PodIdentity
     containers: tuple[Container, ...]
-    """These two are its template's."""
-    is_over: bool
+    is_finished: bool
 
 
 @dataclass(frozen=True, slots=True)
-class AccountRecord:
+class ServiceAccountRecord:
     ref: Ref
     secrets: tuple[str, ...]
 
@@ -70,49 +71,48 @@ class AccountRecord:
 class SecretRecord:
     name: SecretName
     content: ParsedSecret | None
-    """None if it has been taken out of a dump."""
+    """The content is None if the Secret's data was removed from the dump."""
 
 
 @dataclass(frozen=True, slots=True)
-class WarningRecord:
+class EventRecord:
     namespace: str
     pod: str
     time: str
     missing_secrets: tuple[str, ...]
     refused_image: str
-    """By its full name."""
 
 
-AuditRecord = PodRecord | OwnerRecord | AccountRecord | SecretRecord | WarningRecord
+AuditRecord = PodRecord | OwnerRecord | ServiceAccountRecord | SecretRecord | EventRecord
 
 
-def record_of(item: Tree) -> AuditRecord | None:
-    """None for an object that has no bearing on pulls."""
+def to_record(item: Tree) -> AuditRecord | None:
+    """Return an object's record, or None if the object has no bearing on image pulls."""
     kind, metadata = text(item, "kind"), mapping(item, "metadata")
     if not (metadata and is_built_in(text(item, "apiVersion").rpartition("/")[0])):
         return None
     ref = Ref(kind, text(metadata, "namespace") or "default", text(metadata, "name"))
     if kind == "Pod":
-        return _pod(item, metadata, ref)
+        return _pod_record(item, metadata, ref)
     if kind in TEMPLATE_PATHS:
-        return _owner(item, metadata, ref)
+        return _owner_record(item, metadata, ref)
     if kind == "ServiceAccount":
-        return AccountRecord(ref, secret_names(item))
+        return ServiceAccountRecord(ref, secret_names(item))
     if kind == "Secret":
-        is_emptied = text(item, "type") in DATA_KEYS and not item.keys() & {"data", "stringData"}
-        content = None if is_emptied else parse_secret(item)
+        is_redacted = text(item, "type") in DATA_KEYS and not item.keys() & {"data", "stringData"}
+        content = None if is_redacted else parse_secret(item)
         return SecretRecord(SecretName(ref.namespace, ref.name), content)
-    return _warning(item, ref) if kind == "Event" and item.get("type") != "Normal" else None
+    return _event_record(item, ref) if kind == "Event" and item.get("type") != "Normal" else None
 
 
-def _pod(item: Tree, metadata: Tree, ref: Ref) -> PodRecord:
+def _pod_record(item: Tree, metadata: Tree, ref: Ref) -> PodRecord:
     spec, status = mapping(item, "spec"), mapping(item, "status")
     owner, own = _controller(metadata, ref.namespace), containers(spec)
     statuses = container_statuses(own, status)
     shape = PodShape(
         owner or Ref("Pod", ref.namespace, text(metadata, "generateName") or ref.name),
         text(metadata, "labels", "pod-template-hash"),
-        _release(metadata),
+        _helm_release(metadata),
         _identity(spec, ref.namespace),
         own,
         image_states(own, statuses, is_running=status.get("phase") == "Running"),
@@ -120,12 +120,11 @@ def _pod(item: Tree, metadata: Tree, ref: Ref) -> PodRecord:
         status.get("phase") in ("Succeeded", "Failed") or bool(metadata.get("deletionTimestamp")),
     )
     is_static = "kubernetes.io/config.mirror" in mapping(metadata, "annotations")
-    return PodRecord(
-        ref.name, text(spec, "nodeName"), shape, is_static or shape.owner.kind == "Node"
-    )
+    is_static |= shape.owner.kind == "Node"
+    return PodRecord(ref.name, text(spec, "nodeName"), shape, is_static)
 
 
-def _owner(item: Tree, metadata: Tree, ref: Ref) -> OwnerRecord:
+def _owner_record(item: Tree, metadata: Tree, ref: Ref) -> OwnerRecord:
     spec = mapping(item, *TEMPLATE_PATHS[ref.kind], "spec")
     has_ended = ref.kind == "Job" and any(
         each.get("type") in ("Complete", "Failed") and each.get("status") == "True"
@@ -134,7 +133,7 @@ def _owner(item: Tree, metadata: Tree, ref: Ref) -> OwnerRecord:
     return OwnerRecord(
         ref,
         _controller(metadata, ref.namespace),
-        _release(metadata),
+        _helm_release(metadata),
         (_revision(metadata), text(metadata, "creationTimestamp")),
         _identity(spec, ref.namespace),
         containers(spec),
@@ -142,15 +141,15 @@ def _owner(item: Tree, metadata: Tree, ref: Ref) -> OwnerRecord:
     )
 
 
-def _warning(item: Tree, ref: Ref) -> WarningRecord:
-    """In the core group's form, or in that of events.k8s.io."""
+def _event_record(item: Tree, ref: Ref) -> EventRecord:
+    """Read a Warning event of either the core API group or events.k8s.io."""
     message = text(item, "message") or text(item, "note")
     times = (text(item, "series", "lastObservedTime"), *(text(item, at) for at in _EVENT_TIMES))
-    missing, failed = _MISSING.search(message), _FAILED.search(message)
+    missing, failed = _MISSING_SECRETS.search(message), _FAILED_PULL.search(message)
     refused = parsed(failed[1]) if failed and REFUSAL.search(message) else None
     names = tuple(missing[1].split(", ")) if missing else ()
     pod = text(item, "involvedObject", "name") or text(item, "regarding", "name")
-    return WarningRecord(ref.namespace, pod, max(times), names, str(refused or ""))
+    return EventRecord(ref.namespace, pod, max(times), names, str(refused or ""))
 
 
 def _revision(metadata: Tree) -> int:
@@ -164,13 +163,12 @@ def _identity(spec: Tree, namespace: str) -> PodIdentity:
 
 def _controller(metadata: Tree, namespace: str) -> Ref | None:
     owners = mappings(metadata, "ownerReferences")
-    for each in [each for each in owners if each.get("controller")] or owners:
-        return Ref(text(each, "kind"), namespace, text(each, "name"))
-    return None
+    owners = [each for each in owners if each.get("controller")] or owners
+    return Ref(text(owners[0], "kind"), namespace, text(owners[0], "name")) if owners else None
 
 
-def _release(metadata: Tree) -> str:
-    """Argo CD renders a chart's labels without Helm's annotation."""
+def _helm_release(metadata: Tree) -> str:
+    """Return an object's Helm release. Under Argo CD only the chart's labels name it."""
     labels = mapping(metadata, "labels")
     if named := text(metadata, "annotations", "meta.helm.sh/release-name"):
         return named

@@ -1,4 +1,4 @@
-"""One audit, from a cluster or its dumps to the report."""
+"""Runs one audit: it reads a cluster or its dumps, judges each workload and fills the report."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,12 +10,11 @@ from kindpull._analysis.identities import BY_NAME
 from kindpull._analysis.idle_flags import ignore_flags
 from kindpull._analysis.notes import paragraphs
 from kindpull._analysis.wording import listing
-from kindpull._audit.answer import answer
+from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
 from kindpull._audit.dumps import read_dumps
-from kindpull._audit.faults import FaultWriter, empty_fault, unread_fault
-from kindpull._audit.limits import notes_on
-from kindpull._audit.population import Population
-from kindpull._audit.prospects import Fate, Forecast, Prospect
+from kindpull._audit.faults import FaultWriter, empty_namespace_fault, forbidden_fault
+from kindpull._audit.snapshot import ClusterSnapshot
+from kindpull._audit.summary import audit_notes, headline
 from kindpull._audit.workloads import LiveWorkload, live_workloads
 from kindpull._config.codes import Ignore
 from kindpull._config.options import AuditOptions
@@ -36,9 +35,8 @@ from kindpull._report.model import (
 
 def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     baselines = BaselineFiles("audit", [options.baseline], options.write_baseline)
-    population = _read(options, timeout, report)
-    forecast, used_ignores = Forecast(population, options), set[Ignore]()
-    writer = FaultWriter(population, forecast, options.policy)
+    snapshot = _read_snapshot(options, timeout, report)
+    auditor, used_ignores = Auditor(snapshot, options), set[Ignore]()
 
     def findings(faults: Iterable[Fault], release: str) -> list[Finding]:
         acceptance = baselines.acceptance(release, options.ignores, options.baseline)
@@ -47,45 +45,44 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
         return collected.findings
 
     def was_read(key: BaselineKey, _variant: str) -> bool:
-        return options.covers(key.namespace) and not population.unread.keys() & {"", key.namespace}
+        return options.covers(key.namespace) and not snapshot.forbidden.keys() & {"", key.namespace}
 
-    judged: dict[Ref, list[Prospect]] = {}
-    for each in (w for w in live_workloads(population) if options.covers(w.ref.namespace)):
-        prospects = judged[each.ref] = forecast.of(each)
+    judged: dict[Ref, list[ContainerVerdict]] = {}
+    for each in (w for w in live_workloads(snapshot) if options.covers(w.ref.namespace)):
+        verdicts = judged[each.ref] = auditor.judge(each)
         subject = _subject(each.ref, each.release and f"Helm release {each.release}")
-        own = findings(writer.faults(subject, prospects), each.release)
+        own = findings(FaultWriter(auditor, subject).faults(verdicts), each.release)
         report.findings += own
-        report.workloads.append(_result(each, subject, prospects, own))
-    for namespace, resources in population.unread.items():
+        report.workloads.append(_workload_result(each, subject, verdicts, own))
+    for namespace, resources in snapshot.forbidden.items():
         subject = _subject(Ref("Namespace", namespace, namespace or "*"), "")
-        report.findings += findings([unread_fault(subject, resources)], "")
-    empty = {*options.namespaces} - {each.namespace for each in judged} - {*population.unread}
+        report.findings += findings([forbidden_fault(subject, resources)], "")
+    empty = {*options.namespaces} - {each.namespace for each in judged} - {*snapshot.forbidden}
     for namespace in sorted(empty):
         subject = _subject(Ref("Namespace", namespace, namespace), "")
-        report.findings += findings([empty_fault(subject)], "")
+        report.findings += findings([empty_namespace_fault(subject)], "")
+    verdicts = [each for own in judged.values() for each in own]
     if options.write_baseline:
-        _refuse_doubtful_baseline(forecast, judged.values())
-    report.images = each_image_once(_images(report.workloads))
-    idle = (
-        note for note, is_used in ignore_flags(options.ignores, used_ignores).items() if not is_used
-    )
-    notes = [*notes_on(population, forecast, judged, options), *idle]
+        _require_matching_globs(auditor, verdicts)
+    report.images = each_image_once(_image_results(report.workloads))
+    unused = (n for n, used in ignore_flags(options.ignores, used_ignores).items() if not used)
+    notes = [*audit_notes(auditor, verdicts, options), *unused]
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
-    fates = {ref: own[0].fate if own else Fate.FINE for ref, own in judged.items()}
-    report.answer = answer(fates, is_whole=not (population.unread or empty))
+    reasons = {ref: own[0].reason if own else Reason.OK for ref, own in judged.items()}
+    report.answer = headline(reasons, is_complete=not (snapshot.forbidden or empty))
 
 
-def _refuse_doubtful_baseline(forecast: Forecast, judged: Iterable[Sequence[Prospect]]) -> None:
-    """It would lose the entries of the registry that was meant, and accept the doubts for good."""
-    globs = forecast.privacy.unmatched
-    if globs and any(each.fate is Fate.MAYBE_PRIVATE for own in judged for each in own):
+def _require_matching_globs(auditor: Auditor, verdicts: Iterable[ContainerVerdict]) -> None:
+    """Refuse to write a baseline under a misspelt --private, which would drop real entries."""
+    globs = auditor.privacy.unused_globs
+    if globs and any(each.reason is Reason.MAYBE_PRIVATE for each in verdicts):
         raise UsageError(
             f"No image matches --private {listing(globs)}, so the baseline was not written.",
             "Correct or remove it, or name the public images with --public.",
         )
 
 
-def _read(options: AuditOptions, timeout: float, report: Report) -> Population:
+def _read_snapshot(options: AuditOptions, timeout: float, report: Report) -> ClusterSnapshot:
     if options.dumps:
         report.cluster = ClusterFacts(", ".join(map(label, options.dumps)), policy=options.policy)
         return read_dumps(options.dumps)
@@ -98,17 +95,17 @@ def _subject(ref: Ref, source: str) -> Resource:
     return Resource(stub("v1", ref.kind, ref.name), Origin(source), ref.namespace)
 
 
-def _result(
+def _workload_result(
     workload: LiveWorkload,
     subject: Resource,
-    prospects: Sequence[Prospect],
+    verdicts: Sequence[ContainerVerdict],
     findings: Sequence[Finding],
 ) -> WorkloadResult:
-    """`prospects` come gravest first."""
+    """Sum up a workload from its verdicts, which must come most severe first."""
     statuses: dict[tuple[str, str], Status] = {}
-    for each in prospects:
-        statuses.setdefault((each.container.name, each.container.image), each.fate.status)
-    denied = [each for each in prospects if each.fate.status is Status.DENIED]
+    for each in verdicts:
+        statuses.setdefault((each.container.name, each.container.image), each.reason.status)
+    denied = [each for each in verdicts if each.reason.status is Status.DENIED]
     return WorkloadResult(
         kind=subject.kind,
         namespace=subject.namespace,
@@ -123,7 +120,7 @@ def _result(
     )
 
 
-def _images(workloads: Iterable[WorkloadResult]) -> Iterator[ImageResult]:
+def _image_results(workloads: Iterable[WorkloadResult]) -> Iterator[ImageResult]:
     for each in workloads:
         place = (f"{each.namespace}/{each.kind}/{each.name}",)
         yield from (ImageResult(own.image, own.status, place) for own in each.containers)

@@ -1,1 +1,1 @@
-"""Reading the user's own cluster. Nothing here can send any request but a GET."""
+"""This package reads the user's own cluster, and can send no request but a GET."""

@@ -1,4 +1,4 @@
-"""Finds the cluster and the login by kubectl's rules."""
+"""Finds the cluster and its credentials in kubeconfig files, as kubectl does."""
 
 import contextlib
 import logging
@@ -33,8 +33,8 @@ class Connection:
 
 
 def connect(kubeconfig: str, context: str) -> Connection:
-    """In the client library the last file's current context wins, and in kubectl the first's."""
-    files = {path: config for path in _paths(kubeconfig) if (config := _read(path))}
+    """Load a context. The first file's current-context wins, as in kubectl."""
+    files = {path: config for path in _kubeconfig_paths(kubeconfig) if (config := _load(path))}
     contexts = {
         text(each, "name"): mapping(each, "context")
         for config in reversed(files.values())
@@ -49,11 +49,11 @@ def connect(kubeconfig: str, context: str) -> Connection:
     refuse_unknown([name], contexts, "The kubeconfig", "context")
     configuration = Configuration()
     try:
-        with _plugin_failures():
+        with _exec_plugin_errors():
             joined = os.pathsep.join(map(str, files))
             load_kube_config(joined, name, configuration, persist_config=False)
     except (ConfigException, OSError) as error:
-        raise UsageError(f"The context {name} cannot be used: {_reason(error)}") from None
+        raise UsageError(f"The context {name} cannot be used: {_redacted(error)}") from None
     except (TypeError, ValueError, KeyError, AttributeError):  # its text may quote a key
         raise UsageError(f"The context {name} cannot be read from the kubeconfig.") from None
     clusters = [each for config in files.values() for each in mappings(config, "clusters")]
@@ -67,25 +67,25 @@ def connect(kubeconfig: str, context: str) -> Connection:
     return Connection(configuration, name, text(contexts[name], "namespace") or "default")
 
 
-def _paths(given: str) -> list[Path]:
+def _kubeconfig_paths(given: str) -> list[Path]:
     listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
     usual = (Path(os.path.expanduser(each)) for each in filter(None, listed))  # noqa: PTH111
     return [Path(given)] if given else [each for each in usual if os.access(each, os.F_OK)]
 
 
-def _read(path: Path) -> Tree:
-    """The library's own errors would quote the file."""
+def _load(path: Path) -> Tree:
+    """Parse a kubeconfig here, because the client library's errors would quote its secrets."""
     return mapping([each.data for each in parse(read_text(path), str(path))], 0)
 
 
-def _reason(error: Exception) -> str:
-    """The library names an entry by its whole content."""
+def _redacted(error: Exception) -> str:
+    """Return the client library's error, without the kubeconfig entry that it quotes."""
     return re.sub(r"(?s)\{.*", "one of its entries", str(error))
 
 
 @contextlib.contextmanager
-def _plugin_failures() -> Iterator[None]:
-    """The library only logs them, and goes on with no login."""
+def _exec_plugin_errors() -> Iterator[None]:
+    """Raise the failure of an exec plugin, which the client library only logs."""
     failures: list[str] = []
     handler = logging.Handler(logging.ERROR)
     handler.emit = lambda record: failures.append(record.getMessage())  # type: ignore[method-assign]

@@ -1,4 +1,4 @@
-"""GET requests to an API server that may be large, busy or sparing with its rights."""
+"""Sends GET requests to an API server, with pagination and with retries when throttled."""
 
 import json
 import logging
@@ -16,7 +16,7 @@ from kindpull._host.errors import InfrastructureError
 from kindpull._objects.trees import Tree, dig, mapping, mappings, text
 
 _PAGE_SIZE = 500
-_MOST_RESTARTS = 3
+_MAX_RESTARTS = 3
 _CONNECT_SECONDS = 10
 _RETRIES = urllib3.Retry(
     total=10,
@@ -28,12 +28,12 @@ _RETRIES = urllib3.Retry(
     backoff_factor=0.1,
     raise_on_status=False,
 )
-"""It waits as long as Retry-After says."""
+"""A throttled request is retried after the time that Retry-After gives."""
 
 _log = logging.getLogger(__name__)
 
 
-class NotServed(InfrastructureError):
+class ApiStatusError(InfrastructureError):
     def __init__(self, status: int, body: Tree, path: str) -> None:
         super().__init__(f"The API server answered {status} to GET {path}. {text(body, 'message')}")
         self.status, self.body = status, body
@@ -48,17 +48,17 @@ class ApiReader:
         self._server, self._timeout = connection.server, timeout
 
     def pages(self, path: str, selector: str = "") -> Iterator[tuple[list[Tree], int | None]]:
-        """Each page's new items, and how many are still to come if the server says."""
+        """Yield each page's new items, and its remainingItemCount if the server gives one."""
         token, restarts = "", 0
         last, done_up_to = "", ""
         while True:
             query = {"limit": str(_PAGE_SIZE), "continue": token, "fieldSelector": selector}
             try:
                 page = self.get(path, {key: value for key, value in query.items() if value})
-            except NotServed as error:
+            except ApiStatusError as error:
                 if error.status != 410 or not token:
                     raise
-                if restarts == _MOST_RESTARTS:
+                if restarts == _MAX_RESTARTS:
                     raise InfrastructureError(
                         f"The list {path} keeps expiring before its end.",
                         "Audit fewer namespaces at a time, with -n.",
@@ -69,8 +69,8 @@ class ApiReader:
                 continue
             if "items" not in page:
                 raise InfrastructureError(f"{self._server} answered GET {path} with no list.")
-            items = [each for each in mappings(page, "items") if _key(each) > done_up_to]
-            last = _key(items[-1]) if items else last
+            items = [each for each in mappings(page, "items") if _list_key(each) > done_up_to]
+            last = _list_key(items[-1]) if items else last
             yield items, dig(page, "metadata", "remainingItemCount")
             if not (token := text(page, "metadata", "continue")):
                 return
@@ -90,7 +90,7 @@ class ApiReader:
             return mapping(json.loads(response.data))
         except ApiException as error:
             _log.debug("api GET %s: %d", path, error.status)
-            raise self._refusal(error, path) from None
+            raise self._api_error(error, path) from None
         except urllib3.exceptions.ProtocolError:
             raise self._unreachable("the connection broke during an answer") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -98,7 +98,7 @@ class ApiReader:
         except ValueError:
             raise InfrastructureError(f"{self._server} does not answer as an API server.") from None
 
-    def _refusal(self, error: Any, path: str) -> InfrastructureError:
+    def _api_error(self, error: Any, path: str) -> InfrastructureError:
         try:
             body = mapping(json.loads(error.body))
         except (ValueError, TypeError):
@@ -106,18 +106,18 @@ class ApiReader:
         if error.status == 401 or '"system:anonymous"' in text(body, "message"):
             cause = f"{self._server} does not accept this login. It may have expired."
             return InfrastructureError(cause, LOG_IN_AGAIN)
-        return (
-            NotServed(error.status, body, path) if error.status else self._unreachable(error.reason)
-        )
+        if not error.status:
+            return self._unreachable(error.reason)
+        return ApiStatusError(error.status, body, path)
 
     def _unreachable(self, reason: object) -> InfrastructureError:
-        last_words = str(reason).rpartition(": ")[2].strip("'\")") or type(reason).__name__
+        detail = str(reason).rpartition(": ")[2].strip("'\")") or type(reason).__name__
         return InfrastructureError(
-            f"Cannot reach {self._server}: {last_words}.",
+            f"Cannot reach {self._server}: {detail}.",
             "Check the context and your network, or audit a dump with --from.",
         )
 
 
-def _key(item: Tree) -> str:
-    """A list comes in the order of this."""
+def _list_key(item: Tree) -> str:
+    """Return the key by which the API server orders a list."""
     return f"{text(item, 'metadata', 'namespace')}/{text(item, 'metadata', 'name')}"

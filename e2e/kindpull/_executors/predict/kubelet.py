@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kindpull._analysis.diagnosis import Standing
 from kindpull._analysis.kubelet_rules import (
     CachedImage,
+    RuleName,
     Situation,
     parses_secrets_only_when_needed,
     predict,
@@ -36,7 +37,7 @@ class PredictedKubelet:
         situation = Situation(DEFAULT_POLICY, pull.probe_policy, image, diagnosis.credentials)
         prediction = predict(situation, public=pull.public, accepted=diagnosis.accepted)
         is_unread = prediction.outcome is PullOutcome.ABSENT or (
-            self._parses_lazily and prediction.rule.name == "open"
+            self._parses_lazily and prediction.rule.name is RuleName.OPEN
         )
         if diagnosis.having(Standing.UNPARSABLE) and not is_unread:
             return PullResult.of(PullOutcome.DENIED, diagnosis)

@@ -1,4 +1,4 @@
-"""What a pod's secrets are worth, where no registry can be asked."""
+"""Decides which of a pod's credentials work, without asking any registry."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, diagnose, with_provider
 from kindpull._audit.image_states import ImageState
-from kindpull._audit.population import PodGroup, Population
 from kindpull._audit.records import OwnerRecord
+from kindpull._audit.snapshot import ClusterSnapshot, PodGroup
 from kindpull._objects.credentials import Credentials, could_be_valid
 from kindpull._objects.images import Reference, parsed
 from kindpull._objects.node_credentials import NodeCredentials, matches_images
@@ -16,66 +16,67 @@ from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, SecretName,
 from kindpull._objects.resources import Ref
 
 
-class ImageUse(NamedTuple):
+class ContainerImage(NamedTuple):
     container: Container
     state: ImageState = ImageState.WAITING
     digest: str = ""
     nodes: int = 0
 
 
-class AssumedLogins:
-    """A login is taken as good for a repository unless a pod that has it is being refused there."""
+class AssumedCredentials:
+    """Credentials work for a repository unless it is refusing a pod that has them."""
 
-    def __init__(self, population: Population, node_credentials: Sequence[str]) -> None:
-        self._population = population
+    def __init__(self, snapshot: ClusterSnapshot, node_credentials: Sequence[str]) -> None:
+        self._snapshot = snapshot
         self._provider = NodeCredentials(tuple(node_credentials), Credentials())
         self._refused = {
             (reference.repository, login)
-            for group in population.groups.values()
+            for group in snapshot.groups.values()
             if group.failing_pods
-            for use in self.uses(group)
-            if use.state is ImageState.REFUSED and (reference := parsed(use.container.image))
-            for login in self._tried(group.shape.identity, use.container.image)
+            for container, state, _, _ in self.container_images(group)
+            if state is ImageState.REFUSED and (reference := parsed(container.image))
+            for login in self._keyring(group.shape.identity, container.image)
         }
         self.diagnose = functools.cache(self._diagnose)
 
-    def uses(self, group: PodGroup) -> Iterator[ImageUse]:
-        """A pod that is backing off may leave it to an event to say why."""
+    def container_images(self, group: PodGroup) -> Iterator[ContainerImage]:
+        """Yield each container's image. In ImagePullBackOff, only an event may show a refusal."""
         pod = group.shape
         for container, state, digest in zip(pod.containers, pod.states, pod.digests, strict=True):
-            is_told = state is ImageState.FAILING and self._population.refused_pods(
+            has_event = state is ImageState.FAILING and self._snapshot.refused_pods(
                 pod.identity.namespace, container.image
             ).intersection(group.failing_pods)
-            yield ImageUse(container, ImageState.REFUSED if is_told else state, digest, group.nodes)
+            known = ImageState.REFUSED if has_event else state
+            yield ContainerImage(container, known, digest, group.nodes)
 
-    def as_it_runs(self, pod: PodIdentity, maker: OwnerRecord | None = None) -> AdmittedPod:
-        lent = self._lent_to(pod) or ()
-        from_account = not maker.identity.secrets if maker else pod.secrets in ((), lent)
-        is_lent = from_account and set(pod.secrets) <= set(lent)
-        return AdmittedPod(pod.account, lent, pod.secrets, is_lent)
+    def running_pod(self, pod: PodIdentity, owner: OwnerRecord | None = None) -> AdmittedPod:
+        inherited = self._account_secrets(pod) or ()
+        may_inherit = not owner.identity.secrets if owner else pod.secrets in ((), inherited)
+        from_account = may_inherit and set(pod.secrets) <= set(inherited)
+        return AdmittedPod(pod.account, inherited, pod.secrets, from_account)
 
     def next_pod(self, template: PodIdentity) -> AdmittedPod | None:
-        """None if its secrets would come from an account that is not known."""
-        lent, own = self._lent_to(template), template.secrets
-        if lent is None and not own:
+        """Return the pod that a template gives, or None if it needs an unknown ServiceAccount."""
+        inherited, own = self._account_secrets(template), template.secrets
+        if inherited is None and not own:
             return None
-        return AdmittedPod(template.account, lent or (), own or lent or (), not own)
+        return AdmittedPod(template.account, inherited or (), own or inherited or (), not own)
 
     def is_unread(self, namespace: str, name: str) -> bool:
         secret = SecretName(namespace, name)
-        return not (self._population.secrets.get(secret) or self._population.lacks(secret))
+        return not (self._snapshot.secrets.get(secret) or self._snapshot.is_secret_missing(secret))
 
-    def _lent_to(self, pod: PodIdentity) -> tuple[str, ...] | None:
-        return self._population.accounts.get(Ref("ServiceAccount", pod.namespace, pod.account))
+    def _account_secrets(self, pod: PodIdentity) -> tuple[str, ...] | None:
+        return self._snapshot.accounts.get(Ref("ServiceAccount", pod.namespace, pod.account))
 
     def _secret(self, namespace: str, host: str, name: str) -> ParsedSecret | None:
         if not self.is_unread(namespace, name):
-            return self._population.secrets.get(SecretName(namespace, name))
-        stand_in = DockerAuth(host, Credentials(f"{namespace}/{name}", "unread"))
-        return ParsedSecret(f"{namespace}/{name}", True, (stand_in,))
+            return self._snapshot.secrets.get(SecretName(namespace, name))
+        placeholder = DockerAuth(host, Credentials(f"{namespace}/{name}", "unread"))
+        return ParsedSecret(f"{namespace}/{name}", True, (placeholder,))
 
-    def _tried(self, pod: PodIdentity, image: str) -> Iterator[Credentials]:
-        """The kubelet gives up only after all of these."""
+    def _keyring(self, pod: PodIdentity, image: str) -> Iterator[Credentials]:
+        """Yield every credential that the kubelet tries before it gives up on a pull."""
         host = Reference.parse(image).host
         secrets = filter(None, (self._secret(pod.namespace, host, name) for name in pod.secrets))
         auths = matching([auth for each in secrets for auth in each.auths], image)
