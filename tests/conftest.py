@@ -1,3 +1,4 @@
+import functools
 import os
 import secrets
 import subprocess
@@ -59,6 +60,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    from support.first_release import unpack_first_release  # after its rewriting is registered
+    """Gives the environment in which `python -m kindpull` is the release of a commit."""
+    from support.releases import unpack_release  # after its rewriting is registered
 
-    return unpack_first_release(tmp_path_factory.mktemp("released"))
+    return functools.cache(lambda commit: unpack_release(commit, tmp_path_factory.mktemp(commit)))

@@ -16,8 +16,8 @@ from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
 from tests.benchmarks.dumps import write_dump
-from tests.support.first_release import unpack_first_release
 from tests.support.objects import pod, project, template, write_chart
+from tests.support.releases import FIRST_RELEASE, unpack_release
 
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._cluster.lifecycle import using_cluster
@@ -88,7 +88,7 @@ def scenarios(_):
     then = sys.executable, "-m", "kindpull"
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, unpack_first_release(folder)),
+        mock.patch.dict(os.environ, unpack_release(FIRST_RELEASE, folder)),
     ):
         timed(*then, "run", "-k", "crd/strict-validation")  # it builds images of its own
         before, result = timed(*then, "run", "--json=-")

@@ -1,40 +1,38 @@
-"""What the first release stored and reported, against today's code."""
+"""Today's code uses a cluster that an earlier release kept, and reports what that release did."""
 
 import json
 from pathlib import Path
 
+import pytest
+
 from cluster.helpers import leaving_nothing
-from kindpull._objects.trees import walk
+from support.releases import RELEASES, broken_fields
 
-CHECK = ("check", Path(__file__).parents[1] / "charts/subchart", "--json=-")
+STATUS = ("status", "--json=-")
+CHECK = ("check", Path(__file__).parents[1] / "charts/subchart", "--secret=regcred", "--json=-")
 RUN = ("run", "-k", "policy/off/pulled/none/IfNotPresent", "--json=-")
-FREE_TO_CHANGE = ("message", "fix", "shows", "seconds")
 
 
-def fields(result):
-    """Each value with its place, or its type where the value is not promised."""
-    return {
-        (path, type(value) if path[-1] in FREE_TO_CHANGE else value)
-        for path, value in walk(json.loads(result.stdout))
-        if not isinstance(value, dict | list)
-    }
-
-
-def test_a_cluster_that_it_kept_is_used_and_removed_and_each_report_keeps_its_fields(
-    kindpull, released, own_name, tmp_path
+@pytest.mark.parametrize("commit", RELEASES)
+def test_a_kept_cluster_is_used_and_removed_and_each_report_keeps_its_fields(
+    kindpull, released, own_name, commit
 ):
-    state = tmp_path / "state/clusters" / own_name / "state.json"
+    def in_both(command, code):
+        then, now = kindpull(*command, env=released(commit)), kindpull(*command)
+        assert (then.returncode, now.returncode) == (code, code), then.stderr + now.stderr
+        assert broken_fields(json.loads(then.stdout), json.loads(now.stdout)) == []
+        return json.loads(now.stdout)
+
     with leaving_nothing(own_name):
-        assert kindpull("up", "--policy=NeverVerify", env=released).returncode == 0
-        stored = json.loads(state.read_text())
+        assert kindpull("up", "--policy=NeverVerify", env=released(commit)).returncode == 0
+        kept = in_both(STATUS, 0)
+        assert kept["policy"] == "NeverVerify"
+        kubeconfig = Path(kept["kubeconfig"]).read_text()
 
-        for command, code in ((CHECK, 1), (RUN, 0), (("status", "--json=-"), 0)):
-            then, now = kindpull(*command, env=released), kindpull(*command)
-            assert (then.returncode, now.returncode) == (code, code), then.stderr + now.stderr
-            assert "Starting the cluster" not in now.stderr
-            assert fields(then) - fields(now) == set()
+        in_both(CHECK, 1)
+        in_both(RUN, 0)
 
-        del stored["switches"]
-        assert stored.items() <= json.loads(state.read_text()).items()
-        assert f"Removed the cluster '{own_name}'" in kindpull("down").stdout
-    assert not state.parent.exists()
+        # A cluster that was made again would have other certificates.
+        assert Path(kept["kubeconfig"]).read_text() == kubeconfig
+        assert kindpull("down").returncode == 0
+    assert not Path(kept["kubeconfig"]).exists()

@@ -1,34 +1,44 @@
-"""Prints all that a program may rely on in whichever kindpull is imported, as JSON."""
+"""Prints the flags, names and fixtures of whichever kindpull is imported, as a user finds them."""
 
-import argparse
+import builtins
 import dataclasses
 import enum
 import inspect
 import json
 import re
+import subprocess
+import sys
+import tempfile
 
 import kindpull
-from kindpull._cli.arguments import build_parser
-from kindpull._config import settings
-from kindpull._host.errors import Exit
-from kindpull._testing import plugin
 
 CONSTRUCTED_BY_TESTS = ("Credentials",)
 
 
-def flags(parser, command=""):
-    """Each option's spellings and behaviour, under its command."""
-    found = {}
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for name, inner in action.choices.items():
-                found |= {f"command {name}": ""} | flags(inner, name)
-            continue
-        does = f"{type(action).__name__} default={action.default!r} choices={action.choices}"
-        takes = "many" if action.nargs in ("+", "*") else action.nargs
-        for spelling in action.option_strings or [action.metavar]:
-            found[f"flag {command} {spelling}"] = f"{does} takes={takes}"
+def printed(*arguments):
+    with tempfile.TemporaryDirectory() as empty:
+        command = [sys.executable, "-m", *arguments]
+        return subprocess.check_output(command, cwd=empty, text=True)
+
+
+def flags(*command):
+    """Read from --help each spelling of each flag, and whether it takes a value."""
+    text, found = printed("kindpull", *command, "--help"), {}
+    for usage in re.findall(r"(?m)^  (-\S+(?: \S+)*)", text):
+        takes = "a value" if re.search(r"[^,] ", usage) else "no value"
+        for spelling in re.findall(r"(?:^|, )(-[\w-]+)", usage):
+            found[" ".join(("flag", *command, spelling))] = f"takes {takes}"
+    listed = text.partition("\ncommands:\n")[2].partition("\n\n")[0]
+    for name in re.findall(r"(?m)^    (\w\S*)", listed):
+        found |= {f"command {name}": ""} | flags(*command, name)
     return found
+
+
+def fixtures():
+    text = printed("pytest", "--fixtures", "--color=no")
+    sections = re.findall(r"(?s)fixtures defined from kindpull\b.*?\n(.*?)(?=\n-+ |\Z)", text)
+    listed = re.findall(r"(?m)^(\w+)(?: \[(\w+) scope\])? -- ", "\n".join(sections))
+    return {f"fixture {name}": scope or "function" for name, scope in listed}
 
 
 def parameters(function, name):
@@ -44,7 +54,8 @@ def parameters(function, name):
 
 def members(cls):
     name = cls.__name__
-    found = {f"base {name} {base.__name__}": "" for base in cls.__mro__[1:]}
+    public = (b for b in cls.__mro__[1:] if b.__name__ in (*kindpull.__all__, *dir(builtins)))
+    found = {f"base {name} {base.__name__}": "" for base in public}
     if issubclass(cls, enum.Enum):
         return found | {f"member {name}.{each.name}": each.value for each in cls}
     attributes = [f.name for f in dataclasses.fields(cls)] if dataclasses.is_dataclass(cls) else []
@@ -64,16 +75,17 @@ def source_of(function):
         return ""
 
 
-def surface():
-    found = flags(build_parser())
+def names():
+    found = {}
     for name in kindpull.__all__:
         value = getattr(kindpull, name)
         found[f"name {name}"] = ""
         found |= members(value) if inspect.isclass(value) else parameters(value, name)
-    found |= {f"fixture {name}": "" for name in plugin.__all__ if not name.startswith("_")}
-    found |= {f"exit {each.name}": each.value for each in Exit}
-    defaults = vars(settings.Settings())
-    return found | {f"setting {name}": repr(defaults[name]) for name in settings._PARSERS}
+    return found
+
+
+def surface():
+    return flags() | fixtures() | names()
 
 
 if __name__ == "__main__":

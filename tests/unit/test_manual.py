@@ -94,10 +94,20 @@ def test_each_flag_is_described():
     assert flags - words - settings == {"-h"}
 
 
-def test_the_settings_and_the_codes_are_exactly_those_of_the_tables():
-    settings = {key.split()[1].replace("_", "-") for key in SURFACE if key.startswith("setting ")}
+def test_the_settings_are_exactly_those_of_the_tables(kindpull, tmp_path):
+    (tmp_path / "kindpull.toml").write_text("zzz = 1")
+    described = {
+        *first_column(DOCS["commands"], "Settings"),
+        *first_column(DOCS["repository"], "The file"),
+    }
 
-    assert set(first_column(DOCS["commands"], "Settings")) == settings
+    refusal = kindpull("run", "--list", cwd=tmp_path).stderr
+
+    taken = re.findall(r"[\w-]+", refusal.partition("It takes")[2])
+    assert set(taken) == (described | {"predict"}) - {"paths", "needs"}
+
+
+def test_the_codes_are_exactly_those_of_the_table():
     assert set(first_column(DOCS["check"], "Findings")) == set(Code)
 
 
