@@ -16,7 +16,16 @@ from unittest import mock
 
 from tests.benchmarks.baseline import Baseline, remove_built_images
 from tests.benchmarks.dumps import write_dump
-from tests.support.objects import pod, project, template, write_chart
+from tests.support.objects import (
+    pod,
+    project,
+    resource,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 from tests.support.releases import FIRST_RELEASE, unpack_release
 
 from kindpull._analysis.pull_outcome import PullOutcome
@@ -51,6 +60,7 @@ ROWS = [
     ("observing 300 workloads / predicting them", "observe 300", "predict 300"),
     ("predicting 3,000 / 300", "predict 3000", "predict 300"),
     ("predicting a chart, beyond `helm template` / the limit", "predict over helm", "limit s"),
+    ("predicting 200 HelmReleases / 20", "200 HelmReleases", "20 HelmReleases"),
     ("20 commands / 20 releases in one, on a kept cluster", "20 commands", "20 releases"),
     ("20 releases / 2", "20 releases", "2 releases"),
     ("`audit` of a dump of 150,000 pods / parsing it", "audit 150000", "parse 150000"),
@@ -246,6 +256,46 @@ def repository(_):
         return found
 
 
+def helm_releases(_):
+    """Each HelmRelease deploys one local chart, with a namespace and a pull secret of its own."""
+    found = {}
+    for count in (2, 20, 200):  # the first pays whatever only a first prediction costs
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            write_flux_repository(Path(folder), count)
+            seconds, result = timed(*KINDPULL, "check", "--predict", "clusters", "--json=-")
+        statuses = [each["status"] for each in json.loads(result.stdout)["workloads"]]
+        assert statuses == ["ok"] * count
+        found[f"{count} HelmReleases"] = seconds
+    return found
+
+
+def write_flux_repository(root, count):
+    git = {"url": "https://git.example/acme/platform.git"}
+    for command in (["init", "--quiet"], ["remote", "add", "origin", git["url"]]):
+        subprocess.run(["git", *command], cwd=root, check=True)
+    api = template("{{ .Release.Name }}", keyed=True)
+    write_chart(root / "charts/app", {"templates/api.yaml": api}, "imagePullSecrets: []")
+    source = {"sourceRef": {"kind": "GitRepository", "name": "platform", "namespace": "flux"}}
+    apps = {"path": "./apps", **source}
+    files = {
+        "clusters/production/apps.yaml": stream(
+            resource("source.toolkit.fluxcd.io/v1", "GitRepository", "platform", "flux", spec=git),
+            resource("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", "flux", spec=apps),
+        )
+    }
+    for name in (f"app{n}" for n in range(count)):
+        spec = {
+            "chart": {"spec": {"chart": "./charts/app", **source}},
+            "values": {"imagePullSecrets": [{"name": f"{name}-pull"}]},
+        }
+        files[f"apps/{name}.yaml"] = stream(
+            resource("v1", "Namespace", name),
+            secret(f"{name}-pull", namespace=name),
+            resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, name, spec=spec),
+        )
+    write_files(root, files)
+
+
 def audit(_):
     found = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -308,8 +358,8 @@ def imports(_):
 
 
 def main():
-    every = (imports, start_up, small_check, check, predict, repository, audit, live_audit)
-    every += (matrix, scenarios, memory)
+    every = (imports, start_up, small_check, check, predict, helm_releases, repository)
+    every += (audit, live_audit, matrix, scenarios, memory)
     measures = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))
