@@ -14,6 +14,7 @@ from kindpull._analysis.diagnosis import Diagnosis, Standing
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.wording import listing
 from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
+from kindpull._config.codes import Code
 from kindpull._host.policy import Policy
 from kindpull._objects.images import Reference
 from kindpull._objects.resources import Resource

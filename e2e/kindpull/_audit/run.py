@@ -7,7 +7,6 @@ from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import BY_NAME
-from kindpull._analysis.idle_flags import ignore_flags
 from kindpull._analysis.notes import paragraphs
 from kindpull._analysis.wording import listing
 from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
@@ -65,8 +64,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     if options.write_baseline:
         _require_matching_globs(auditor, verdicts)
     report.images = each_image_once(_image_results(report.workloads))
-    unused = (n for n, used in ignore_flags(options.ignores, used_ignores).items() if not used)
-    notes = [*audit_notes(auditor, verdicts, options), *unused]
+    notes = list(audit_notes(auditor, verdicts, options, used_ignores))
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
     reasons = {ref: own[0].reason if own else Reason.OK for ref, own in judged.items()}
     report.answer = headline(reasons, is_complete=not (snapshot.forbidden or empty))

@@ -1,12 +1,13 @@
 """Writes an audit's headline, and its notes on what was assumed, skipped or not seen."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
-from kindpull._analysis.idle_flags import glob_flags
+from kindpull._analysis.idle_flags import idle_flags
 from kindpull._analysis.notes import Note, Topic
 from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
 from kindpull._audit.privacy import Privacy
+from kindpull._config.codes import Ignore
 from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference
 from kindpull._objects.resources import Ref
@@ -36,7 +37,10 @@ def headline(reasons: Mapping[Ref, Reason], *, is_complete: bool) -> str:
 
 
 def audit_notes(
-    auditor: Auditor, verdicts: Sequence[ContainerVerdict], options: AuditOptions
+    auditor: Auditor,
+    verdicts: Sequence[ContainerVerdict],
+    options: AuditOptions,
+    used_ignores: Container[Ignore],
 ) -> Iterator[Note]:
     images = {each.container.image for each in verdicts if each.diagnosis}
     yield from (Note(Topic.NOT_SEEN, each) for each in _not_seen(auditor, options))
@@ -48,8 +52,7 @@ def audit_notes(
         yield Note(Topic.LEFT_ALONE, f"static pods: {auditor.snapshot.static_pods}")
     preloaded = {each.container.image for each in verdicts if each.reason is Reason.PRELOADED}
     yield from (Note(Topic.LEFT_ALONE, f"{each}, which is preloaded") for each in sorted(preloaded))
-    flags = glob_flags(images, options.public, options.private, options.node_credentials)
-    yield from (note for note, is_used in flags.items() if not is_used)
+    yield from idle_flags(options, images, used_ignores)
 
 
 def _not_seen(auditor: Auditor, options: AuditOptions) -> Iterator[str]:
