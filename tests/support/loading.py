@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kindpull._analysis.secrets import choose_secrets
+from kindpull._analysis.release_secrets import secrets_of
 from kindpull._charts.offline import OfflineCluster
 from kindpull._check.configuring import configure, require_usable_input
 from kindpull._cli.arguments import build_parser
@@ -32,6 +32,6 @@ def configured(options):
     """The arguments of `life_cycle`."""
     graph = graph_of(options)
     release = replace(graph.given, contents=graph.contents_of(graph.releases[0]))
-    secrets = choose_secrets(graph, release)
+    secrets = secrets_of(graph, release)
     require_usable_input(release, secrets)
     return release, configure(release, secrets, OfflineCluster()), secrets

@@ -12,9 +12,10 @@ import pytest
 from kindpull import InfrastructureError, UsageError
 from kindpull._cluster import creation
 from kindpull._cluster.state import Home
+from kindpull._config import tools
 from kindpull._config.settings import Settings
 from kindpull._config.tools import KUBECTL, kind_for
-from kindpull._host import downloads, packages, tools
+from kindpull._host import downloads, packages
 from kindpull._host.downloads import Download
 
 PROGRAM = b"#!/bin/sh\n"

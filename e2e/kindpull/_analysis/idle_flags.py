@@ -5,15 +5,16 @@ from collections.abc import Collection, Container, Iterator
 from kindpull._analysis.notes import Note, Topic
 from kindpull._config.codes import Ignore
 from kindpull._config.options import CommonOptions
-from kindpull._objects.images import is_within, matches_glob
+from kindpull._objects.images import is_within
 from kindpull._objects.node_credentials import matches_images
 
 
 def idle_flags(
     options: CommonOptions, images: Collection[str], used_ignores: Container[Ignore]
 ) -> Iterator[Note]:
+    yield from (Note(Topic.IDLE_SETTING, each) for each in options.unused)
     for flag, globs, matches in (
-        ("--public", options.public, matches_glob),
+        ("--public", options.public, is_within),
         ("--private", options.private, is_within),
         ("--node-credentials", options.node_credentials, lambda i, glob: matches_images([glob], i)),
     ):

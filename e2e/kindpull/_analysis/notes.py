@@ -12,14 +12,12 @@ class Topic(Enum):
     DEPENDENCY = "Installed first, and not judged"
     DEPENDENCY_REFUSED = "Objects of a dependency that the API server refuses"
     KEYS_SET = "Set in the values of {}"
-    NAMED_IN_VALUES = "Taken as made by hand, because the values name them. No key was set"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
+    ASSUMED_ACCOUNT = "ServiceAccounts that the input never makes, taken as made by hand"
     NODE_CREDENTIALS = "Every node is taken to have a login of its own for"
     NOT_PRIVATE = "Taken as public, because --private does not match them"
     NOT_SEEN = "Not seen"
-    NO_SIGN_OF_A_LOGIN = (
-        "Images that neither --private nor the cluster marks are taken as public, at"
-    )
+    TAKEN_AS_PUBLIC = "Images that are taken as public, at"
     LEFT_ALONE = "Left alone"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
@@ -54,10 +52,22 @@ class Topic(Enum):
     WATCHED = "Operators were watched, and what they would do later was not seen"
     NOT_CREATED = "Probed and not created, so what an operator would change in them was not seen"
     IDLE_ROTATION = "The rotation shows little, because no pod uses"
+    IDLE_SETTING = "Not used by this command"
     IDLE_FLAG = "Matched no image"
     IDLE_IGNORE = "Matched no finding"
     IDLE_BASELINE = "In the baseline and no longer found. --write-baseline takes them out"
     BASELINE_WRITTEN = "Wrote the baseline"
+
+
+ASK_FOR_ATTENTION = frozenset(
+    (
+        *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS, Topic.IDLE_ROTATION),
+        *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
+        *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN),
+    )
+)
+"""The terminal shows these. The others are on method, and go to `-v` and the reports."""
+_MOST_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,20 @@ class Note:
     subject: str
     about: str = ""
     """Fills the gap in the topic's sentence."""
+
+
+def notices(notes: Iterable[Note]) -> list[str]:
+    """Return the paragraphs that ask for attention, each cut to a few lines."""
+    whole = (
+        each.split("\n") for each in paragraphs(n for n in notes if n.topic in ASK_FOR_ATTENTION)
+    )
+    return [
+        "\n".join(
+            [heading, *lines[:_MOST_SHOWN], *[f"and {left} more, which -v lists"] * (left > 0)]
+        )
+        for heading, *lines in whole
+        for left in [len(lines) - _MOST_SHOWN]
+    ]
 
 
 def paragraphs(notes: Iterable[Note]) -> list[str]:

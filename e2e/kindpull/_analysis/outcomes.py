@@ -13,7 +13,7 @@ from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._charts.chart import Chart
 from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pods import Container, PodTemplate
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import Ref, Resource
 from kindpull._report.model import Evidence, Status
 
 
@@ -42,6 +42,13 @@ class Obstacle(Enum):
     NEVER_PULLED = auto()
     CONTROLLER_DECIDES = auto()
     """It is denied as it is written, and its secrets may come from elsewhere."""
+    MAYBE_PUBLIC = auto()
+    """It is denied only if its image is private, which nothing tells."""
+    ACCOUNT_BY_HAND = auto()
+    MAYBE_DEPLOYED = auto()
+    """Its secret lies in the repository, and a release that is not followed may deploy it."""
+    NEAR_NAMES = auto()
+    TWO_REGISTRIES = auto()
     CUT_SHORT = auto()
 
 
@@ -52,7 +59,7 @@ class PullResult:
     """Absent if the pod was never admitted."""
     obstacle: Obstacle | None = None
     detail: str = ""
-    """The API server's own words on that obstacle."""
+    """What that obstacle is about, or the API server's own words on it."""
     evidence: Evidence | None = None
 
     @classmethod
@@ -189,6 +196,13 @@ class NeedsCluster:
 
 
 @dataclass(frozen=True)
+class AssumedAccount:
+    """A ServiceAccount that is made by hand. An empty one stands for it."""
+
+    account: Ref
+
+
+@dataclass(frozen=True)
 class Rotation:
     old_names: frozenset[str]
 
@@ -203,6 +217,7 @@ Outcome = (
     | RealRun
     | Watched
     | NeedsCluster
+    | AssumedAccount
     | Rotation
     | Note
 )

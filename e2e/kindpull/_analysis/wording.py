@@ -15,6 +15,11 @@ _OBSTACLES = {
     Obstacle.POD_REFUSED: "its pod was not admitted: {detail}",
     Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod is sure to bring the image",
     Obstacle.CONTROLLER_DECIDES: "it is denied as written, and may get secrets from elsewhere",
+    Obstacle.MAYBE_PUBLIC: "it has no usable secret, and its image may be public",
+    Obstacle.ACCOUNT_BY_HAND: 'its ServiceAccount "{detail}" is made by hand, with unknown secrets',
+    Obstacle.MAYBE_DEPLOYED: "{detail}, which is not followed",
+    Obstacle.NEAR_NAMES: "{detail} are made by hand, and one of them may be misspelt",
+    Obstacle.TWO_REGISTRIES: "{detail}, and its logins cannot be read",
     Obstacle.CUT_SHORT: "the check ended first",
 }
 

@@ -6,10 +6,11 @@ from enum import IntEnum, auto
 
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, ProviderStanding, Standing
 from kindpull._analysis.kubelet_rules import CachedImage, Situation, deciding_rule, predict
+from kindpull._analysis.privacy import Privacy
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._audit.credentials import AssumedCredentials, ContainerImage
 from kindpull._audit.image_states import ImageState
-from kindpull._audit.privacy import Privacy, PrivacyEvidence
+from kindpull._audit.privacy import PrivacyEvidence
 from kindpull._audit.pull_history import ImagePulls, PullHistory
 from kindpull._audit.records import OwnerRecord
 from kindpull._audit.snapshot import ClusterSnapshot, PodGroup
@@ -29,6 +30,7 @@ class Reason(IntEnum):
     NEXT_POD_BREAKS = auto()
     NEEDS_RESTART = auto()
     MAYBE_PRIVATE = auto()
+    NODE_MAY_HAVE_LOGIN = auto()
     NEXT_POD_UNKNOWN = auto()
     OTHER_PULL_ERROR = auto()
     DELETED_POD_REFUSED = auto()
@@ -156,6 +158,8 @@ class Auditor:
             if is_imported and not pulls and self._exempts_preloaded:
                 return Reason.PRELOADED
             has_bad_secret = diagnosis.having(Standing.UNPARSABLE, Standing.REFUSED)
+            if not has_bad_secret and self.privacy.may_be_the_nodes(diagnosis.image):
+                return Reason.NODE_MAY_HAVE_LOGIN
             is_certain = has_bad_secret or privacy is Privacy.PRIVATE
             return Reason.WILL_BREAK if is_certain else Reason.MAYBE_PRIVATE
         if not pulls:
@@ -168,7 +172,7 @@ class Auditor:
         warm = (replace(cold, policy=DEFAULT_POLICY, image=each) for each in cached)
         if is_public or all(deciding_rule(each).uses_cache for each in warm):
             return Reason.OK if self._exempts_preloaded else Reason.NEEDS_PULL_RECORD
-        if privacy is Privacy.SUSPECTED:
+        if privacy is Privacy.UNKNOWN:
             return Reason.MAYBE_PRIVATE
         usable = diagnosis.having(Standing.ACCEPTED)
         is_unread = any(self.credentials.is_unread(namespace, each.name) for each in usable)

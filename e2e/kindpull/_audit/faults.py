@@ -16,7 +16,7 @@ from kindpull._analysis.wording import listing
 from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
 from kindpull._config.codes import Code
 from kindpull._host.policy import Policy
-from kindpull._objects.images import Reference
+from kindpull._objects.images import parsed
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Severity, Status
 
@@ -41,6 +41,11 @@ _MESSAGE_AND_FIX = {
         "It has no usable secret for an image that may be private.",
         "Name your private registries with --private, and none that matches no image. Or name "
         "this image with --public or --node-credentials.",
+    ),
+    Reason.NODE_MAY_HAVE_LOGIN: (
+        "No pod has a secret for its image. It may be public, or the nodes may have a login.",
+        "If the nodes have one, pass --node-credentials. If it is public, pass --public, or name "
+        "your private registries with --private. Otherwise give the pod a pull secret.",
     ),
     Reason.NEXT_POD_UNKNOWN: (
         "Its pods have a secret that neither their template nor their ServiceAccount gives. "
@@ -153,12 +158,13 @@ class FaultWriter:
             held, later = map(_quote_secrets, (pods.shape.identity.secrets, verdict.next_secrets))
             return f"For {images}, {pods.first_pod} has {held}, and the next pod gets {later}."
         who, privacy = pods.first_pod if pods else "Its next pod", self.auditor.privacy
+        reference = parsed(verdict.container.image)
         if reason is Reason.FAILING_NOW:
             return f"{who} cannot pull {images}."
         if reason is Reason.MAYBE_PRIVATE and (globs := privacy.unused_globs):
             return f"{who} uses {images}, and no image matches --private {listing(globs)}."
-        if reason is Reason.MAYBE_PRIVATE:
-            hint = privacy.listed_by[Reference.parse(verdict.container.image).repository]
+        hint = privacy.listed_by.get(reference.repository) if reference else None
+        if reason is Reason.MAYBE_PRIVATE and hint:
             return f"{who} uses {images}, for which {hint} lists a secret."
         if reason is not Reason.WILL_BREAK:
             return f"{who} uses {images}."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import islice
 
+from kindpull._analysis.secrets import Existence, KnownSecrets
 from kindpull._audit.image_states import ImageState
 from kindpull._audit.records import (
     AuditRecord,
@@ -81,9 +82,13 @@ class ClusterSnapshot:
                     self._warned_missing[each] = max(self._warned_missing.get(each, ""), time)
 
     def is_secret_missing(self, secret: SecretName) -> bool:
-        if secret in self.secrets:
-            return False
-        return self.has_every_secret or secret in self.absent_secrets or self._is_warned_of(secret)
+        known = KnownSecrets(
+            self.secrets, self.has_every_secret, is_reported_missing=self._is_absent
+        )
+        return known.existence(secret) is Existence.MISSING
+
+    def _is_absent(self, secret: SecretName) -> bool:
+        return secret in self.absent_secrets or self._is_warned_of(secret)
 
     def refused_pods(self, namespace: str, image: str) -> set[str]:
         return self.refusals.get((namespace, str(parsed(image))), set())

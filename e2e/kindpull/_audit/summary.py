@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from kindpull._analysis.idle_flags import idle_flags
 from kindpull._analysis.notes import Note, Topic
+from kindpull._analysis.privacy import Privacy
 from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
-from kindpull._audit.privacy import Privacy
 from kindpull._config.codes import Ignore
 from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference
@@ -47,7 +47,7 @@ def audit_notes(
     yield from (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)
     public = (each for each in images if auditor.privacy.classify(each) is Privacy.PUBLIC)
     if hosts := sorted({Reference.parse(each).host for each in public}):
-        yield Note(Topic.NO_SIGN_OF_A_LOGIN, ", ".join(hosts))
+        yield Note(Topic.TAKEN_AS_PUBLIC, ", ".join(hosts))
     if auditor.snapshot.static_pods:
         yield Note(Topic.LEFT_ALONE, f"static pods: {auditor.snapshot.static_pods}")
     preloaded = {each.container.image for each in verdicts if each.reason is Reason.PRELOADED}

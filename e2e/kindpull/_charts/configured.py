@@ -62,13 +62,16 @@ class ConfiguredChart:
         return find_keys(self.renderer, self.given, paths, self.definitions)
 
     def harmless_keys(self, name: str, unset: Sequence[Resource]) -> list[SecretKey]:
-        """All but those that would displace a pull secret that the input defines.
+        """Leave out the keys that the user has filled, or that would displace a defined secret.
 
         `unset` is the whole input as it renders before any key is set.
         """
         defined = {each.name for each in unset if each.is_a("Secret")}
         effective = self._effective(self.given)
         keys = [key for key in self.all_keys() if not mentions(dig(effective, *key.path), defined)]
+        keys = [
+            key for key in keys if not any(v for _, v in strings(dig(self.given.tree, *key.path)))
+        ]
         keys = self._that_render_together(name, [key for key in keys if not key.makes_a_secret])
         if keys and (before := _users_of(defined, unset)):
             after = _users_of(defined, self.with_secret(name, keys).render())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kindpull._analysis.secrets import SecretChoice
+from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._charts import templates
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.render import Renderer, RenderError, Target
@@ -16,7 +16,7 @@ from kindpull._objects.trees import KeyPath, format_key
 from kindpull._sources.release import Contents, Release
 
 
-def require_usable_input(release: Release, secrets: SecretChoice) -> None:
+def require_usable_input(release: Release, secrets: ReleaseSecrets) -> None:
     """Refuse what is sure to give no verdict, before a cluster starts."""
     contents, options = release.contents, release.options
     if release.error:
@@ -39,16 +39,21 @@ def require_an_image(resources: Sequence[Resource], *, has_charts: bool) -> None
         )
 
 
-def configure(release: Release, secrets: SecretChoice, target: Target) -> Revisions:
-    contents, options, name = release.contents, release.options, secrets.name
+def configure(release: Release, secrets: ReleaseSecrets, target: Target) -> Revisions:
+    contents, options, name = release.contents, release.options, secrets.key_name
     charts = [_as_given(each, contents, target) for each in contents.charts]
     if options.secret_keys and charts:
         charts = [each.with_secret(name, each.keys_among(options.secret_keys)) for each in charts]
         _require_keys_to_work(options.secret_keys, charts)
-    elif charts and secrets.may_set_keys:
+    elif charts and release.sets_keys:
         unset = [*(r for each in charts for r in _rendered(each)), *contents.manifests]
         unset = with_what_controllers_make([*unset, *contents.applied, *contents.dependencies])
-        charts = [each.with_secret(name, each.harmless_keys(name, unset)) for each in charts]
+        charts = [
+            each.with_secret(name, each.harmless_keys(name, unset))
+            if release.sets_keys_of(each.chart.path)
+            else each
+            for each in charts
+        ]
     return Revisions(
         [each.against(target) for each in charts],
         contents.manifests,

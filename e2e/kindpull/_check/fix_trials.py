@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from kindpull._analysis.outcomes import Outcomes
-from kindpull._analysis.secrets import SecretChoice
+from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.keys import SecretKey
 from kindpull._check.execution import execute_plan
@@ -19,7 +19,7 @@ from kindpull._sources.release import Release
 
 
 class FixTrials:
-    def __init__(self, release: Release, revisions: Revisions, secrets: SecretChoice) -> None:
+    def __init__(self, release: Release, revisions: Revisions, secrets: ReleaseSecrets) -> None:
         self._release = release.with_options(images=(), rotate=False)
         self._revisions, self._secrets = revisions, secrets
         self._results: dict[Hashable, set[Hashable]] = {}
@@ -35,10 +35,9 @@ class FixTrials:
         self, chart: ConfiguredChart, key: SecretKey, namespace: str
     ) -> set[Hashable]:
         choice, predictor = self._secrets, Predictor(self._release.options)
-        secrets = list(dict.fromkeys([*choice.by_hand, SecretName(namespace, choice.name)]))
-        fixed = replace(
-            chart, values=chart.values.setting({key.path: key.shape.holding(choice.name)})
-        )
+        name = choice.own_name(namespace) or choice.key_name
+        secrets = list(dict.fromkeys([*choice.by_hand, SecretName(namespace, name)]))
+        fixed = replace(chart, values=chart.values.setting({key.path: key.shape.holding(name)}))
         charts = [
             (fixed if each is chart else each).against(predictor.target)
             for each in self._revisions.charts

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.collect import Acceptance
 from kindpull._analysis.outcomes import NeedsCluster, Outcome, Outcomes, Rendered
-from kindpull._analysis.secrets import choose_secrets
+from kindpull._analysis.release_secrets import secrets_of
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.switches import Switchboard
 from kindpull._check.configuring import configure, require_usable_input
 from kindpull._check.execution import execute_plan
 from kindpull._check.fix_trials import FixTrials
 from kindpull._check.plan import life_cycle, prepare
-from kindpull._check.reporting import Judged, judge, settled
+from kindpull._check.reporting import Judged, judge
 from kindpull._executors.steps import OpenExecutor
 from kindpull._host.redaction import Redactor
 from kindpull._objects.sensitive import credentials_in
@@ -39,9 +38,9 @@ def check_release(
 ) -> Pass:
     """`cut_short` is given whatever was found before an error."""
     own = replace(release, contents=graph.contents_of(release))
-    secrets, live = choose_secrets(graph, own), bool(release.options.images)
-    advisor = Advisor(Outcomes(()), secrets.by_hand, secrets.name, installed=secrets.on_the_cluster)
+    secrets, live = secrets_of(graph, own), bool(release.options.images)
     sequence: list[Outcome] = []
+    charts: Sequence[ConfiguredChart] = ()
     judged = None
     try:
         require_usable_input(own, secrets)
@@ -49,16 +48,14 @@ def check_release(
             # Unlike an assignment, += keeps the outcomes that came before an error.
             sequence += execute_plan(prepare(own, secrets), executor, live=live)
             revisions = configure(own, secrets, executor.target)
-            advisor = replace(advisor, charts=revisions.charts)
+            charts, trials = revisions.charts, FixTrials(own, revisions, secrets)
             sequence += execute_plan(life_cycle(own, revisions, secrets), executor, live=live)
-            trials = FixTrials(own, revisions, secrets)
-            advisor = replace(advisor, outcomes=settled(sequence), tries=trials.pulls_with)
-            judged = judge(graph, release, advisor, acceptance)
-        return Pass(graph, release, judged, _switchboards(advisor.charts, advisor.outcomes))
+            judged = judge(release, sequence, secrets, charts, trials.pulls_with, acceptance)
+        return Pass(graph, release, judged, _switchboards(charts, Outcomes(sequence)))
     except BaseException:
         if sequence:
-            so_far = replace(advisor, outcomes=settled(sequence), tries=None)
-            cut_short(judged := judged or judge(graph, release, so_far, acceptance))
+            judged = judged or judge(release, sequence, secrets, charts, None, acceptance)
+            cut_short(judged)
         raise
     finally:  # an error, too, may quote a value
         _mask_credentials(redactor, [*graph.needed_by(release), own], sequence, judged)

@@ -5,10 +5,11 @@ What is known with no executor, such as what was rendered, comes along as outcom
 """
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from kindpull._analysis.notes import Note, Topic
-from kindpull._analysis.outcomes import Rendered
-from kindpull._analysis.secrets import SecretChoice
+from kindpull._analysis.outcomes import AssumedAccount, Rendered
+from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._charts import hooks, templates
 from kindpull._charts.offline import OfflineCluster
 from kindpull._check.configuring import require_an_image
@@ -21,7 +22,7 @@ from kindpull._objects.inventory import pod_templates
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DATA_KEYS, SecretName
 from kindpull._objects.renaming import renamed_in
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import Origin, Ref, Resource, stub
 from kindpull._objects.trees import text
 from kindpull._sources.deployer import Deployer
 from kindpull._sources.release import Contents, Release
@@ -29,7 +30,7 @@ from kindpull._sources.release import Contents, Release
 _ALWAYS_THERE = ("default", "kube-system")
 
 
-def prepare(release: Release, secrets: SecretChoice) -> Plan:
+def prepare(release: Release, secrets: ReleaseSecrets) -> Plan:
     """What is in place before Helm renders anything."""
     contents, options = release.contents, release.options
     yield from (Note(Topic.PASSED_OVER, str(each)) for each in contents.passed_over)
@@ -45,7 +46,7 @@ def prepare(release: Release, secrets: SecretChoice) -> Plan:
     )
 
 
-def life_cycle(release: Release, revisions: Revisions, secrets: SecretChoice) -> Plan:
+def life_cycle(release: Release, revisions: Revisions, secrets: ReleaseSecrets) -> Plan:
     contents, options, deployer = release.contents, release.options, release.deployer
     operations = Operations(
         options.really_runs, deployer.skipped_hooks, has_operators=bool(options.images)
@@ -53,20 +54,29 @@ def life_cycle(release: Release, revisions: Revisions, secrets: SecretChoice) ->
     installed = revisions.install()
     if not (installed.gaps or options.runs_dependencies or options.may_be_empty):
         require_an_image(installed.everything, has_charts=bool(revisions.charts))
-    by_hand = _left_to_users(revisions.secrets, [*installed.everything, *contents.dependencies])
+    listed = dict.fromkeys([*revisions.secrets, *secrets.also_by_hand(installed.everything)])
+    revisions = replace(revisions, secrets=list(listed))
+    by_hand = _left_to_users(listed, [*installed.everything, *contents.dependencies])
     yield from _exchange_secrets(_first_secrets(contents, secrets), by_hand)
+    accounts = secrets.accounts_by_hand(installed.everything)
+    yield from _create_accounts(accounts)
     yield from _announce(installed, deployer, never_run="upgrade")
-    yield from (Note(Topic.NAMED_IN_VALUES, name) for name in secrets.from_values)
     yield from _notes(revisions, installed, options.namespace)
-    if not (options.secrets or any(each.keys_set for each in revisions.charts)):
-        listed = installed.inventory.listed_secrets - {*secrets.from_values}
-        yield from (Note(Topic.ASSUMED, each.name) for each in by_hand if each.name in listed)
     yield from operations.install(installed)
     yield from operations.test(installed.resources)
 
     current = installed
     if revisions.differs_on_upgrade:
         current = revisions.upgrade(installed)
+        objects = [*installed.everything, *current.everything]
+        more = [
+            e for e in _left_to_users(secrets.also_by_hand(objects), objects) if e not in listed
+        ]
+        yield from _create_secrets(more)
+        yield from _create_accounts(
+            [e for e in secrets.accounts_by_hand(objects) if e not in accounts]
+        )
+        revisions, by_hand = replace(revisions, secrets=[*listed, *more]), [*by_hand, *more]
         yield from _announce(current, deployer, never_run="install")
     yield from revisions.unknown_workloads(installed, current)
     yield from operations.change("upgrade", current)
@@ -89,7 +99,7 @@ def life_cycle(release: Release, revisions: Revisions, secrets: SecretChoice) ->
         yield from operations.install_again(current)
 
 
-def _first_secrets(contents: Contents, secrets: SecretChoice) -> list[SecretName]:
+def _first_secrets(contents: Contents, secrets: ReleaseSecrets) -> list[SecretName]:
     return _left_to_users(secrets.by_hand, [*contents.resources, *contents.dependencies])
 
 
@@ -103,6 +113,14 @@ def _create_secrets(names: Sequence[SecretName]) -> Plan:
     if names:
         yield from (CreateNamespace(each.namespace) for each in names)
         yield CreateSecrets(names)
+
+
+def _create_accounts(accounts: Sequence[Ref]) -> Plan:
+    """An empty ServiceAccount stands for each that is made by hand."""
+    for each in accounts:
+        body = stub("v1", each.kind, each.name, each.namespace)
+        yield Apply([Resource(body, Origin("made by hand", is_dependency=True), each.namespace)])
+        yield AssumedAccount(each)
 
 
 def _exchange_secrets(created: Sequence[SecretName], wanted: Sequence[SecretName]) -> Plan:

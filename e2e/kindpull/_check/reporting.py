@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.controllers import allowing_for_controllers
-from kindpull._analysis.findings.advice import Advisor
+from kindpull._analysis.doubts import Doubts, owners_with_a_secret
+from kindpull._analysis.findings.advice import Advisor, Trial
 from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
 from kindpull._analysis.identities import Identities
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import (
+    AssumedAccount,
     Outcome,
     Outcomes,
     Rejection,
@@ -17,12 +19,15 @@ from kindpull._analysis.outcomes import (
     UnknownField,
     Watched,
 )
-from kindpull._analysis.privacy import ImagePrivacy
+from kindpull._analysis.privacy import Grounds, ImagePrivacy
+from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._analysis.workload_results import workload_results
+from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.random_names import StableNames
 from kindpull._config.codes import Ignore
 from kindpull._objects.files import kustomization_at
 from kindpull._objects.images import Reference, parsed
+from kindpull._objects.pull_secrets import SecretName
 from kindpull._report.model import Finding, ImageResult, WorkloadResult
 from kindpull._sources.graph import Graph
 from kindpull._sources.reading import source_of
@@ -42,17 +47,27 @@ class Judged:
     images_run: Collection[str] = ()
     images_outside_secrets: Collection[str] = ()
     """These are shown even if one happens to contain a password."""
+    made_by_hand: Collection[SecretName] = ()
 
 
-def settled(sequence: Sequence[Outcome]) -> Outcomes:
-    return Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
-
-
-def judge(graph: Graph, release: Release, advisor: Advisor, acceptance: Acceptance) -> Judged:
-    outcomes, options, privacy = advisor.outcomes, release.options, ImagePrivacy(release.options)
+def judge(
+    release: Release,
+    sequence: Sequence[Outcome],
+    secrets: ReleaseSecrets,
+    charts: Sequence[ConfiguredChart],
+    tries: Trial | None,
+    acceptance: Acceptance,
+) -> Judged:
+    """`tries` is None for a check that was cut short, which can render nothing more."""
+    graph, options = secrets.graph, release.options
+    outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
+    owners = owners_with_a_secret(outcomes)
+    privacy = ImagePrivacy(options, keys_are_set=release.sets_keys, owners_with_a_secret=owners)
+    doubts = Doubts(outcomes, privacy, secrets)
+    outcomes = doubts.applied()
+    advisor = Advisor(outcomes, secrets, privacy, charts, tries)
     accounting = _accounting(graph, release, advisor, privacy)
-    # Finding random names may take a rendering, which a check that was cut short cannot have.
-    stable_names = StableNames(advisor.charts if advisor.tries else ())
+    stable_names = StableNames(charts if tries else ())
     namesakes = () if release.parent else graph.given.contents.inventory.templates
     templates = {each.id: each for each in namesakes} | outcomes.templates
     identities = Identities(templates.values(), stable_names)
@@ -60,12 +75,17 @@ def judge(graph: Graph, release: Release, advisor: Advisor, acceptance: Acceptan
 
     images = accounting.images()
     names = (each.image for each in images if parsed(each.image))
-    public = sorted({Reference.parse(e).repository for e in names if privacy.is_outside_private(e)})
+    outside = (each for each in names if privacy.grounds(each) is Grounds.OUTSIDE_PRIVATE)
+    public = sorted({Reference.parse(each).repository for each in outside})
     followed = {str(r.holder.ref) for r in graph.children_of(release) if r.holder and r.is_followed}
     notes = [*outcomes.of_type(Note), *accounting.notes(), *_on_operators(outcomes)]
     notes += (Note(Topic.FOLLOWED, each) for each in sorted(followed))
     notes += (Note(Topic.NOT_PRIVATE, each) for each in public)
     notes += (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)
+    assumed = (each for each in doubts.made_by_hand() if secrets.is_assumed(each))
+    notes += (Note(Topic.ASSUMED, name) for name in sorted({each.name for each in assumed}))
+    accounts = (each.account for each in outcomes.of_type(AssumedAccount))
+    notes += (Note(Topic.ASSUMED_ACCOUNT, f"{each.namespace}/{each.name}") for each in accounts)
     old = outcomes.old_secrets
     if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
         notes += (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))
@@ -79,6 +99,7 @@ def judge(graph: Graph, release: Release, advisor: Advisor, acceptance: Acceptan
         public,
         [c.image for each in outcomes.runs.values() for c in each.template.containers],
         accounting.images_outside_secrets(),
+        doubts.made_by_hand(),
     )
 
 

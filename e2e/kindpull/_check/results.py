@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from kindpull._analysis.idle_flags import idle_flags
-from kindpull._analysis.notes import Note, Topic, paragraphs
+from kindpull._analysis.notes import Note, Topic, notices, paragraphs
 from kindpull._check.one_pass import Pass
 from kindpull._check.reporting import Judged
 from kindpull._config.options import Options
@@ -22,6 +22,15 @@ from kindpull._report.model import (
 )
 from kindpull._sources.release import Contents, Release
 
+_QUESTIONS = {
+    frozenset([True]): "Can a user give every pod a pull secret? kindpull set the chart's keys.",
+    frozenset([False]): "Will every pod pull, as this is written? kindpull set no value.",
+    frozenset([True, False]): (
+        "Will every deployment pull as it is written, and can a user of each bare chart give "
+        "every pod a pull secret?"
+    ),
+}
+"""By whether the keys of each release were set."""
 _OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
 
 
@@ -61,6 +70,10 @@ class Results:
     def left_public(self) -> set[str]:
         """The repositories that count as public only because `--private` does not match them."""
         return {each for part in self.parts for each in part.left_public}
+
+    @property
+    def made_by_hand(self) -> set[str]:
+        return {f"{e.namespace}/{e.name}" for part in self.parts for e in part.made_by_hand}
 
     def is_new(self, release: Release, contents: Contents) -> bool:
         """Remember this form of the release, and tell whether it differs from each earlier one."""
@@ -109,7 +122,7 @@ class Results:
         report.watched_seconds += sum(each.watched_seconds for each in self.parts)
 
     def result(self) -> ReleaseResult:
-        alone = Report("check", may_be_empty=True)
+        alone = Report("check", may_be_empty=True, made_by_hand=sorted(self.made_by_hand))
         self.add_to(alone)
         verdict = alone.verdict if self.is_finished else Verdict.INCOMPLETE
         summary = digest.tally(alone) if alone.workloads or alone.findings else "no workload"
@@ -138,6 +151,10 @@ def fill_report(
     if all(each.is_finished and not each.errors for each in releases):
         notes += _idle_flags(releases)
     report.images, report.notes = each_image_once(images), paragraphs(notes)
+    report.notices = notices(notes)
+    passes = [one.release for each in releases for one in each.passes if one.judged.workloads]
+    report.question = _QUESTIONS[frozenset(each.sets_keys for each in passes) or frozenset([False])]
+    report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})
     report.releases = [each.result() for each in releases] if by_release else []
 
 

@@ -24,6 +24,18 @@ _GROUPS = {
 }
 
 
+class _Once(argparse.Action):
+    """Stores a flag's value, and refuses a second one that would silently replace it."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, to: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        given = vars(to).setdefault("given_once", {})
+        if given.setdefault(self.dest, value) != value:
+            parser.error(f"{self.option_strings[-1]} takes one value, and is given two")
+        setattr(to, self.dest, value)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="kindpull",
@@ -51,6 +63,7 @@ def build_parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+        added.register("action", None, _Once)
         _add_verbose(added, default=argparse.SUPPRESS)  # or it would undo a -v before the command
         return added
 

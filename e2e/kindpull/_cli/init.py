@@ -22,7 +22,7 @@ _LONGEST_NAME = 50
 _HEADER = """\
 # `kindpull check` checks each release here. Any of its flags can be set for one, or here for all.
 
-# Without this, every image is taken to be private.
+# Say which images need a secret. Then all others are public.
 # private = ["registry.example.com/*"]
 
 # Also check the workloads that the values switch off.
@@ -74,8 +74,6 @@ def _lines(name: str, release: Options) -> Iterator[str]:
     yield f"paths = {listed(release.paths)}"
     if release.values_files:
         yield f"values = {listed(release.values_files)}"
-    if release.as_is:
-        yield "as-is = true  # This repository deploys pull secrets. List any other in `secret`."
 
 
 def _names(releases: Sequence[Options]) -> list[str]:

@@ -22,6 +22,9 @@ _STYLES = {ScenarioOutcome.PASSED: "green"}
 
 def run(arguments: argparse.Namespace, settings: Settings, report: Report) -> None:
     report.reproduce = shlex.join(["kindpull", *sys.argv[1:]])
+    if settings.policy and not arguments.policy:
+        origin = settings.origins["policy"]
+        report.notes.append(f"Not used, since each scenario has a policy of its own:\n{origin}")
     setup = JobSetup(settings, _selection(arguments, settings), arguments.verbose)
 
     def run_all(runner: Runner) -> None:

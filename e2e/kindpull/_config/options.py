@@ -86,7 +86,11 @@ class CommonOptions:
     """The options that `check` and `audit` share."""
 
     settings: Settings = field(default_factory=Settings)
-    public: tuple[str, ...] = _of_images("public", "GLOB", "images that need no secret")
+    unused: tuple[str, ...] = ()
+    """What the user has set, and this command has no use for."""
+    public: tuple[str, ...] = _of_images(
+        "public", "GLOB", "images that need no secret", parsers.image_glob
+    )
     private: tuple[str, ...] = _of_images(
         "private", "GLOB", "the only images that need one", parsers.image_glob
     )
@@ -175,6 +179,12 @@ class Options(CommonOptions):
         "KEY",
         "a key of the values to set to it",
         parse_key,
+        group="secrets",
+        is_for_charts=True,
+    )
+    find_keys: bool = _switch(
+        "find-keys",
+        "find the chart's pull-secret keys and set them, even though values are given",
         group="secrets",
         is_for_charts=True,
     )

@@ -135,6 +135,11 @@ def image_glob(text: str) -> str:
             f"{re.sub('(?s).*@', '...@', text)!r} can match no image.",
             "Give a registry or a glob, such as registry.example.com/*, once for each.",
         )
+    if re.search(r"[*?][^/:@]*:(?![*]$|[0-9]+/?$)[^/]*$", text):
+        raise UsageError(
+            f"{text!r} picks images by their tag, and a login opens a whole repository.",
+            "Leave the tag out.",
+        )
     return text
 
 

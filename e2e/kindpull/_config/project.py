@@ -15,7 +15,6 @@ from kindpull._config.reproduce import reproduce_line
 from kindpull._config.resolving import (
     AT_THE_TOP,
     IN_A_RELEASE,
-    ON_REGISTRIES,
     keys_of,
     narrowed,
     node_features,
@@ -23,6 +22,7 @@ from kindpull._config.resolving import (
     settings_from,
     settings_layers,
     top_layers,
+    unread_variables,
 )
 from kindpull._config.settings import Settings
 from kindpull._host.errors import UsageError, blaming, refuse_unknown
@@ -30,6 +30,12 @@ from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.files import chart_at
 
 CHART_TESTING_VALUES = "ci/*-values.yaml"
+_FOR_ANY_INPUT = [each.key for each in declared(Options) if not each.is_for_charts]
+_OF_A_CLUSTER = [
+    each
+    for each in declared(Settings)
+    if each.group == "operators" or each.key in ("keep", "node-image", "node-binaries")
+]
 
 
 @dataclass(frozen=True)
@@ -62,8 +68,10 @@ def resolve_check(flags: Mapping[str, Any], settings: Settings) -> CheckConfig:
 
 
 def _of_paths(typed: Layer, files: Sequence[ProjectFile], settings: Settings) -> CheckConfig:
-    shared = narrowed(top_layers(files), ON_REGISTRIES)
-    options = _validated(_options([*shared, typed], settings))
+    shared = narrowed(top_layers(files), keys_of(Options, AT_THE_TOP))
+    if not any(chart_at(Path(each)) for each in typed.values["paths"]):
+        shared = narrowed(shared, _FOR_ANY_INPUT)
+    options = _validated(_predicted(_options([*shared, typed], settings), typed))
     if options.shard != (1, 1):
         raise UsageError("--shard divides a project's releases.", "Leave it or the PATH out.")
     of_releases = private_in_releases(files)
@@ -91,6 +99,12 @@ def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) 
     _validated(replace(_options([for_all], settings), predict=options.predict))
     listed = _with_needs([_release(each, shared, for_all, files) for each in tables])
     chosen = _chosen(listed, name, options.shard)
+    if not any(chart_at(path) for each in chosen for path in each.paths) and options.shard == (
+        1,
+        1,
+    ):
+        for each in (e for e in declared(Options) if e.is_for_charts and typed.values.get(e.key)):
+            raise UsageError(f"{each.flag} is for a chart, and no release has one.")
     required = list(dict.fromkeys(glob for each in chosen for glob in each.private))
     layers = settings_layers(typed, files)
     whole = replace(for_all, values={**for_all.values, "shard": None})
@@ -102,15 +116,27 @@ def _options(layers: Sequence[Layer], settings: Settings) -> Options:
     return Options(**resolve(Options, layers)[0], settings=settings)
 
 
+def _predicted(options: Options, typed: Layer) -> Options:
+    """A prediction passes over the images of a project's file, and has no use for a cluster."""
+    unused = unread_variables(Options)
+    if options.predict:
+        unused += (each.flag for each in _OF_A_CLUSTER if typed.values.get(each.key) is not None)
+    if not options.predict or typed.values.get("image"):
+        return replace(options, unused=tuple(unused))
+    return replace(options, images=(), images_not_run=options.images, unused=tuple(unused))
+
+
 def _validated(options: Options) -> Options:
     node_features(options.settings)
     read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
     if read.count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
-    if options.as_is and options.secret_keys:
-        raise UsageError(
-            "--secret-key sets a value, and --as-is sets none.", "Leave one of them out."
-        )
+    setting = {"--secret-key": options.secret_keys, "--find-keys": options.find_keys}
+    flags = [flag for flag, is_given in setting.items() if is_given]
+    if flags and options.as_is:
+        raise UsageError(f"{flags[0]} sets a value, and --as-is sets none.", "Leave one out.")
+    if len(flags) > 1:
+        raise UsageError("--secret-key sets one key, and --find-keys sets all.", "Leave one out.")
     if options.predict and options.images:
         raise UsageError(
             "--image really runs a program, and --predict has no cluster to run it on.",
@@ -128,8 +154,7 @@ def _release(
     own = _options([table], settings)
     charts = list(filter(None, map(chart_at, own.paths)))
     if not charts:  # what is meant for every chart does not concern it
-        others = [each.key for each in declared(Options) if not each.is_for_charts]
-        *shared, typed = narrowed([*shared, typed], others)
+        *shared, typed = narrowed([*shared, typed], _FOR_ANY_INPUT)
     options = _options([*shared, table, typed], settings)
     variants = list(options.variants)
     has_none = any(each.values.get("variants") == [] for each in shared)
@@ -139,13 +164,11 @@ def _release(
         options,
         release=options.release if "release" in table.values else options.name,
         variants=tuple({each.files: each for each in variants}.values()) if charts else (),
-        images=() if options.predict else options.images,
-        images_not_run=options.images if options.predict else (),
         own_private=own.private,
         may_be_empty=True,
     )
     with blaming(where):
-        return _validated(options)
+        return _validated(_predicted(options, typed))
 
 
 def _refuse_misplaced_keys(table: Layer, where: str) -> None:

@@ -1,5 +1,6 @@
 """Finds the settings, and the options of an audit, in the command line and the project's files."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +16,8 @@ from kindpull._objects.node_features import NodeFeatures
 
 AT_THE_TOP = (Scope.TOP, Scope.TOP_OR_RELEASE)
 IN_A_RELEASE = (Scope.RELEASE, Scope.TOP_OR_RELEASE)
-ON_REGISTRIES = ("private", "public", "node-credentials")
-"""The keys of a project's file that hold for an audit, and for a check of given paths."""
+_OF_AN_AUDIT = ("private", "public", "node-credentials")
+"""The keys of a project's file that hold for an audit too. The others are about its releases."""
 
 
 def keys_of(holder: type, scopes: Collection[Scope]) -> list[str]:
@@ -35,7 +36,11 @@ def top_layers(files: Sequence[ProjectFile]) -> list[Layer]:
     known = [*keys_of(Settings, AT_THE_TOP), *keys_of(Options, AT_THE_TOP), "release"]
     for file in files:
         refuse_unknown(file.table, known, str(file.path), "setting")
-    return [file.layer(file.table) for file in reversed(files)]
+    layers: list[Layer] = []
+    for file in files:  # a key of the nearer file takes the place of the other's
+        taken = {key for each in layers for key in each.values}
+        layers.insert(0, file.layer({k: v for k, v in file.table.items() if k not in taken}))
+    return layers
 
 
 def settings_layers(
@@ -70,6 +75,15 @@ def node_features(settings: Settings) -> NodeFeatures:
     return NodeFeatures.of(labels, resources, settings.node_preset)
 
 
+def unread_variables(holder: type) -> list[str]:
+    """Return the variables that are set, and are named after an option which has none."""
+    own = {each.variable for each in declared(Settings)}
+    names = (each.variable for each in declared(holder) if each.help and each.variable not in own)
+    return [
+        f"{each}, which is read only as a flag or a key" for each in names if os.environ.get(each)
+    ]
+
+
 def private_in_releases(files: Sequence[ProjectFile]) -> tuple[str, ...]:
     layers = narrowed(release_tables(files), ["private"])
     globs: tuple[str, ...] = resolve(CommonOptions, layers)[0].get("private", ())
@@ -79,9 +93,16 @@ def private_in_releases(files: Sequence[ProjectFile]) -> tuple[str, ...]:
 def resolve_audit(flags: Mapping[str, Any], settings: Settings) -> tuple[AuditOptions, str]:
     """Return the options of an audit, and the line that repeats it."""
     files, typed = project_files(Path.cwd()), command_line(flags)
-    values, _ = resolve(AuditOptions, [*narrowed(top_layers(files), ON_REGISTRIES), typed])
+    values, _ = resolve(AuditOptions, [*narrowed(top_layers(files), _OF_AN_AUDIT), typed])
     values |= {key: tuple(dict.fromkeys(values.get(key, ()))) for key in ("dumps", "namespaces")}
-    options = AuditOptions(**values, settings=settings, also_private=private_in_releases(files))
+    not_taken = [each for each in declared(AuditOptions) if each.key not in _OF_AN_AUDIT]
+    unused = [at.origin(o) for at in top_layers(files) for o in not_taken if o.key in at.values]
+    options = AuditOptions(
+        **values,
+        settings=settings,
+        also_private=private_in_releases(files),
+        unused=(*unused, *unread_variables(AuditOptions)),
+    )
     if options.dumps and (options.kubeconfig or options.context or options.read_secrets):
         raise UsageError(
             "--from reads no cluster, so it takes no --kubeconfig, --context or --read-secrets.",

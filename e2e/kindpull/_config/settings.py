@@ -98,6 +98,7 @@ class Settings:
         parse_policy,
         commands={
             "up": "",
+            "check": f"the kubelet's policy, if not its default: {_POLICIES}",
             "run": f"only the scenarios that run under this policy: {_POLICIES}",
             "audit": f"the policy that the kubelets will have, if not their default: {_POLICIES}",
         },

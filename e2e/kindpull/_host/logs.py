@@ -31,3 +31,7 @@ def showing_logs(clean: Callable[[str], str]) -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+
+
+def is_verbose() -> bool:
+    return any(isinstance(each, _Terminal) for each in logging.getLogger("kindpull").handlers)

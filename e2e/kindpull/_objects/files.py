@@ -12,6 +12,7 @@ from kindpull._objects.manifests import NotKubernetes, as_first_written, read_ob
 from kindpull._objects.resources import Origin, Resource
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+NOT_THE_PROJECTS = ("node_modules", "vendor", "third_party", "testdata", "site-packages")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OBJECTS_KEY = re.compile(rb"apiVersion\W{0,3}:|kind\W{0,3}:\W*[A-Z]")
 _OUR_REPORT = re.compile(rb'\A\{\s+"schema": 1,\s+"command"|(<testsuites name="|<title>)kindpull ')

@@ -50,6 +50,11 @@ class Reference:
     def repository(self) -> str:
         return f"{self.host}/{self.path}"
 
+    @property
+    def owner(self) -> str:
+        """The host and the first part of the path, such as `ghcr.io/acme`."""
+        return f"{self.host}/{self.path.partition('/')[0]}"
+
     def __str__(self) -> str:
         """The full name, under which containerd stores the image."""
         return (
@@ -68,14 +73,6 @@ def parsed(image: str) -> Reference | None:
 def has_tag(image: str) -> bool:
     """Or a digest."""
     return ":" in image.rpartition("/")[2]
-
-
-def matches_glob(image: str, glob: str) -> bool:
-    """The glob may match the name as written or in full, with or without its tag."""
-    reference = Reference.parse(image)
-    full = (str(reference), reference.repository)
-    short = (re.sub(r"^docker\.io/(library/)?", "", each) for each in full)
-    return any(fnmatch.fnmatchcase(each, glob) for each in (image, _untagged(image), *full, *short))
 
 
 def is_within(image: str, glob: str) -> bool:

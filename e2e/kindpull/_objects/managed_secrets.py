@@ -15,6 +15,7 @@ from kindpull._objects.pull_secrets import (
     DATA_KEYS,
     DOCKER_CONFIG_JSON,
     SecretName,
+    parse_secret,
     secret_content,
     secret_data,
 )
@@ -198,6 +199,12 @@ def may_be_copied(resource: Resource) -> bool:
     keys = (str(path[-1]) for path, _ in strings(resource.body) if "annotations" in path[-2:-1])
     is_offered = any(each.startswith((_REFLECTOR, _REPLICATOR)) for each in keys)
     return resource.kind == "ClusterExternalSecret" or (is_offered and not source_of(resource))
+
+
+def has_assumed_content(resource: Resource) -> bool:
+    """Tell whether it is a Secret whose logins cannot be read, and are taken to suit any host."""
+    auths = parse_secret(resource.body).auths if resource.is_a("Secret") else ()
+    return any(each.key == "*" and each.credentials == _ASSUMED for each in auths)
 
 
 def ordered_as(model: Resource, resource: Resource) -> Resource:

@@ -40,7 +40,7 @@ class SharedCause:
             return self.first.body
         lines = (
             found.cause or found.message,
-            found.fix and f"Fix: {found.fix}",
+            found.fix and f"Fix: {found.shared_fix or found.fix}",
             found.reason and f"Reason: {found.reason}",
             "Found in:",
             *(f"  {member(each)}" for each in self.entries),
@@ -63,8 +63,8 @@ def shared_causes(report: Report) -> list[SharedCause]:
                 entry.label,
                 each.code,
                 each.cause or each.message,
-                each.fix,
-                each.chart,
+                each.shared_fix or each.fix,
+                "" if each.incomplete else each.chart,
                 each.reason,
             )
         found.setdefault(key, []).append(entry)

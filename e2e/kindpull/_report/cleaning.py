@@ -61,4 +61,10 @@ def _is_our_own(holder: object, field: str) -> bool:
         return not (field in ("message", "cause") and holder.quotes)
     if isinstance(holder, ReleaseResult):
         return field != "error"
-    return isinstance(holder, WorkloadResult | ImageResult) or field in ("notes", "reproduce")
+    return isinstance(holder, WorkloadResult | ImageResult) or field in (
+        "notes",
+        "notices",
+        "question",
+        "made_by_hand",
+        "reproduce",
+    )

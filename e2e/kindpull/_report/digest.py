@@ -24,6 +24,7 @@ from kindpull._report.model import (
 
 BROKEN = (ScenarioOutcome.FAILED, ScenarioOutcome.ERROR)
 MASKED = "hidden by the node's cache"
+_MOST_NAMES = 8
 _OF_IMAGES = ("ok", "denied", "not-checked")
 
 
@@ -218,6 +219,9 @@ def tally(report: Report) -> str:
         for noun, counts in counted.items()
         if counts
     ]
+    if by_hand := report.made_by_hand:
+        more = f" and {len(by_hand) - _MOST_NAMES} more" * (len(by_hand) > _MOST_NAMES)
+        parts.append(f"made by hand: {', '.join(by_hand[:_MOST_NAMES])}{more}")
     return "; ".join(parts) or "nothing was tested"
 
 

@@ -97,7 +97,9 @@ def append_job_summary(report: Report) -> None:
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"\n## kindpull {report.command}: {digest.verdict(report)}"
-    yield from filter(None, [report.answer, f"{digest.tally(report).capitalize()}."])
+    yield from filter(
+        None, [report.question, report.answer, f"{digest.tally(report).capitalize()}."]
+    )
     if basis := digest.describe_basis(report):
         yield _code(basis)
     if report.error:

@@ -186,6 +186,8 @@ class Finding:
     """Its message holds another program's words."""
     cause: str = ""
     """The part of its message that other objects' findings may share."""
+    shared_fix: str = ""
+    """The part of its fix that they may share."""
     particulars: str = ""
     """The line of its message that stands for it among those others."""
     chart: str = ""
@@ -232,6 +234,12 @@ class Report:
     """Empty for a check of just the paths that were given."""
     answer: str = ""
     """What an audit's summary starts with."""
+    question: str = ""
+    """What a check's summary starts with."""
+    made_by_hand: list[str] = field(default_factory=list)
+    """The secrets, as NAMESPACE/NAME, that a pull rests on and that kindpull cannot see."""
+    notices: list[str] = field(default_factory=list)
+    """The notes that ask for attention. The others are on method."""
     may_be_empty: bool = False
     """It is a part of a larger check, whose other parts may hold all the workloads."""
     redactor: Redactor = field(default_factory=Redactor)

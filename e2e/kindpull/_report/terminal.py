@@ -7,6 +7,7 @@ from typing import TextIO
 
 from rich.text import Text
 
+from kindpull._host.logs import is_verbose
 from kindpull._host.progress import console_for
 from kindpull._report import digest
 from kindpull._report.causes import shared_causes
@@ -27,21 +28,24 @@ _STYLES = {
 def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
     """`evidence` gives the folder that was kept for each entry's key."""
     console = console_for(stream)
-    notes = [Text(textwrap.indent(note, "  ").lstrip()) for note in report.notes]
+    shown = report.notes if report.command != "check" or is_verbose() else report.notices
+    notes = [Text(textwrap.indent(note, "  ").lstrip()) for note in shown]
+    opening = report.answer or report.question
     blocks = [
-        [Text(report.answer, "bold")] if report.answer else notes,
+        [Text(opening, "bold")] if opening else notes,
         _scenario_table(report),
         [] if report.releases or report.answer else _workload_table(report),
         *_entries(report, evidence),
         _accepted(report),
-        notes if report.answer else [],
+        notes if opening else [],
         _release_table(report),
         list(_skipped(report)),
         list(_verdict(report)),
     ]
     with console.capture() as captured:
-        for block in filter(None, blocks):
-            console.print()
+        for number, block in enumerate(filter(None, blocks)):
+            if number or not report.question:
+                console.print()
             console.print(*block, sep="\n")
     stream.write(
         captured.get().encode(console.encoding, "backslashreplace").decode(console.encoding)

@@ -29,7 +29,12 @@ def place_of(resource: Resource) -> Path:
 
 
 def split_into_clusters(
-    objects: Objects, paths: Sequence[Path], deploys: Mapping[Resource, Sequence[Path]], top: Path
+    objects: Objects,
+    paths: Sequence[Path],
+    deploys: Mapping[Resource, Sequence[Path]],
+    top: Path,
+    *,
+    has_values: bool,
 ) -> list[Objects]:
     """Return the objects that are applied directly, once for each cluster.
 
@@ -39,8 +44,9 @@ def split_into_clusters(
     """
     deployers = _deployers(objects, deploys)
     bootstraps = {each for each in deploys if _deploys_all_that_deploy_it(each, deployers)}
-    # A chart that the user named is checked with the user's values too.
-    deployed = {r for r in objects if deployers[r] and r not in bootstraps and not r.origin.chart}
+    deployed = {each for each in objects if deployers[each] and each not in bootstraps}
+    if has_values:  # then a chart is checked with the user's own values too
+        deployed = {each for each in deployed if not each.origin.chart}
     rooted = {each for each in objects if bootstraps.intersection(deployers[each])}
     for path in map(_absolute, map(located, paths)):
         own = [each for each in objects if place_of(each).is_relative_to(path)]

@@ -18,6 +18,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
 from kindpull._objects.files import (
     MANIFEST_SUFFIXES,
+    NOT_THE_PROJECTS,
     chart_at,
     kustomization_at,
     may_be_a_manifest,
@@ -31,9 +32,7 @@ from kindpull._sources.graph import Graph
 from kindpull._sources.loading import Loader
 from kindpull._sources.values_files import assign
 
-_NOT_ITS_OWN = ("node_modules", "vendor", "third_party", "testdata", "site-packages")
 _DEPLOYS_OTHERS = re.compile(rb"toolkit\.fluxcd\.io/|argoproj\.io/")
-_PULL_SECRETS_TYPE = re.compile(rb"kubernetes\.io/docker(configjson|cfg)")
 
 
 @dataclass
@@ -72,7 +71,6 @@ def discover(settings: Settings, loader: Loader) -> Discovery:
         r: loader.load(replace(r, settings=settings, release=Options.release)) for r in may_deploy
     }
     deployed = _deployed_by(followed)
-    keeps_secrets = bool(followed) and _any_has(_PULL_SECRETS_TYPE, (*files, *_templates(charts)))
     for each in (*of_charts, *manifests):
         path = each.paths[0]
         has_other_values = chart_at(path) and (environments.get(path) or path in deployed)
@@ -81,8 +79,7 @@ def discover(settings: Settings, loader: Loader) -> Discovery:
         elif not chart_at(path) and deployed.keys() >= {*each.paths}:
             found.left_out.append(f"{path}, which is checked through {deployed[path]}")
         else:
-            deploys = each in followed and any(r.parent for r in followed[each].followed())
-            found.releases.append(replace(each, as_is=keeps_secrets and deploys))
+            found.releases.append(each)
     found.left_out += (
         f"{each}, which looks like values and suits no one chart" for each in unmatched
     )
@@ -97,9 +94,9 @@ def _beneath(top: Path, found: Discovery) -> Iterator[Path]:
             folders.clear()
             continue
         found.left_out += (
-            f"{folder / n}, by its name" for n in sorted(folders) if n in _NOT_ITS_OWN
+            f"{folder / n}, by its name" for n in sorted(folders) if n in NOT_THE_PROJECTS
         )
-        folders[:] = sorted(n for n in folders if n not in _NOT_ITS_OWN and not _is_hidden(n))
+        folders[:] = sorted(n for n in folders if n not in NOT_THE_PROJECTS and not _is_hidden(n))
         if chart_at(folder):
             folders[:] = [
                 n for n in folders if n not in ("templates", "charts", "crds", "ci", "files")

@@ -1,16 +1,16 @@
 """All the releases of one input: their clusters, their names, and what each can use."""
 
+import collections
 import functools
 import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from kindpull._objects.pull_secrets import DATA_KEYS
-from kindpull._objects.resources import Resource
-from kindpull._objects.trees import text
+from kindpull._objects.resources import Ref, Resource
 from kindpull._sources.clusters import place_of
 from kindpull._sources.order import Order
+from kindpull._sources.pull_secret_files import is_pull_secret
 from kindpull._sources.reading import located
 from kindpull._sources.release import Contents, Release
 from kindpull._sources.visibility import Visibility
@@ -24,6 +24,8 @@ class Graph:
     """One with no parent for each cluster of the input, and all that those deploy."""
     needed: Sequence[Release] = ()
     """The project's releases that the input needs."""
+    in_files: Sequence[Resource] = ()
+    """The pull secrets in the folders that the input was read from, deployed or not."""
 
     def followed(self, parent: Release | None = None) -> Iterator[Release]:
         """Yield the releases beneath a parent that can be checked, each before its children."""
@@ -48,19 +50,41 @@ class Graph:
         objects = [r for each in needed for r in (*each.dependencies, *each.written)]
         return self._visibility.contents_of(release, objects)
 
-    def secrets_on(self, cluster: Hashable) -> Sequence[Resource]:
-        """Return every Secret of a cluster, whatever it waits for."""
-        return self._secrets.get(cluster, ())
-
     @functools.cached_property
     def value_holders(self) -> set[Hashable]:
         """The ids of the objects whose content is checked as the values of a release."""
         return {each.id for release in self.releases for each in release.value_holders}
 
     @functools.cached_property
-    def has_a_pull_secret(self) -> bool:
-        secrets = (each for own in self._secrets.values() for each in own)
-        return any(text(each.body, "type") in DATA_KEYS for each in secrets)
+    def pull_secrets(self) -> list[Resource]:
+        """Every pull secret that the input defines, on any cluster or on none."""
+        contents = dict.fromkeys(r.contents for r in (self.given, *self.releases, *self.needed))
+        objects = (r for each in contents for r in (*each.resources, *each.dependencies))
+        return [*filter(is_pull_secret, objects), *self.in_files]
+
+    @property
+    def defines_a_pull_secret(self) -> bool:
+        return bool(self.pull_secrets)
+
+    def pull_secrets_on(self, cluster: Hashable) -> list[Resource]:
+        """Return those of one cluster, whatever they wait for."""
+        return [r for r in self._on[cluster] if r.is_a("Secret") and is_pull_secret(r)]
+
+    def has_account(self, account: Ref, cluster: Hashable) -> bool:
+        return any(each.ref == account for each in self._on[cluster])
+
+    def listed_in(self, namespace: str, cluster: Hashable) -> set[str]:
+        """Return the names of the pull secrets that the pods of one namespace list."""
+        return self._listed.get((cluster, namespace), set())
+
+    def may_deploy(self, secret: str, cluster: Hashable) -> Resource | None:
+        """Return an object that is not followed, if it may deploy a file with this secret."""
+        read = {r.origin.file for each in self._on.values() for r in each if r.name == secret}
+        if any(r.name == secret and r.origin.file not in read for r in self.in_files):
+            return next(
+                (r.holder for r in self.releases if r.obstacle and r.cluster == cluster), None
+            )
+        return None
 
     def name_of(self, release: Release) -> str:
         """Return `PARENT/NAME`. Namesakes add their folder, or else their namespace."""
@@ -124,11 +148,21 @@ class Graph:
         return found
 
     @functools.cached_property
-    def _secrets(self) -> dict[Hashable, list[Resource]]:
-        found: dict[Hashable, list[Resource]] = {}
+    def _on(self) -> dict[Hashable, list[Resource]]:
+        """The Secrets and ServiceAccounts of each cluster."""
+        found: dict[Hashable, list[Resource]] = collections.defaultdict(list)
         for each in self.releases:
-            own = (r for r in each.contents.resources if r.is_a("Secret"))
-            found.setdefault(each.cluster, []).extend(own)
+            needed = (r for one in self.needed_by(each) for r in one.contents.resources)
+            objects = (*each.contents.resources, *each.contents.dependencies, *needed)
+            found[each.cluster] += (r for r in objects if r.is_a("Secret", "ServiceAccount"))
+        return found
+
+    @functools.cached_property
+    def _listed(self) -> dict[Hashable, set[str]]:
+        found: dict[Hashable, set[str]] = {}
+        for each in self.releases:
+            for pod in each.contents.inventory.templates:
+                found.setdefault((each.cluster, pod.namespace), set()).update(pod.identity.secrets)
         return found
 
 

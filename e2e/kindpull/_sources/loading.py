@@ -13,11 +13,13 @@ from kindpull._config.parsers import Variant
 from kindpull._host.errors import UsageError
 from kindpull._host.parallel import in_parallel
 from kindpull._objects.definitions import custom_kinds
-from kindpull._objects.files import chart_at
+from kindpull._objects.files import chart_at, kustomization_at
 from kindpull._objects.resources import Resource
 from kindpull._sources.clusters import split_into_clusters
 from kindpull._sources.graph import Graph
+from kindpull._sources.helm import bare_charts
 from kindpull._sources.order import Order
+from kindpull._sources.pull_secret_files import folders_of, pull_secrets_beneath
 from kindpull._sources.reading import read_contents, source_of
 from kindpull._sources.release import Contents, Release
 from kindpull._sources.source import NotFollowed
@@ -34,19 +36,16 @@ class Loader:
 
     def __init__(self, project: Path, offline: Callable[[Options], OfflineCluster]) -> None:
         self._project, self._offline = project, offline
+        self._top = top_of(project) or project
+        self._pull_secrets = functools.cache(pull_secrets_beneath)
         self._read_once = functools.cache(self._read_paths)
         self._by_name = functools.cache(_by_name)
         self._kinds = functools.cache(lambda contents: custom_kinds(contents.written).keys())
 
-    def load(self, options: Options, variants: tuple[Variant, ...] = ()) -> Graph:
+    def load(self, options: Options) -> Graph:
         needed = list(dict.fromkeys(self._needed(options)))
-        given = self._read(Release(options, variants=variants), needed)
-        given = replace(given, error=next((r.error for r in needed if r.error), given.error))
-        try:
-            tops = [given] if given.error else self._split(given)
-        except UsageError as error:
-            tops = [given := replace(given, error=error)]
-        return Graph(given, self._with_descendants(tops, tops, needed), needed)
+        given = self._read(Release(options), needed)
+        return self._graph(replace(given, bare_charts=bare_charts(options, given.contents)), needed)
 
     def vary(self, graph: Graph, release: Release, variant: Variant) -> tuple[Graph, list[Release]]:
         """Return the graph with one release changed, and the releases that this makes anew."""
@@ -56,13 +55,27 @@ class Loader:
             assignments=(*base.options.assignments, *variant.switches),
         )
         if not release.parent:
-            varied = self.load(changed.options, changed.variants)
+            varied = self._graph(self._read(changed, graph.needed), graph.needed)
             return varied, list(varied.followed())
         changed = self._read(changed, [*graph.needed, *_earlier(release, Order(graph.releases))])
         others = [each for each in graph.releases if release not in each.lineage]
         releases = self._with_descendants([*others, changed], [changed], graph.needed)
         varied = replace(graph, releases=releases)
         return varied, [changed, *varied.followed(changed)]
+
+    def _graph(self, given: Release, needed: Sequence[Release]) -> Graph:
+        given = replace(given, error=next((r.error for r in needed if r.error), given.error))
+        try:
+            tops = [given] if given.error else self._split(given)
+        except UsageError as error:
+            tops = [given := replace(given, error=error)]
+        releases = self._with_descendants(tops, tops, needed)
+        kustomizations = filter(None, map(kustomization_at, given.options.paths))
+        folders = {folder for each in kustomizations for folder in folders_of(each)}
+        if any(each.parent and each.is_followed for each in releases):
+            folders = {self._top}
+        in_files = [each for folder in sorted(folders) for each in self._pull_secrets(folder)]
+        return Graph(given, releases, needed, in_files)
 
     def _needed(self, options: Options) -> Iterator[Release]:
         for each in {one: None for own in options.needed for one in _with_its_needs(own)}:
@@ -75,8 +88,10 @@ class Loader:
         around = _Surroundings(self._project, [self._by_name(contents)])
         children = (self._follow(each, around) for each in _children(given))
         deploys = {r.holder: r.options.paths for r in children if r.holder in objects if r.holder}
-        top = top_of(self._project) or self._project
-        clusters = split_into_clusters(objects, given.options.paths, deploys, top)
+        has_values = bool(given.options.values_files or given.options.assignments)
+        clusters = split_into_clusters(
+            objects, given.options.paths, deploys, self._top, has_values=has_values
+        )
         if not deploys and len(clusters) < 2:
             return [given]
         part = given.with_options(may_be_empty=True)

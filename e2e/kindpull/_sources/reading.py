@@ -38,8 +38,11 @@ def read_contents(
     """`served` holds the API versions and kinds that other releases have defined by then."""
     own = [_read(path, options) for path in dict.fromkeys(map(located, options.paths))]
     charts = [chart for each in own for chart in each.charts]
-    if not charts and (options.values_files or options.assignments or options.secret_keys):
-        raise UsageError("-f, --set and --secret-key are for a chart, and no path names one.")
+    sets_keys = options.secret_keys or options.find_keys
+    if not charts and (options.values_files or options.assignments or sets_keys):
+        raise UsageError(
+            "-f, --set, --find-keys and --secret-key are for a chart, and no path names one."
+        )
     dependencies = list(map(as_dependency, _dependencies(options, offline)))
     # Helm installs a chart's definitions before it asks what the cluster serves.
     defined = custom_kinds([*dependencies, *(r for each in charts for r in each.definitions())])

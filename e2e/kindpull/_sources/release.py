@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kindpull._charts.render import Renderer, is_from_crds_folder
+from kindpull._charts.templates import uses_lookup
 from kindpull._charts.values import Values
 from kindpull._config.options import Options
 from kindpull._config.parsers import Variant
@@ -48,6 +49,12 @@ class Contents:
         return Inventory(self.resources)
 
     @property
+    def is_final(self) -> bool:
+        """Whether every chart has rendered, and none can look up anything that would change it."""
+        charts = [each.chart for each in self.charts]
+        return all(each.path in self.drafts and not uses_lookup(each) for each in charts)
+
+    @property
     def definitions(self) -> list[Resource]:
         """The charts' `crds/` folders. A chart that does not render yet may be looking for them."""
         return [
@@ -80,6 +87,8 @@ class Release:
     """The variants of its parents and of itself that bring this form of it about."""
     error: UsageError | None = None
     """Why it cannot be read."""
+    bare_charts: frozenset[Path] = frozenset()
+    """Its charts that were given with no values, and neither make nor list a pull secret."""
 
     parent: "Release | None" = None
     holder: Resource | None = None
@@ -92,6 +101,14 @@ class Release:
     """It has been found in the repository, and can be rendered as its controller would."""
     obstacle: str = ""
     """Why it is not followed, although it lies in the repository."""
+
+    @property
+    def sets_keys(self) -> bool:
+        return any(self.sets_keys_of(each.chart.path) for each in self.contents.charts)
+
+    def sets_keys_of(self, chart: Path) -> bool:
+        """Tell whether kindpull puts a secret into a chart's values. It sets nothing else."""
+        return chart in self.bare_charts or self.options.find_keys or bool(self.options.secret_keys)
 
     @property
     def variant(self) -> str:
@@ -117,6 +134,7 @@ class Release:
             values_files=(),
             assignments=(),
             secret_keys=(),
+            find_keys=False,
             apply=(),
             variants=(),
             images_not_run=(),

@@ -19,6 +19,7 @@ from kindpull._analysis.findings import (
     rejected,
     stale,
     unknown_field,
+    unreached,
 )
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
@@ -87,6 +88,7 @@ def collect_findings(
 def all_faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
     outcomes = accounting.outcomes
     yield from denied.find(outcomes, advisor)
+    yield from unreached.find(outcomes, advisor)
     yield from stale.find(outcomes)
     yield from rejected.find(outcomes, advisor)
     yield from unknown_field.find(outcomes)
@@ -119,6 +121,7 @@ def _finding(fault: Fault, lines_of: Callable[[Path], list[str]]) -> Finding:
         path=path,
         quotes=fault.quotes,
         cause=fault.cause or fault.message,
+        shared_fix=fault.shared_fix or fault.fix,
         particulars=fault.particulars,
         chart=str(origin.chart or ""),
         images=tuple(each.repository for each in map(parsed, fault.images) if each),

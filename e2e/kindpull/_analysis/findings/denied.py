@@ -17,6 +17,7 @@ from kindpull._analysis.diagnosis import Diagnosis, Standing
 from kindpull._analysis.findings.advice import Advice, Advisor
 from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
 from kindpull._analysis.findings.masking import CacheMasking
+from kindpull._analysis.findings.missing_secret import whereabouts
 from kindpull._analysis.findings.stale import is_stale
 from kindpull._analysis.outcomes import Outcomes, Phase, PodResult, Rejection
 from kindpull._analysis.wording import listing, when
@@ -25,7 +26,7 @@ from kindpull._config.codes import Code
 from kindpull._objects.images import Reference
 from kindpull._objects.managed_secrets import SOPS, makers_of
 from kindpull._objects.pods import secret_names
-from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
+from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, SecretName
 from kindpull._objects.resources import Ref, Resource
 from kindpull._report.model import Severity
 
@@ -58,7 +59,12 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             advice = context.advise(pod, diagnoses[0], explanation)
             images = listing(each.image for each in diagnoses)
             sibling = masking.masked_by(pod)
-            hints = dict.fromkeys(map(hint_at_node_credentials, diagnoses))
+            why_private = (
+                advisor.privacy.grounds(e.image).describe(e.image)
+                for e in diagnoses
+                if not advisor.privacy.is_public(e.image)
+            )
+            hints = dict.fromkeys([*why_private, *map(hint_at_node_credentials, diagnoses)])
             lines = (
                 f"It cannot pull {images}{when(pod.phase)}.",
                 _on_injected(pod),
@@ -150,25 +156,17 @@ class _Context:
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."
             return Advice(cause, "Correct that Secret.")
-        elsewhere = [s.namespace for s in (*advisor.secrets, *advisor.installed) if s.name == name]
-        elsewhere += [each.namespace for each in defined]
-        if elsewhere := [each for each in elsewhere if each != template.namespace]:
-            return Advice(
-                f'It is in "{elsewhere[0]}", and a pod in "{template.namespace}" cannot use it.',
-                "Create or copy the secret there too. If users are to do that by hand, add "
-                f"--secret {template.namespace}/{name}.",
-            )
         for maker in makers_of(name, self._resources):
             return Advice(
                 f"{maker.ref} would not make it.",
                 f'Have it make "{name}" in "{template.namespace}", with the type '
                 f"{DOCKER_CONFIG_JSON} and the key .dockerconfigjson.",
             )
-        source = "take the name from the values" if template.owner.origin.chart else "correct it"
-        return advisor.on_values(template) or Advice(
+        wanted = SecretName(template.namespace, name)
+        return whereabouts(wanted, advisor.pull_secrets) or Advice(
             "",
-            f"If users create that secret by hand, pass --secret {template.namespace}/{name}. "
-            f"Else {source}.",
+            f'Define "{name}" in "{template.namespace}", or list a secret that is there. If it is '
+            f"made by hand, pass --secret {template.namespace}/{name}.",
         )
 
 

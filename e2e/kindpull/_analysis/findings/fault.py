@@ -27,6 +27,8 @@ class Fault:
     """Its message holds another program's words."""
     cause: str = ""
     """The part of its message that other objects' faults may share, if not all of it."""
+    shared_fix: str = ""
+    """The part of its fix that they may share, if not all of it."""
     images: Sequence[str] = ()
     particulars: str = ""
     """The line that sets it apart from others of its cause."""

@@ -47,8 +47,11 @@ def find(accounting: Accounting) -> Iterator[Fault]:
             Code.IMAGE_NOT_CHECKED,
             Severity.WARNING,
             own[0].subject,
-            _listed("No pod was judged with:", [each.what for each in own]),
+            _listed("No pod was judged with:", list(map(str, own))),
             " ".join([*fixes, accept]),
+            cause=f"Not judged, since {'; and since '.join(dict.fromkeys(e.why for e in own))}.",
+            shared_fix=" ".join(fixes),
+            particulars="; ".join(dict.fromkeys(each.what for each in own)),
             covers=_covered(own),
             images=[each.image for each in own],
             alias=(Code.OPERATOR_NOT_RUN, operator.owner)
@@ -59,7 +62,7 @@ def find(accounting: Accounting) -> Iterator[Fault]:
 
 def _with_images(fault: Fault, own: Sequence[Unchecked]) -> Fault:
     lines = [
-        each.what + f" ({each.holder.ref})" * (each.holder.id != fault.owner.id) for each in own
+        str(each) + f" ({each.holder.ref})" * (each.holder.id != fault.owner.id) for each in own
     ]
     more = _listed("\nSo no pod was judged with:", lines) if own else ""
     return replace(fault, message=fault.message + more, covers=_covered(own))

@@ -16,12 +16,24 @@ _RUN_IT = (
     "it, or add a manifest of such a pod. If it needs no secret, "
     "pass --public or --node-credentials."
 )
+_DOUBTS = (Obstacle.MAYBE_PUBLIC, Obstacle.NEAR_NAMES, Obstacle.TWO_REGISTRIES)
 _REMEDIES = {
     Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
     Obstacle.ABSENT_ACCOUNT: "Name that ServiceAccount's manifest too.",
     Obstacle.UNLISTED_SECRET: "List the pod's pull secrets on its ServiceAccount too.",
     Obstacle.MISSHAPEN_SECRETS: "Write imagePullSecrets in the shape that this kind wants.",
     Obstacle.NEVER_PULLED: "Use IfNotPresent, so that the pod can prove its own access.",
+    Obstacle.MAYBE_PUBLIC: (
+        "Name your private registries with --private, and all others are public. Or name the "
+        "public ones with --public. A private image needs a pull secret or --node-credentials."
+    ),
+    Obstacle.ACCOUNT_BY_HAND: "List the secret on the pod, or give the account to --with.",
+    Obstacle.MAYBE_DEPLOYED: "If it does, declare the secret with --secret NAMESPACE/NAME.",
+    Obstacle.NEAR_NAMES: "Correct the wrong name, or declare each that exists with --secret.",
+    Obstacle.TWO_REGISTRIES: (
+        "If it has a login for each, declare it with --secret NAMESPACE/NAME. If one of those "
+        "images is public, say so with --public or --private."
+    ),
     Obstacle.CONTROLLER_DECIDES: (
         "Add what runs it to the input, give it a secret of its own, or run its controller "
         "with --image."
@@ -33,10 +45,15 @@ _REMEDIES = {
 class Unchecked:
     subject: Resource | PodTemplate
     what: str
+    why: str
+    """The cause, which the report gives once for all that share it."""
     fix: str
     awaits_operator: bool = True
     """Running an operator could settle it."""
     image: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.what}, since {self.why}"
 
     @property
     def holder(self) -> Resource:
@@ -55,21 +72,34 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
                 f"the folder {reference.path}" if reference.path and not reference.chart else what
             )
             fix = "Name that as a PATH of its own, fetched if need be, with the same values."
-            why = "which was not given"
+            why = "it was not given"
             if obstacle := accounting.not_followed.get(reference.holder.id):
-                why = f"since {obstacle}"
+                why = obstacle
                 fix = "Check what that renders to by itself, then --ignore this finding."
-            yield Unchecked(reference.holder, f"{what}, {why}", fix, False)
+            yield Unchecked(reference.holder, what, why, fix, False)
     for each in accounting.left_over:
-        yield Unchecked(each.holder, f"{each.image}, in {each.where}", _RUN_IT, image=each.image)
+        yield Unchecked(
+            each.holder,
+            f"{each.image}, in {each.where}",
+            "no pod has it",
+            _RUN_IT,
+            image=each.image,
+        )
     outcomes = accounting.outcomes
     for stuck in outcomes.of_type(Unadmitted):
-        what = f"what it would bring, since it was not admitted: {reason_in(stuck.message)}"
-        yield Unchecked(stuck.resource, what, "Run that webhook's server with --image.", False)
+        why = f"it was not admitted: {reason_in(stuck.message)}"
+        yield Unchecked(
+            stuck.resource,
+            "what it would bring",
+            why,
+            "Run that webhook's server with --image.",
+            False,
+        )
     refused = {each.resource.id for each in outcomes.of_type(Rejection)}
     for pod in outcomes.pods:
         for container, pull in pod.pulls.items():
             if pull.obstacle and not explains(pod.template, pull.obstacle, refused):
-                what = f"{container.image}, since {describe_obstacle(container, pull)}"
+                why, image = describe_obstacle(container, pull), container.image
+                may_await = bool(pod.template.path) and pull.obstacle not in _DOUBTS
                 fix = _REMEDIES.get(pull.obstacle, "Correct that.")
-                yield Unchecked(pod.template, what, fix, bool(pod.template.path), container.image)
+                yield Unchecked(pod.template, image, why, fix, may_await, image)

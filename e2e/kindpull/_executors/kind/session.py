@@ -81,8 +81,9 @@ class Session:
             cluster = self._stack.enter_context(using_cluster(self._settings))
         except UsageError as error:
             raise UnfitCluster(error.cause, error.remedy) from None
+        policy = self._settings.policy or DEFAULT_POLICY
         # Exclusive, because the input chooses its own namespaces and cluster-wide names.
-        self._stack.enter_context(cluster.hold(DEFAULT_POLICY, exclusive=True))
+        self._stack.enter_context(cluster.hold(policy, exclusive=True))
         self._report.cluster = cluster.facts()
         # First, since it undoes what a killed check left.
         undo_log = UndoLog(

@@ -26,6 +26,7 @@ from kindpull._executors.steps import (
     RunHook,
     Step,
 )
+from kindpull._host.policy import DEFAULT_POLICY
 from kindpull._host.versions import (
     DEFAULT_BUILT,
     DEFAULT_OFFICIAL,
@@ -50,7 +51,9 @@ class Predictor:
         self._revoked: set[Credentials] = set()
         patterns = options.node_credentials
         self._provider = NodeCredentials(patterns, Credentials()) if patterns else None
-        self._kubelet = PredictedKubelet(minor_version(self._version))
+        self._kubelet = PredictedKubelet(
+            minor_version(self._version), settings.policy or DEFAULT_POLICY
+        )
         self._prober = Prober(self._kubelet, ImagePrivacy(options).is_public)
 
     @property

@@ -14,12 +14,13 @@ from kindpull._analysis.outcomes import Obstacle, PullResult
 from kindpull._analysis.pull_outcome import PullOutcome
 from kindpull._executors.prober import Pull
 from kindpull._executors.pull_secret_view import PullSecretView
-from kindpull._host.policy import DEFAULT_POLICY
+from kindpull._host.policy import Policy
 from kindpull._report.model import Status
 
 
 class PredictedKubelet:
-    def __init__(self, minor_version: int) -> None:
+    def __init__(self, minor_version: int, policy: Policy) -> None:
+        self._policy = policy
         self._parses_lazily = parses_secrets_only_when_needed(minor_version)
         self._cache: dict[str, CachedImage] = {}
 
@@ -34,7 +35,7 @@ class PredictedKubelet:
         if isinstance(diagnosis, Obstacle):
             return PullResult(Status.NOT_TESTED, obstacle=diagnosis)
         image = self._cache.get(pull.full_name, CachedImage())
-        situation = Situation(DEFAULT_POLICY, pull.probe_policy, image, diagnosis.credentials)
+        situation = Situation(self._policy, pull.probe_policy, image, diagnosis.credentials)
         prediction = predict(situation, public=pull.public, accepted=diagnosis.accepted)
         is_unread = prediction.outcome is PullOutcome.ABSENT or (
             self._parses_lazily and prediction.rule.name is RuleName.OPEN
