@@ -31,19 +31,16 @@ class Grounds(Enum):
     PUBLIC_HOST = Privacy.PUBLIC, "Its registry has only public images."
     KEYS_SET = (
         Privacy.PRIVATE,
-        "Images on {host} are taken as private, because a user of this chart may need a login "
-        "for them. --public says otherwise.",
+        "The chart's users may need a login for {host}, so the image is taken as private.",
     )
     OWNER_HAS_SECRET = (
         Privacy.PRIVATE,
-        "Images of {owner} are taken as private, because a pod of this release lists a secret for "
-        "one. --public says otherwise.",
+        "A pod of this release lists a secret for {owner}, so the image is taken as private.",
     )
     MIXED_HOST = Privacy.UNKNOWN, "{host} has both public and private images."
     OTHER_HOST = (
         Privacy.PRIVATE,
-        "Images on {host} are taken as private, because it is not known to have public ones. "
-        "--public says otherwise.",
+        "{host} is not a known public registry, so the image is taken as private.",
     )
 
     def __init__(self, privacy: Privacy, sentence: str) -> None:

@@ -174,7 +174,9 @@ def _finding_entry(
         label = "DENIED"
     source = finding.source or (workload.source if workload else "")
     namespace = f"in {finding.namespace}" if with_namespace and finding.namespace else ""
-    aside = f"({', '.join(workload.remarks)})" if workload and workload.remarks else ""
+    # The message of an incomplete finding says what these remarks would.
+    remarks = workload.remarks if workload and not finding.incomplete else ()
+    aside = f"({', '.join(remarks)})" if remarks else ""
     release = next((each for each in report.releases if each.name == finding.release), None)
     name, variant = release.name if release else "", finding.variant and f"with {finding.variant}"
     containers = workload.containers if workload else ()
