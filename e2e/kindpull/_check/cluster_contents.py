@@ -27,7 +27,7 @@ class ClusterContents:
         self.lasting = wanted
 
     def apply(self, resources: Iterable[Resource], *, start: bool = True) -> Plan:
-        """Only those that are new, or have changed."""
+        """Apply the objects that are new, or have changed."""
         changed = []
         for each in resources:
             namesakes = self._present.setdefault(each.ref, {})
@@ -38,7 +38,7 @@ class ClusterContents:
             yield from self._write(changed, start=start)
 
     def overwrite(self, resources: Sequence[Resource]) -> Plan:
-        """They take their namesakes' place, and do not start."""
+        """Replace any objects of the same names, and start no workload."""
         self._present |= {each.ref: {each.id: each} for each in resources}
         yield from self._write(resources, start=False)
 
@@ -47,7 +47,7 @@ class ClusterContents:
             yield Delete(present)
 
     def delete_if(self, is_due: Callable[[Resource], bool]) -> Plan:
-        """Of the objects that decide a pull."""
+        """Delete each Namespace, ServiceAccount and Secret that is due."""
         present = [each for namesakes in self._present.values() for each in namesakes.values()]
         yield from self.delete(r for r in present if r.is_a(*DECIDE_A_PULL) and is_due(r))
 

@@ -25,7 +25,7 @@ class FixTrials:
         self._results: dict[Hashable, set[Hashable]] = {}
 
     def pulls_with(self, chart: ConfiguredChart, key: SecretKey, template: PodTemplate) -> bool:
-        """With this key set too, and the secret in the pod's namespace."""
+        """Tell whether the pod pulls with this key set, and the secret in its namespace."""
         trial = chart.chart.path, key.path, template.namespace
         if trial not in self._results:
             self._results[trial] = self._places_that_pull(chart, key, template.namespace)

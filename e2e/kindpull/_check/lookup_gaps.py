@@ -11,7 +11,7 @@ from kindpull._objects.resources import Resource
 
 
 def as_gap(chart: ConfiguredChart, error: RenderError, *, on_upgrade: bool) -> NeedsCluster:
-    """Raises the error, unless the user's own cluster might have what the chart missed."""
+    """Raise the error, unless the user's own cluster might have what the chart missed."""
     is_predicted = isinstance(chart.renderer.target, OfflineCluster)
     if (on_upgrade or is_predicted) and templates.may_fail_for_lookup(chart.chart, error.helm_says):
         return NeedsCluster(chart.chart, error.helm_says, on_upgrade)

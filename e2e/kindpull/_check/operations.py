@@ -67,7 +67,7 @@ class Operations:
         yield from self._remove_leftovers(lambda event: event == "test")
 
     def change(self, name: str, revision: Revision, more_hooks: Sequence[Resource] = ()) -> Plan:
-        """An upgrade or a rollback. It puts back whatever a hook has deleted."""
+        """Upgrade or roll back. Either puts back whatever a hook has deleted."""
         candidates, self._inventory = [*revision.resources, *more_hooks], revision.inventory
         before = list(self._run_hooks(f"pre-{name}", candidates))
         before += self._contents.update_to(_with_applied(revision))
@@ -118,7 +118,7 @@ class Operations:
             yield from self._run_phase("PostDelete", candidates)
 
     def install_again(self, revision: Revision) -> Plan:
-        """Only the hooks are new. They come last, so that they mend nothing for the others."""
+        """Run the install hooks after a rotation. They come last, so as to mend nothing else."""
         has_any = any(
             hooks.hooks_for(f"{at}-install", revision.resources) for at in ("pre", "post")
         )
@@ -128,7 +128,7 @@ class Operations:
             yield from self._run_hooks("post-install", revision.resources, run=False)
 
     def _run_hooks(self, event: str, resources: Iterable[Resource], *, run: bool = True) -> Plan:
-        """Helm's. Without `run` a hook is only probed, even if it has the user's own image."""
+        """Run Helm's hooks. Without `run` each is only probed, even with the user's image."""
         due = [] if event in self._skipped_hooks else hooks.hooks_for(event, resources)
         for hook in due:
             if hooks.is_deleted_before_creation(hook):

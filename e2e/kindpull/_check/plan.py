@@ -31,7 +31,7 @@ _ALWAYS_THERE = ("default", "kube-system")
 
 
 def prepare(release: Release, secrets: ReleaseSecrets) -> Plan:
-    """What is in place before Helm renders anything."""
+    """Put in place what must be there before Helm renders anything."""
     contents, options = release.contents, release.options
     yield from (Note(Topic.PASSED_OVER, str(each)) for each in contents.passed_over)
     yield Rendered(contents.definitions, ())
@@ -124,7 +124,7 @@ def _create_accounts(accounts: Sequence[Ref]) -> Plan:
 
 
 def _exchange_secrets(created: Sequence[SecretName], wanted: Sequence[SecretName]) -> Plan:
-    """They are created before a rendering, which may look them up, and then may define others."""
+    """Secrets are made before a rendering, which may look them up, or define them itself."""
     yield from _create_secrets([each for each in wanted if each not in created])
     if surplus := [each for each in created if each not in wanted]:
         yield DeleteSecrets(surplus)
@@ -145,7 +145,7 @@ def _announce(revision: Revision, deployer: Deployer, *, never_run: str) -> Plan
 
 
 def _hooks_only_in(revision: Revision, other: Revision) -> list[Resource]:
-    """Those that the other lacks, or has with other pull settings."""
+    """Return the hooks that the other revision lacks, or has with other pull settings."""
 
     def essence(hook: Resource) -> Hashable:
         settings = tuple(each.pull_settings for each in pod_templates([hook]))

@@ -29,7 +29,7 @@ class Revision:
         gaps: Sequence[NeedsCluster],
         dependencies: Sequence[Resource],
     ) -> Self:
-        """With what controllers would make of them."""
+        """Build a revision from these objects, and the Secrets that controllers make of them."""
         later = with_what_controllers_make(applied, resources, dependencies) if applied else []
         return cls(with_what_controllers_make(resources, applied, dependencies), later, gaps)
 
@@ -48,7 +48,7 @@ class Revision:
 
     @functools.cached_property
     def is_for_helm(self) -> bool:
-        """Either may deploy it if a hook is written for both, or a chart's only for Helm."""
+        """Helm may deploy it if a hook is written for both tools, or a chart's only for Helm."""
         if self.is_an_application:
             return False
         own_hooks = [each for each in self.for_argo_cd if argo_cd.is_hook(each)]

@@ -28,7 +28,7 @@ class Revisions:
     manifests: Sequence[Resource]
     applied: Sequence[Resource]
     secrets: Sequence[SecretName]
-    """Those that users create by hand."""
+    """The pull secrets that users create by hand."""
     dependencies: Sequence[Resource] = ()
     is_an_application: bool = False
 
@@ -84,7 +84,7 @@ class Revisions:
         return replace(revision, is_an_application=self.is_an_application)
 
     def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
-        """A prediction knows of few objects. Most charts look up only passwords: no gap."""
+        """Name the workloads that a prediction misses, because `lookup` finds few objects."""
         for chart in () if self.is_an_application else self.charts:
             is_predicted = isinstance(chart.renderer.target, OfflineCluster)
             own = [[r for r in each.resources if _is_of(chart, r)] for each in revisions]
@@ -92,7 +92,7 @@ class Revisions:
                 yield from if_lookups_found_more(chart, own)
 
     def rotated(self) -> Self:
-        """With each secret renamed. Manifests are edited as their owner would edit them."""
+        """Rename each secret. Manifests are edited as their owner would edit them."""
         names = self.new_names
         return replace(
             self,
@@ -126,7 +126,7 @@ def _upgraded_by_helm(chart: ConfiguredChart, installed: Revision) -> list[Resou
 
 
 def _installed_again(chart: ConfiguredChart, earlier: list[Resource]) -> list[Resource]:
-    """The nearest thing to an upgrade that does not render. It has a rotation's new names."""
+    """Render an install in place of an upgrade that fails. It has a rotation's new names."""
     try:
         return _keeping_names(_without_definitions(chart.render()), earlier)
     except RenderError:

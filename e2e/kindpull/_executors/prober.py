@@ -24,7 +24,7 @@ _OF_EVERY_INSTALL = ("", "pre-install", "post-install", "PreSync", "Sync", "Post
 
 @dataclass(frozen=True)
 class Pull:
-    """Two that are equal get the same verdict."""
+    """One pull of one image. Two that are equal get the same verdict."""
 
     identity: PodIdentity
     image: str
@@ -65,7 +65,7 @@ _PodPulls = Mapping[Container, Pull | PullResult]
 
 class Kubelet(Protocol):
     def decide(self, pulls: Sequence[Pull], view: PullSecretView) -> Mapping[Pull, PullResult]:
-        """On pulls that may all be made at once."""
+        """Give a verdict on each of these pulls, which may all be made at once."""
 
 
 class Prober:
@@ -136,14 +136,14 @@ class Prober:
 
 
 def _surely_runs(template: PodTemplate, phase: Phase) -> bool:
-    """In every install, and at once."""
+    """Tell whether every install makes this pod, and makes it at once."""
     spec = mapping(template.owner.body, "spec")
     is_idle = template.owner.is_a("CronJob") or spec.get("replicas") == 0 or spec.get("suspend")
     return not is_idle and phase.hook in _OF_EVERY_INSTALL
 
 
 def _obstacle(template: PodTemplate, container: Container) -> Obstacle | None:
-    """What keeps a pod from being made at all."""
+    """Return what keeps a pod from being made at all."""
     if not lists_secrets_properly(template.spec):
         return Obstacle.MISSHAPEN_SECRETS
     if not is_dns_label(template.namespace):

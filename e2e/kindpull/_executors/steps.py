@@ -34,21 +34,21 @@ class Delete:
 
 @dataclass(frozen=True)
 class CreateNamespace:
-    """Unless it exists."""
+    """Create a namespace, unless it exists."""
 
     name: str
 
 
 @dataclass(frozen=True)
 class CreateSecrets:
-    """As users would by hand, with a new login that is good for every registry."""
+    """Create pull secrets as users would, with a new login that is good for every registry."""
 
     names: Sequence[SecretName]
 
 
 @dataclass(frozen=True)
 class DeleteSecrets:
-    """Those that were created by hand. A login goes with the last secret that holds it."""
+    """Delete secrets that were made by hand. A login goes with the last one that holds it."""
 
     names: Sequence[SecretName]
 
@@ -79,7 +79,7 @@ class AwaitOperators:
 
     old_secrets: frozenset[str] = frozenset()
     of_dependencies: bool = False
-    """Only they have started, so what has been made by then is theirs, and is not probed."""
+    """Only dependencies have started, so what has been made is theirs, and is not probed."""
 
 
 Step = (
@@ -99,7 +99,7 @@ Plan = Iterator[Step | Outcome]
 
 
 class Executor(Protocol):
-    """It turns steps into outcomes, and holds no opinion on them."""
+    """An executor turns steps into outcomes, and holds no opinion on them."""
 
     @property
     def target(self) -> Target:
@@ -113,7 +113,7 @@ OpenExecutor = Callable[[Options], AbstractContextManager[Executor]]
 
 
 def describe_step(step: Step) -> str:
-    """For the log."""
+    """Return a step's line in the log."""
     subjects: Iterable[object] = ()
     match step:
         case Apply(resources) | Delete(resources):

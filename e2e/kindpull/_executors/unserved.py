@@ -7,7 +7,7 @@ from kindpull._objects.resources import Resource, is_built_in
 
 
 def unserved(resource: Resource, defined_groups: Collection[str]) -> Rejection | Undefined:
-    """A fault in a group that Kubernetes or the input defines. Any other is another project's."""
+    """It is a fault only in a group that Kubernetes or the input defines."""
     if is_built_in(resource.group) or resource.group in defined_groups:
         message = f"the cluster has no kind {resource.kind} in {resource.api_version}"
         return Rejection(resource, message, is_unserved=True)

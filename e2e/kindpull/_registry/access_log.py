@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from urllib3.exceptions import HTTPError
+
 from kindpull._docker.engine import docker_errors, engine
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.waiting import NotYet, wait_for
@@ -95,7 +97,9 @@ class AccessLog:
             del self._markers[marker]
 
     def _read(self, chunks: Iterable[bytes]) -> None:
-        with contextlib.suppress(Exception):  # _catch_up() reports a stream that has ended
+        # _catch_up() reports a stream that has ended. http.client raises the last two if another
+        # thread closes it during a read.
+        with contextlib.suppress(OSError, HTTPError, ValueError, AttributeError):
             for chunk in chunks:
                 for line in chunk.decode(errors="replace").splitlines():
                     if request := parse(line):

@@ -13,7 +13,7 @@ class Deployer:
     is_argo_cd: bool = False
     """It renders every sync as an install, and `lookup` finds nothing."""
     skipped_hooks: frozenset[str] = frozenset()
-    """Helm's events."""
+    """The Helm hook events that it never runs."""
     refuses_sops: bool = False
 
     def applies(self, resource: Resource) -> bool:

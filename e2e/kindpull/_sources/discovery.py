@@ -40,7 +40,7 @@ class Discovery:
     releases: list[Options] = field(default_factory=list)
     """The name of each is a path of words, of which the last tells the most."""
     left_out: list[str] = field(default_factory=list)
-    """Each with its reason."""
+    """Each path that is not listed, with the reason."""
 
 
 def discover(settings: Settings, loader: Loader) -> Discovery:
@@ -87,7 +87,7 @@ def discover(settings: Settings, loader: Loader) -> Discovery:
 
 
 def _beneath(top: Path, found: Discovery) -> Iterator[Path]:
-    """Each chart, each folder with a kustomization, and each YAML or JSON file outside a chart."""
+    """Yield each chart, each kustomization's folder, and each manifest outside a chart."""
     for parent, folders, names in os.walk(top):
         folder = Path(parent)
         if "pyvenv.cfg" in names or "failure.txt" in names:
@@ -115,7 +115,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _document(file: Path) -> Tree:
-    """One that cannot be read is listed all the same, and the check then says why."""
+    """A file that cannot be read is listed all the same, and the check then says why."""
     with contextlib.suppress(UsageError):
         return mapping([each.data for each in parse(read_text(file), str(file))], 0)
     return {}
@@ -130,7 +130,7 @@ def _is_a_component(folder: Path) -> bool:
 
 
 def _used_by(folder: Path) -> Iterator[Path]:
-    """Whatever it names: bases, resources, patches and the files of generators."""
+    """Yield all that a kustomization names: bases, resources, patches and generators' files."""
     for _, value in strings(_kustomization(folder)):
         path = Path(os.path.normpath(folder / value.rpartition("=")[2]))
         if (
@@ -143,7 +143,7 @@ def _used_by(folder: Path) -> Iterator[Path]:
 
 
 def _plain_manifests(files: Sequence[Path], everything: Sequence[Path]) -> Iterator[Options]:
-    """A release for each folder. It is listed by its files if it holds anything else."""
+    """Yield a release for each folder. One that holds anything else is listed by its files."""
     for folder in dict.fromkeys(each.parent for each in files):
         if any(map(chart_at, (folder, *folder.parents))):  # a chart's examples and test data
             continue

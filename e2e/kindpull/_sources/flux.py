@@ -110,7 +110,7 @@ def _tree(holder: Resource, spec: Tree, path: str, around: Surroundings) -> Work
 
 
 def _values_files(template: Tree, tree: WorkingTree, chart: Path) -> Iterator[Path | InlineValues]:
-    """They take the place of the chart's own values.yaml, unless that is among them."""
+    """`valuesFiles` take the place of the chart's values.yaml, unless that is among them."""
     files = [tree.at(name) for _, name in strings(template.get("valuesFiles"))]
     if template.get("ignoreMissingValuesFiles"):
         files = [each for each in files if os.access(each, os.F_OK)]
@@ -121,7 +121,7 @@ def _values_files(template: Tree, tree: WorkingTree, chart: Path) -> Iterator[Pa
 
 
 def _nulls(defaults: Tree, given: Tree) -> Tree:
-    """For each default that is not given."""
+    """Return values that set each default to null, unless it is given."""
     inner = {
         key: _nulls(mapping(defaults, key), given[key]) for key in given if mapping(given, key)
     }

@@ -17,7 +17,7 @@ _SAYS_NOTHING = (*_HOLDS_VALUES, "helm", "chart", "charts", "deploy", "config")
 def assign(
     files: Sequence[Path], charts: Sequence[Path]
 ) -> tuple[dict[Path, dict[str, list[Path]]], list[Path]]:
-    """For each chart, the files of each environment. And those that seem to be values, of none."""
+    """Return each chart's values files by environment, and those that suit no one chart."""
     keys = {chart: _keys_of_chart(chart) for chart in charts}
     assigned: dict[Path, dict[str, list[Path]]] = {}
     unmatched = []

@@ -25,7 +25,7 @@ class WorkingTree:
     root: Path
 
     def at(self, path: str) -> Path:
-        """As it is reached from the working folder."""
+        """Return a path of the repository as it is reached from the working folder."""
         found = Path(os.path.normpath(self.root / path.lstrip("/")))
         if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.root)):
             raise NotFollowed(f"{path} lies outside the repository")
@@ -45,13 +45,13 @@ def tree_with(path: str, url: str, holder: Resource, project: Path) -> WorkingTr
 
 
 def git_repositories(holder: Resource, project: Path) -> list[Resource]:
-    """Flux's sources, from every file of the repository that the holder lies in."""
+    """Return the GitRepositories in every file of the repository that holds an object."""
     top = _top(holder, project)
     return _git_repositories(top) if top else []
 
 
 def manifests_in(folder: Path, *, recursive: bool) -> Iterator[Path]:
-    """Its files, and its folders that have a kustomization. Flux and Argo CD read no others."""
+    """Yield the files and kustomizations of a folder, as Flux and Argo CD scan it."""
     if kustomization_at(folder) or not folder.is_dir():
         yield folder
         return
@@ -94,5 +94,5 @@ def _remotes(top: Path) -> set[str]:
 
 
 def _name(url: str) -> str:
-    """Only its last part, which a fork or a mirror shares."""
+    """Return the last part of a URL, which a fork or a mirror shares."""
     return re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-1]
