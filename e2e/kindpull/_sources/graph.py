@@ -91,7 +91,7 @@ class Graph:
         if not (release.parent and release.holder):
             return release.options.name
         above, own = self.name_of(release.parent), release.holder
-        if self._is_the_input_itself(release):
+        if release in self._named_as_the_input:
             return above
         namesakes = self._holders[self.identity_of(release.parent), own.name]
         if len(set(map(_folder, namesakes))) > 1:
@@ -104,7 +104,7 @@ class Graph:
         if not (release.parent and release.holder):
             return ()
         above, own = self.identity_of(release.parent), release.holder
-        if self._is_the_input_itself(release):
+        if release in self._named_as_the_input:
             return above
         return above, release.options.namespace, own.ref, own.origin.label
 
@@ -125,6 +125,10 @@ class Graph:
             or (deploys_itself and not self._given.isdisjoint(map(str, PurePath(each).parents)))
             for each in paths
         )
+
+    @functools.cached_property
+    def _named_as_the_input(self) -> set[Release]:
+        return set(filter(self._is_the_input_itself, self.releases))
 
     @functools.cached_property
     def _given(self) -> set[str]:
