@@ -96,7 +96,7 @@ def secrets_of(graph: Graph, release: Release) -> ReleaseSecrets:
         is_complete=options.as_is or has_failed_maker or graph.defines_a_pull_secret,
         declared=[*options.secrets, *of_needed],
         scripted=() if options.as_is else set(_scripted(contents.resources)),
-        namespace=namespace,
+        namespace=namespace if release.has_a_namespace else None,
     )
     by_hand = [*options.secrets, *(e for e in named if known.existence(e) is Existence.BY_HAND)]
     drafts = (own for chart, own in contents.drafts.items() if release.sets_keys_of(chart))

@@ -45,9 +45,13 @@ class KnownSecrets:
             return Existence.MISSING
         if self.namespace not in (None, secret.namespace):
             return Existence.MISSING
-        beside = (each.name for each in self.declared if each.namespace == secret.namespace)
-        is_misspelt = any(nearly_match(secret.name, each) for each in beside)
-        return Existence.MISSING if is_misspelt else Existence.BY_HAND
+        is_mistaken = any(
+            nearly_match(secret.name, each.name)
+            if each.namespace == secret.namespace
+            else each.name == secret.name
+            for each in self.declared
+        )
+        return Existence.MISSING if is_mistaken else Existence.BY_HAND
 
 
 def nearly_match(one: str, other: str) -> bool:

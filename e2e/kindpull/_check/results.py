@@ -152,8 +152,9 @@ def fill_report(
         notes += _idle_flags(releases)
     report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.notices = notices(notes)
-    passes = [one.release for each in releases for one in each.passes if one.judged.workloads]
-    report.question = _QUESTIONS[frozenset(each.sets_keys for each in passes) or frozenset([False])]
+    passes = [one.release for each in releases for one in each.passes]
+    passes = [each for each in passes if each.contents.inventory.templates] or passes
+    report.question = _QUESTIONS.get(frozenset(each.sets_keys for each in passes), "")
     report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})
     report.releases = [each.result() for each in releases] if by_release else []
 

@@ -14,8 +14,9 @@ from kindpull._host.errors import UsageError
 from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.managed_secrets import bears_on_pull_secrets
 from kindpull._objects.pods import is_workload
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import Resource, stub
 from kindpull._sources.reading import located, source_of
+from kindpull._sources.release import Release
 
 MAX_CLUSTERS = 200
 
@@ -56,6 +57,20 @@ def split_into_clusters(
     kept = ({each for each in cluster if each not in deployed} for cluster in clusters)
     in_order = (tuple(each for each in objects if each in own) for own in kept if own)
     return list(dict.fromkeys(in_order))
+
+
+def repeated_workloads(releases: Sequence[Release]) -> list[Resource]:
+    """Return each workload that two deploying objects lead to, as if it stood beside them."""
+    found: dict[Hashable, dict[Resource, Resource]] = {}
+    for release in releases:
+        holders = [each.holder for each in release.lineage if each.holder]
+        for each in filter(is_workload, release.contents.written if holders else ()):
+            place = f"{each.namespace} on {release.cluster[1:]}"
+            mark = Resource(
+                stub(each.api_version, each.kind, each.name, place), holders[-1].origin, ""
+            )
+            found.setdefault((release.cluster, each.ref), {})[holders[-1]] = mark
+    return [mark for own in found.values() if len(own) > 1 for mark in own.values()]
 
 
 def _deployers(

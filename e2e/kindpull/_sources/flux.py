@@ -58,7 +58,10 @@ def _helm_release(release: Release, holder: Resource, around: Surroundings) -> R
         assignments=in_helms_order(assignments),
     )
     deployer = Deployer(skipped_hooks=_disabled_hooks(spec))
-    return replace(release, deployer=deployer, value_holders=tuple(value_holders))
+    awaits_pods = not mapping(spec, "install").get("disableWait")
+    return replace(
+        release, deployer=deployer, value_holders=tuple(value_holders), awaits_pods=awaits_pods
+    )
 
 
 def _kustomization(release: Release, holder: Resource, around: Surroundings) -> Release:
@@ -71,7 +74,10 @@ def _kustomization(release: Release, holder: Resource, around: Surroundings) -> 
     refuse_fields(spec, "postBuild", "targetNamespace", "namePrefix", "nameSuffix")
     paths = tuple(_scanned(tree.at(text(spec, "path"))))
     release = release.sent_to(_cluster(spec)).followed_to(paths)
-    return replace(release, deployer=Deployer(refuses_sops=spec.get("decryption") is None))
+    deployer = Deployer(refuses_sops=spec.get("decryption") is None)
+    return replace(
+        release, deployer=deployer, awaits_pods=bool(spec.get("wait") or spec.get("healthChecks"))
+    )
 
 
 def _scanned(folder: Path) -> Iterator[Path]:

@@ -15,7 +15,7 @@ from kindpull._host.parallel import in_parallel
 from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import chart_at, kustomization_at
 from kindpull._objects.resources import Resource
-from kindpull._sources.clusters import split_into_clusters
+from kindpull._sources.clusters import repeated_workloads, split_into_clusters
 from kindpull._sources.graph import Graph
 from kindpull._sources.helm import bare_charts
 from kindpull._sources.order import Order
@@ -66,10 +66,13 @@ class Loader:
     def _graph(self, given: Release, needed: Sequence[Release]) -> Graph:
         given = replace(given, error=next((r.error for r in needed if r.error), given.error))
         try:
-            tops = [given] if given.error else self._split(given)
+            tops = [given] if given.error else self._split(given, [])
+            releases = self._with_descendants(tops, tops, needed)
+            if repeated := repeated_workloads(releases):  # they show more clusters
+                tops = self._split(given, repeated)
+                releases = self._with_descendants(tops, tops, needed)
         except UsageError as error:
-            tops = [given := replace(given, error=error)]
-        releases = self._with_descendants(tops, tops, needed)
+            releases = [given := replace(given, error=error)]
         kustomizations = filter(None, map(kustomization_at, given.options.paths))
         folders = {folder for each in kustomizations for folder in folders_of(each)}
         if any(each.parent and each.is_followed for each in releases):
@@ -81,7 +84,7 @@ class Loader:
         for each in {one: None for own in options.needed for one in _with_its_needs(own)}:
             yield self._read(Release(each), [])
 
-    def _split(self, given: Release) -> list[Release]:
+    def _split(self, given: Release, deployed: Sequence[Resource]) -> list[Release]:
         """Return one release for each cluster that the input's own objects go to."""
         contents = given.contents
         objects = [each for each in contents.written if each not in contents.applied]
@@ -90,7 +93,7 @@ class Loader:
         deploys = {r.holder: r.options.paths for r in children if r.holder in objects if r.holder}
         has_values = bool(given.options.values_files or given.options.assignments)
         clusters = split_into_clusters(
-            objects, given.options.paths, deploys, self._top, has_values=has_values
+            [*objects, *deployed], given.options.paths, deploys, self._top, has_values=has_values
         )
         if not deploys and len(clusters) < 2:
             return [given]

@@ -18,7 +18,7 @@ class Order:
                 self._by_holder.setdefault((each.parent.cluster, each.holder.ref), []).append(each)
                 waves = self._waves.setdefault(each.parent, {})
                 waves.setdefault(wave_of(each.holder), []).append(each)
-        self.awaited_by = functools.cache(self._awaited_by)
+        self._before = functools.cache(self._find_before)
 
     def children_of(self, release: Release) -> Sequence[Release]:
         return self._children.get(release, ())
@@ -32,13 +32,20 @@ class Order:
         earlier = [each for each in waves if each < wave_of(release.holder)]
         return named + waves[max(earlier)] if earlier else named
 
-    def _awaited_by(self, release: Release) -> set[Release]:
-        """Return every release that must be ready before this one is deployed."""
+    def waits_for_pods(self, release: Release, of: Release) -> bool:
+        """Tell whether one release is deployed only once the pods of another are ready."""
+        return of.awaits_pods and of in self._before(release, True)
+
+    def awaited_by(self, release: Release) -> set[Release]:
+        """Return every release that is deployed before this one."""
+        return self._before(release, False)
+
+    def _find_before(self, release: Release, by_health: bool) -> set[Release]:
         found: set[Release] = set()
         due = [each for one in release.lineage for each in self.just_before(one)]
         while due:
             if (each := due.pop()) not in found:
                 found.add(each)
-                due += self.children_of(each)
+                due += self.children_of(each) if each.awaits_pods or not by_health else ()
                 due += (before for one in each.lineage for before in self.just_before(one))
         return found

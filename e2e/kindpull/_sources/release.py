@@ -95,6 +95,8 @@ class Release:
     """The object of its parent that deploys it, such as a HelmRelease."""
     deployer: Deployer = BY_HAND
     depends_on: tuple[Ref, ...] = ()
+    awaits_pods: bool = True
+    """It counts as ready only once its pods are."""
     value_holders: tuple[Resource, ...] = ()
     """The ConfigMaps and Secrets that its values come from."""
     is_followed: bool = True
@@ -109,6 +111,11 @@ class Release:
     def sets_keys_of(self, chart: Path) -> bool:
         """Tell whether kindpull puts a secret into a chart's values. It sets nothing else."""
         return chart in self.bare_charts or self.options.find_keys or bool(self.options.secret_keys)
+
+    @property
+    def has_a_namespace(self) -> bool:
+        """A folder that Flux deploys has none: each of its objects names its own."""
+        return bool(not self.parent or self.contents.charts or self.deployer.is_argo_cd)
 
     @property
     def variant(self) -> str:

@@ -61,7 +61,7 @@ class Visibility:
             return not (is_ordinary and argo_cd.wave_of(resource) > own_wave)
         if provider in self._order.awaited_by(release):
             return True
-        return _is_retried(resource) and release not in self._order.awaited_by(provider)
+        return _is_retried(resource) and not self._order.waits_for_pods(provider, of=release)
 
     def _near(self, release: Release) -> Iterator[_Offer]:
         """Yield only what may concern it, or a large cluster would slow every release down."""

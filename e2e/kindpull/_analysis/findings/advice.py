@@ -153,7 +153,9 @@ class Advisor:
         return sorted(reaching, key=lambda key: (key.makes_a_secret, -len(key.reaches)))
 
     def _set(self, key: SecretKey, name: str) -> str:
-        value = key.shape.holding(name)
+        value, holder = key.shape.holding(name), self.pull_secrets.release.holder
+        if holder:
+            return f"Set it to {json.dumps(value)} in the values of the {holder.kind}."
         ((inner, _),) = strings(value)
         assignment = shlex.quote(f"{format_key((*key.path, *inner))}={name}")
         return f"Set it to {json.dumps(value)}, as with --set {assignment}."

@@ -1,5 +1,7 @@
 """Says where a secret is, when a pod lists it and does not find it."""
 
+import re
+
 from kindpull._analysis.findings.advice import Advice
 from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._analysis.secrets import nearly_match
@@ -14,13 +16,18 @@ def whereabouts(wanted: SecretName, secrets: ReleaseSecrets) -> Advice | None:
     present = [*(SecretName(each.namespace, each.name) for each in on_the_cluster), *by_hand]
     for each in (r for r in on_the_cluster if (r.namespace, r.name) == (namespace, name)):
         return Advice(
-            f"{each.origin.label} defines it, but that is deployed only once this pod is ready.",
+            f"{each.origin.label} defines it, but a dependsOn or a sync-wave puts that after this pod.",
             "Deploy the Secret first: turn the dependsOn round, or give it an earlier sync-wave.",
         )
     for near in (e for e in present if e.namespace == namespace and nearly_match(e.name, name)):
         return Advice(
             f'The namespace has "{near.name}", which is nearly the same name.',
             f'List "{near.name}" in its place, or rename that Secret.',
+        )
+    for made in (e for e in present if e.namespace == namespace and _is_hashed(e.name, name)):
+        return Advice(
+            f'kustomize has named it "{made.name}", and does not rename it in this place.',
+            "Set disableNameSuffixHash: true in the options of its secretGenerator.",
         )
     for other in (each.namespace for each in present if each.name == name):
         return Advice(
@@ -30,8 +37,9 @@ def whereabouts(wanted: SecretName, secrets: ReleaseSecrets) -> Advice | None:
         )
     for each in (each for each in graph.pull_secrets if each.name == name):
         return Advice(
-            f"{each.origin.label} defines it, but nothing deploys that file to this cluster.",
-            "Add that file to a kustomization's resources, or to a folder that is deployed here.",
+            f"{each.origin.label} defines it, but nothing in this input deploys that file here.",
+            "If it is meant for this cluster, deploy it, as by listing it in a kustomization. "
+            "Otherwise define one for this cluster.",
         )
     for own in (each.name for each in present if each.namespace == namespace):
         return Advice(
@@ -46,3 +54,7 @@ def whereabouts(wanted: SecretName, secrets: ReleaseSecrets) -> Advice | None:
             f"--secret {namespace}/{name}.",
         )
     return None
+
+
+def _is_hashed(made: str, name: str) -> bool:
+    return bool(re.fullmatch(rf"{re.escape(name)}-[2456789bcdfghkmt]{{10}}", made))
