@@ -16,7 +16,7 @@ def whereabouts(wanted: SecretName, secrets: ReleaseSecrets) -> Advice | None:
     present = [*(SecretName(each.namespace, each.name) for each in on_the_cluster), *by_hand]
     for each in (r for r in on_the_cluster if (r.namespace, r.name) == (namespace, name)):
         return Advice(
-            f"{each.origin.label} defines it, but a dependsOn or a sync-wave puts that after this pod.",
+            f"{each.origin.label} defines it, but a dependsOn or a wave puts it after this pod.",
             "Deploy the Secret first: turn the dependsOn round, or give it an earlier sync-wave.",
         )
     for near in (e for e in present if e.namespace == namespace and nearly_match(e.name, name)):
