@@ -156,7 +156,7 @@ class _Context:
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."
             return Advice(cause, "Correct that Secret.")
-        for maker in makers_of(name, self._resources):
+        for maker in () if defined else makers_of(name, self._resources):
             return Advice(
                 f"{maker.ref} would not make it.",
                 f'Have it make "{name}" in "{template.namespace}", with the type '
