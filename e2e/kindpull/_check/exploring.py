@@ -66,7 +66,8 @@ def earlier_passes(results: Results, done: Pass) -> list[Pass]:
     """Return the passes of the same release and cluster, under the same variant of its parent."""
 
     def place(release: Release) -> object:
-        return release.parent or release.cluster
+        """An input is not split into clusters until a switch turns on a deploying object."""
+        return release.parent or release.cluster or (0,)
 
     return [each for each in results.passes if place(each.release) == place(done.release)]
 
