@@ -325,7 +325,7 @@ def live_audit(settings):
         for count in (1000, 10_000):
             made += len(list(pool.map(create, range(made, count))))
             found[f"live {count} MB"] = with_peak(
-                "audit", f"--kubeconfig={cluster.home.kubeconfig}"
+                "audit", f"--kubeconfig={cluster.home.kubeconfig}", "--public=*"
             )[1]
     return found
 

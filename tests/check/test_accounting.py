@@ -107,7 +107,9 @@ FILES = {
         ),
     ),
     "never.yaml": stream(pod("never", "r.example/never:1", policy="Never", colour="red", **GOOD)),
-    "rejected.yaml": stream(secret("unused"), pod("homeless", account="absent")),
+    "rejected.yaml": stream(
+        secret("unused"), account("absent", namespace="far"), pod("homeless", account="absent")
+    ),
 }
 
 
@@ -121,7 +123,13 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def checked(check, folder):
-    flags = ["-n", "accounting", "--public=public.example/*", "--junit=junit.xml"]
+    flags = [
+        "-n",
+        "accounting",
+        "--secret=regcred",
+        "--public=public.example/*",
+        "--junit=junit.xml",
+    ]
     return check("deploy", "app", *flags, cwd=folder)
 
 
@@ -166,7 +174,9 @@ def test_what_is_named_and_in_no_pod_is_not_checked(checked):
         "Pod/never",
     }
     found = checked.finding("Deployment/injector", "image-not-checked")
-    assert found["message"].splitlines()[1:] == ["  r.example/sidecar:1, in SIDECAR_IMAGE"]
+    assert found["message"].splitlines()[1:] == [
+        "  r.example/sidecar:1, in SIDECAR_IMAGE, since no pod has it"
+    ]
     assert all(flag in found["fix"] for flag in ("--image", "--public", "--ignore"))
 
 
@@ -188,7 +198,7 @@ def test_one_warning_covers_an_operator_and_its_images(checked):
 def test_the_summary_ends_with_the_count_and_the_report_has_each_place(checked):
     images = {each["image"]: each for each in checked.report["images"]}
 
-    assert "20 images: 7 ok, 5 denied, 8 not checked  (" in checked.output
+    assert "20 images: 7 ok, 5 denied, 8 not checked; made by hand: " in checked.output
     (place,) = images["r.example/sidecar:1"]["places"]
     assert place == "release: Deployment/injector at SIDECAR_IMAGE"
     assert images["public.example/init:1"]["status"] == "ok"
@@ -246,7 +256,8 @@ def owned(body):
     ],
 )
 def test_one_pod_that_pulls_an_image_does_not_answer_for_another(tmp_path, other, code):
-    files = {"a.yaml": stream(deployment("api", SHARED, kind="DaemonSet", **GOOD), other)}
+    api = deployment("api", SHARED, kind="DaemonSet", **GOOD)
+    files = {"a.yaml": stream(secret("regcred"), api, other)}
 
     assert predict(write_files(tmp_path, files)).code == code
 

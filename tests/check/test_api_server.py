@@ -127,7 +127,7 @@ SOUND = [
 
 @pytest.fixture(scope="module")
 def checked(check):
-    return check("-", stdin=stream(*REJECTED, *PRUNED, *SOUND))
+    return check("-", "--as-is", "--secret=regcred", stdin=stream(*REJECTED, *PRUNED, *SOUND))
 
 
 def name_of(body):

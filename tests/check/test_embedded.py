@@ -253,7 +253,7 @@ IMAGES = sorted(set(re.findall(r"[\w./-]+:1-[a-z-]+", stream(*OBJECTS))))
 
 @pytest.fixture(scope="module")
 def checked(check):
-    return check("-", "-n", "embedded", stdin=stream(*OBJECTS))
+    return check("-", "-n", "embedded", "--secret=regcred", stdin=stream(*OBJECTS))
 
 
 @pytest.mark.parametrize("image", IMAGES)

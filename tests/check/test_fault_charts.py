@@ -44,6 +44,7 @@ FAULTS = {
     "old-api": {("Deployment/old-api", "rejected")},
 }
 FLAGS = [*FAULTS, "test-pod", "-n", "faults", "--rotate", "--set", "exporter.enabled=true"]
+FLAGS += ["--find-keys", "--secret=regcred"]
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +108,11 @@ def test_a_fixed_chart_pulls(fixed, chart):
 
 def test_what_is_no_fault_passes(fixed):
     assert fixed.statuses("not-faults/") == {"ok"}
-    assert fixed.codes() == {("Deployment/fine-dangling", "dangling-secret")}
+    assert {(f["name"], f["code"], f["severity"]) for f in fixed.findings} == {
+        ("fine-dangling", "dangling-secret", "note"),
+        ("fine-guarded", "no-pull-secret", "warning"),  # public, and no key reaches them
+        ("fine-public", "no-pull-secret", "warning"),
+    }
     assert (fixed.code, fixed.report["verdict"]) == (0, "pass")
 
 
@@ -135,7 +140,9 @@ def test_the_users_values_are_left_alone_and_known_findings_are_accepted(check):
 
 
 def test_bad_objects_hide_nothing_and_what_cannot_be_probed_is_not_tested(check, tmp_path):
-    checked = check(Path(__file__).with_name("awkward.yaml"), "--artifacts", tmp_path)
+    awkward = Path(__file__).with_name("awkward.yaml")
+
+    checked = check(awkward, "--secret=regcred", "--artifacts", tmp_path)
 
     assert {label: each["status"] for label, each in checked.workloads.items()} == {
         "Pod/good": "ok",

@@ -156,7 +156,8 @@ def checked(check, tmp_path_factory):
     folder = tmp_path_factory.mktemp("charts")
     for name, (template, _) in CHARTS.items():
         write_chart(folder / name, {"templates/all.yaml": template} | OTHER_FILES.get(name, {}))
-    return check(*CHARTS, "--set=pullSecret=regcred", "--rotate", "-n", "life", cwd=folder)
+    flags = "--set=pullSecret=regcred", "--secret=regcred", "--rotate", "-n", "life"
+    return check(*CHARTS, *flags, cwd=folder)
 
 
 @pytest.mark.parametrize("name", CHARTS)

@@ -35,7 +35,7 @@ def checked(check):
         *(PULLED | DENIED).values(),
     ]
     flags = [f"--node-credentials={each}" for each in (*PATTERNS, "unused.example")]
-    return check("-", *flags, stdin=stream(*objects))
+    return check("-", "--private=*", *flags, stdin=stream(*objects))
 
 
 def test_only_what_matches_needs_no_secret(checked):
@@ -56,10 +56,11 @@ def test_the_report_says_what_was_assumed_and_what_matched_nothing(checked):
 
 @pytest.mark.parametrize("image", [f"{ECR}/a:1", "eu-docker.pkg.dev/p/r/a", "acme.azurecr.io/a:1"])
 def test_a_denial_on_a_cloud_registry_gives_a_flag_that_works(image):
-    denied = predict("-", stdin=stream(pod("app", image)))
+    private, written = f"--private={image}", stream(pod("app", image))
+    denied = predict("-", private, stdin=written)
 
     (hint,) = (line for line in denied.findings[0]["message"].splitlines() if "--node-" in line)
-    assert predict("-", *hint.split()[-2:], stdin=stream(pod("app", image))).code == 0
+    assert predict("-", private, *hint.split()[-2:], stdin=written).code == 0
 
 
 def test_a_denial_elsewhere_does_not_mention_the_flag():

@@ -27,7 +27,7 @@ def checked(check, tmp_path_factory):
     write_chart(root / "shop", files, "imagePullSecrets: []\ncsi: {enabled: false}\n")
     releases = project(
         {"name": "platform", "paths": ["platform.yaml"]},
-        {"name": "stranger", "paths": ["on-shared.yaml", "on-default.yaml"]},
+        {"name": "stranger", "paths": ["on-shared.yaml", "on-default.yaml"], "as-is": True},
         {"name": "broken", "paths": ["broken"]},
         {"name": "friend", "paths": ["on-shared.yaml"], "needs": ["platform"]},
         {"name": "cloud", "paths": ["bare.yaml"], "node-credentials": ["r.example"]},

@@ -55,7 +55,7 @@ def checked(check):
             pod(f"{name}-not", f"{host}/b:1"),
         ]
     objects.append(pod("null-entry", account="lending", imagePullSecrets=[None]))
-    return check("-", stdin=stream(*objects))
+    return check("-", "--secret=regcred", stdin=stream(*objects))
 
 
 @pytest.mark.parametrize("name", [*WORKING, *HOSTS])

@@ -62,7 +62,8 @@ class Checked:
                 finding["message"] = SERVERS_OWN_WORDS
         own = tuple(topic.value for topic in NOTES_OF_ONE_EXECUTOR)
         notes = [note for note in report["notes"] if not note.startswith(own)]
-        shared = {key: report[key] for key in ("verdict", "error", "workloads", "findings")}
+        keys = ("verdict", "question", "made_by_hand", "error", "workloads", "findings")
+        shared = {key: report[key] for key in keys}
         return shared | {"code": self.code, "notes": notes, "releases": self.verdicts()}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.checking import predict
-from support.objects import deployment, stream, template, write_chart, write_files
+from support.objects import deployment, secret, stream, template, write_chart, write_files
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = re.compile(r"```console\n\$ kindpull check ([^|\n]+)\n(.+?)```", re.DOTALL)
@@ -41,7 +41,18 @@ def inputs(tmp_path):
     injector = deployment("injector", secrets=["regcred"])
     (container,) = injector["spec"]["template"]["spec"]["containers"]
     container["env"] = [{"name": "SIDECAR_IMAGE", "value": "registry.example.com/sidecar:1.0"}]
-    return write_files(tmp_path, {"injector.yaml": stream(injector)})
+    web = {"templates/api.yaml": files["templates/api.yaml"]}
+    write_chart(tmp_path / "web", web, "imagePullSecrets: []")
+    api = deployment("api", IMAGE, secrets=["pull"])
+    exporter = deployment("exporter", "quay.io/prometheus/node-exporter:v1.9.0")
+    manifests = {
+        "injector.yaml": stream(injector),
+        "prod.yaml": "imagePulSecrets: [{name: pull}]",
+        "api.yaml": stream(api),
+        "metrics.yaml": stream(api, exporter),
+        "typo.yaml": stream(secret("reg-cred"), deployment("api", IMAGE, secrets=["regcred"])),
+    }
+    return write_files(tmp_path, manifests)
 
 
 def steady(text):

@@ -56,7 +56,15 @@ def test_a_killed_check_does_not_change_the_next_one(
     own_login = Credentials("left-behind", "example-only")
     defined = stream(secret("own", {"r.example": login(own_login.username, own_login.password)}))
     (tmp_path / "lending.yaml").write_text(f"{ACCOUNT}---\n{POD}{defined}")
-    command = [sys.executable, "-m", "kindpull", "check", tmp_path, CHARTS / "crd"]
+    command = [
+        sys.executable,
+        "-m",
+        "kindpull",
+        "check",
+        tmp_path,
+        CHARTS / "crd",
+        "--secret=regcred",
+    ]
     command += ["--node-preset=nvidia-gpu", "--node-credentials=registry.example.com"]
 
     def lends():

@@ -21,7 +21,7 @@ def driver(observe, cluster, tmp_path_factory):
     script = data_path("registry/images/controller.sh")
     archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "driver.tar")
     image = f"--image=registry.example.com/gpu/driver:1.0={archive}"
-    return lambda *flags: observe(DRIVER, "-n", "gpu", image, *flags)
+    return lambda *flags: observe(DRIVER, "-n", "gpu", image, "--find-keys", *flags)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,8 @@ def operator(observe, cluster, tmp_path_factory):
     script = Path(__file__).parents[2] / "charts/operator/operator.sh"
     archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "operator.tar")
     image = f"--image=registry.example.com/operator={archive}"
-    return lambda *flags: observe("operator", image, *flags)
+    keys = "--find-keys", "--secret=regcred"  # the script copies a secret of that name
+    return lambda *flags: observe("operator", image, *keys, *flags)
 
 
 def test_the_drivers_controller_leaves_the_secret_and_settings_off_its_daemon(driver):

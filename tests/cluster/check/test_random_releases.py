@@ -108,7 +108,8 @@ def test_the_prediction_equals_the_kubelets_verdict(cluster):
         named = [
             w | {"metadata": w["metadata"] | {"name": f"w{n}"}} for n, w in enumerate(workloads)
         ]
-        flags = ["-n", "one", "--public=open.example/*", *["--rotate"] * rotate]
+        flags = ["-n", "one", "--secret=regcred", "--private=*", "--public=open.example/*"]
+        flags += ["--rotate"] * rotate
 
         checked = observe_and_predict(
             cluster, "-", *flags, stdin=stream(*secrets, *accounts, *named)

@@ -12,6 +12,8 @@ from kindpull._objects.resources import stub
 from kindpull._registry.routes import PRIVATE_HOST
 from support.objects import account, deployment, hook, job, named, resource, secret, stream
 
+ONLY_REGCRED = "--as-is", "--secret=regcred"
+
 
 @pytest.fixture
 def create(cluster):
@@ -48,7 +50,7 @@ def test_no_pod_pulls_by_the_users_own_secret_or_account_and_both_come_back(
 ):
     pods = deployment("bare"), deployment("named", secrets=["mine"])
 
-    checked = observe("-", stdin=stream(*pods))
+    checked = observe("-", *ONLY_REGCRED, stdin=stream(*pods))
 
     assert checked.codes() == {
         ("Deployment/bare", "no-pull-secret"),
@@ -69,7 +71,7 @@ def test_the_users_account_is_there_only_while_the_inputs_own_would_be(observe, 
         deployment("lacking", account="other", secrets=["regcred"]),
     )
 
-    checked = observe("-", stdin=stream(*given))
+    checked = observe("-", *ONLY_REGCRED, stdin=stream(*given))
 
     refused = "Job/early", "Job/late", "Deployment/lacking"
     assert checked.codes() == {(name, "rejected") for name in refused}

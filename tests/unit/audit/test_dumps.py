@@ -41,7 +41,7 @@ def test_several_files_make_one_cluster(tmp_path):
     for number, each in enumerate(PODS):
         (tmp_path / f"{number}.json").write_text(dump(each))
 
-    assert run_audit("--from", "0.json", "1.json", cwd=tmp_path).code == 4
+    assert run_audit("--from", "0.json", "1.json", cwd=tmp_path).code == 1
 
 
 @pytest.mark.parametrize("whole", [dump(*PODS), typed(UNTYPED), AS_YAML])

@@ -24,6 +24,8 @@ DEFAULT = account("default")
 BACKING_OFF = ("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"')
 DENIED = ("ErrImagePull", REFUSED.format(IMAGE))
 OTHER = "r.example/other:1"
+MIXED = "ghcr.io/acme/app:1"
+ON_GHCR = "--private=ghcr.io"
 
 
 def cron_job(name, *images, **spec):
@@ -52,28 +54,52 @@ def test_a_pod_on_anothers_pull_breaks_and_that_pod_and_the_nodes_are_named():
 @pytest.mark.parametrize(
     ("objects", "flags", "verdict"),
     [
-        ([], [PRIVATE], "breaks"),
+        ([], [ON_GHCR], "breaks"),
         ([], [], "not-tested"),
-        ([refusal()], [], "breaks"),
-        ([running("b", waiting=("ErrImagePull", REFUSED.format(IMAGE)))], [], "breaks"),
-        ([running("b", policy="Always")], [], "ok"),
+        ([refusal(image=MIXED)], [], "breaks"),
+        ([running("b", MIXED, waiting=("ErrImagePull", REFUSED.format(MIXED)))], [], "breaks"),
+        ([running("b", MIXED, policy="Always")], [], "ok"),
         ([running("c", "other.example/c")], ["--private=other.example"], "ok"),
         ([], ["--private=misspelt.example"], "not-tested"),
         ([running("c", "c.example/c")], ["--private=c.example", "--private=typo"], "not-tested"),
-        ([running("b", policy="Always", phase="Succeeded")], [], "not-tested"),
-        ([refusal()], ["--private=other.example"], "breaks"),
-        ([], [PRIVATE, "--public=r.example/app"], "ok"),
-        ([], [PRIVATE, "--node-credentials=r.example"], "ok"),
+        ([running("b", MIXED, policy="Always", phase="Succeeded")], [], "not-tested"),
+        ([refusal(image=MIXED)], ["--private=other.example"], "breaks"),
+        ([], [ON_GHCR, "--public=ghcr.io/acme/app"], "ok"),
+        ([], [ON_GHCR, "--node-credentials=ghcr.io"], "ok"),
         # A bad login is refused even for a public image.
-        ([running("b", secrets=["bad"], waiting=BACKING_OFF), refusal("b")], [], "not-tested"),
+        (
+            [running("b", MIXED, secrets=["bad"], waiting=BACKING_OFF), refusal("b", MIXED)],
+            [],
+            "not-tested",
+        ),
     ],
 )
 def test_an_image_is_private_by_the_flag_or_by_evidence(objects, flags, verdict):
-    assert of("Pod/a", [running("a"), *objects], *flags) == verdict
+    pods = running("puller", MIXED, secrets=["good"]), running("a", MIXED)
+
+    assert verdicts(audit([*pods, *objects], *flags))["Pod/a"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("objects", "verdict"),
+    [([PULLER], "breaks"), ([PULLER, running("b", policy="Always")], "ok"), ([], "not-tested")],
+)
+def test_an_image_on_any_other_host_is_private_unless_it_was_served(objects, verdict):
+    assert verdicts(audit([running("a"), *objects]))["Pod/a"] == verdict
+
+
+def test_the_nodes_may_have_a_login_for_an_image_that_no_pod_has_a_secret_for():
+    audited = audit([running("a")])
+
+    assert audited.code == 4
+    assert "--node-credentials" in audited.finding("Pod/a", "image-not-checked")["fix"]
+    assert audit([running("a")], "--node-credentials=r.example").code == 0
 
 
 def test_a_siblings_secret_alone_is_a_warning_that_names_the_flag():
-    audited = audit([PULLER, running("a", "r.example/app:2")])
+    audited = audit(
+        [running("puller", MIXED, secrets=["good"]), running("a", "ghcr.io/acme/app:2")]
+    )
 
     assert audited.code == 4
     assert "--private" in audited.finding("Pod/a", "image-not-checked")["fix"]
@@ -99,7 +125,7 @@ def test_a_misspelt_private_leaves_every_image_in_doubt_and_the_baseline_as_it_i
 def test_a_releases_own_private_counts_and_says_nothing_of_other_images(tmp_path):
     release = {"name": "a", "paths": ["a"], "private": ["own.example", "elsewhere.example"]}
     (tmp_path / "kindpull.toml").write_text(project(release))
-    pods = PULLER, running("a"), running("b", "own.example/b:1"), running("c", "c.example/c:1")
+    pods = running("a", MIXED), running("b", "own.example/b:1"), running("c", "redis:7")
 
     audited = run_audit("--from=-", stdin=dump(*pods), cwd=tmp_path)
 
@@ -109,7 +135,7 @@ def test_a_releases_own_private_counts_and_says_nothing_of_other_images(tmp_path
 def test_a_finished_pods_secret_is_a_hint_too_and_that_pod_is_not_judged():
     done = running("done", secrets=["good"]) | {"status": {"phase": "Succeeded"}}
 
-    assert verdicts(audit([done, running("a")])) == {"Pod/a": "not-tested"}
+    assert verdicts(audit([done, running("a")])) == {"Pod/a": "breaks"}
 
 
 def test_an_accounts_secret_casts_no_doubt_on_a_well_known_public_image():
@@ -432,7 +458,7 @@ def test_it_says_when_under_the_policy(policy, said):
 def test_a_namespace_narrows_the_report_and_not_a_dumps_evidence():
     audited = audit([PULLER, running("a", namespace="shop")], "-n", "shop")
 
-    assert verdicts(audited) == {"Pod/a": "not-tested"}
+    assert verdicts(audited) == {"Pod/a": "breaks"}
 
 
 def test_a_misspelt_namespace_is_no_pass():

@@ -5,7 +5,16 @@ import yaml
 
 from support.auditing import dump, run_audit, running
 from support.checking import predict
-from support.objects import IMAGE, deployment, project, stream, template, write_chart, write_files
+from support.objects import (
+    IMAGE,
+    deployment,
+    project,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 
 # As users have stored it. Every later release must read this text.
 VERSION_1 = """\
@@ -73,7 +82,7 @@ def test_a_file_saved_on_windows_means_the_same(root, encoding):
     ],
 )
 def test_another_name_namespace_image_or_code_is_new(root, now, new):
-    (root / "a.yaml").write_text(stream(now))
+    (root / "a.yaml").write_text(stream(secret("pull"), now))
 
     checked = predict(READ, cwd=root)
 

@@ -22,14 +22,19 @@ from kindpull._analysis.outcomes import (
     Rotation,
     UnknownField,
 )
+from kindpull._analysis.privacy import ImagePrivacy
 from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._analysis.release_secrets import secrets_of
 from kindpull._analysis.workload_results import workload_results
+from kindpull._config.options import Options
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.inventory import pod_templates
 from kindpull._objects.manifests import read_objects
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, SecretName
 from kindpull._objects.resources import Origin, Resource
+from kindpull._sources.graph import Graph
+from kindpull._sources.release import Release
 from support import objects
 from support.objects import IMAGE, deployment, hook, pod_spec, resource
 
@@ -58,7 +63,9 @@ def probed(template, *, listed=(), exists=True, rotated=False, may_create=()):
 
 def findings(*sequence, charts=()):
     outcomes = Outcomes(sequence)
-    advisor = Advisor(outcomes, [SecretName("default", "regcred")], "regcred", charts, never_tried)
+    given = Release(Options(declared_secrets=(SecretName("default", "regcred"),)))
+    secrets = secrets_of(Graph(given, [given]), given)
+    advisor = Advisor(outcomes, secrets, ImagePrivacy(given.options), charts, never_tried)
     faults = all_faults(Accounting(outcomes, lambda _: False), advisor)
     return collect_findings(faults, identities(outcomes), Acceptance("release", (), {})).findings
 

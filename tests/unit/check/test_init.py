@@ -49,7 +49,10 @@ def test_it_lists_charts_environments_overlays_and_manifests(init, tmp_path):
         "eu": {"paths": ["overlays/eu"]},
         "odd-jobs": {"paths": ['odd "jobs"']},
     }
-    assert {release for release, _, _ in predict(cwd=tmp_path).by_release()} == {"eu", "odd-jobs"}
+    verdicts = predict(cwd=tmp_path).verdicts()
+    assert verdicts == {"shop": "pass"} | dict.fromkeys(
+        ("shop-dev", "shop-prod", "eu", "odd-jobs"), "fail"
+    )
 
 
 def test_namesakes_are_told_apart_by_their_folders(init, tmp_path):
@@ -89,9 +92,7 @@ def test_where_git_keeps_a_pull_secret_no_cluster_is_assumed_one(init, tmp_path,
         files[f"apps/{stage}/a.yaml"] = stream(helm_release(values=MINE), *own)
     write_files(repository(tmp_path), files)
 
-    strict = {name for name, release in init().items() if release.get("as-is")}
-
-    assert strict == ({"prod", "staging"} if in_git else set())
+    assert not any("as-is" in release for release in init().values())
     assert {release for release, _, _ in predict(cwd=tmp_path).by_release()} == denied
 
 
@@ -105,7 +106,7 @@ def test_a_chart_of_applications_deploys_others_as_a_folder_of_them_does(init, t
 
     releases = init()
 
-    assert {name for name in releases if releases[name].get("as-is")} == {"apps", "apps-prod"}
+    assert {"apps", "apps-prod"} <= releases.keys()
     assert not {"prod", "staging"} & releases.keys()
     assert predict(cwd=tmp_path).by_release() == {
         ("apps-prod/shop", "Deployment/app", "secret-not-found")
@@ -123,12 +124,14 @@ def test_a_folder_that_holds_its_application_is_checked_in_its_namespace(
     assert predict(cwd=tmp_path).code == code
 
 
-def test_a_pull_secret_in_a_chart_counts_for_a_folder_that_deploys_itself(init, tmp_path):
+def test_a_chart_that_nothing_deploys_gives_no_cluster_its_pull_secret(init, tmp_path):
     own = kustomization("root", "./cluster"), deployment("app", secrets=["regcred"])
     write_files(repository(tmp_path), {"cluster/a.yaml": stream(*own)})
     write_files(tmp_path, {"charts/shop/templates/s.yaml": stream(secret("regcred"))})
 
-    assert init()["cluster"]["as-is"] is True
+    assert init()["cluster"] == {"paths": ["cluster"]}
+    checked = predict("--release=cluster", cwd=tmp_path)
+    assert (checked.code, checked.report["made_by_hand"]) == (0, ["default/regcred"])
 
 
 @pytest.mark.parametrize(

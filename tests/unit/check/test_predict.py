@@ -148,9 +148,9 @@ def test_the_schemas_are_read_once_and_a_broken_cache_is_no_matter(kindpull, tmp
 
 
 def test_verbose_logs_each_command_and_step_and_no_credential():
-    quiet = predict("hook-order")
+    quiet = predict("hook-order", "--secret=regcred")
 
-    loud = predict("hook-order", "-v", "--set=db.password=open-sesame")
+    loud = predict("hook-order", "--secret=regcred", "-v", "--set=db.password=open-sesame")
 
     for said in ("helm template", "step CreateSecrets default/regcred", "step Probe Job/order-"):
         assert (said in loud.output, said in quiet.output) == (True, False)

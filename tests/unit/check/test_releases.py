@@ -108,10 +108,14 @@ def test_the_shards_together_hold_each_release_once(check):
     assert [len(each) for each in shards] == [2, 2, 1]
 
 
-def test_a_path_is_checked_alone_with_only_what_the_file_says_of_registries(check):
-    text = project(FINE, ignore=["no-pull-secret"], namespace="other")
+def test_a_path_is_checked_alone_with_the_keys_at_the_top_of_the_file(check):
+    keys = {"ignore": ["no-pull-secret"], "namespace": "other"}
 
-    assert check(text, "bare.yaml").code == 1
+    checked = check(project(FINE, **keys), "bare.yaml")
+
+    assert (checked.code, list(checked.workloads)) == (0, ["Deployment/bare"])
+    assert [(f["namespace"], f["ignored"]) for f in checked.findings] == [("other", True)]
+    assert check(project(BARE | keys), "bare.yaml").code == 1
     assert check(project(FINE, private=["other.example"]), "bare.yaml").code == 0
 
 

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support.checking import predict
-from support.objects import deployment, pod, secret, stream, write_chart
+from support.objects import deployment, pod, resource, secret, stream, write_chart
 
 
 def listing(key, name, **more):
@@ -52,12 +52,17 @@ def test_a_name_under_a_key_that_the_chart_does_not_read_is_not_mended_or_quoted
     assert (checked.statuses(), "sesame" in checked.output) == ({"denied"}, False)
 
 
-def test_a_name_that_is_hard_coded_beside_the_users_is_not_assumed(checking):
+def test_a_name_that_is_hard_coded_counts_as_the_users_does(checking):
     template = listing(".Values.imagePullSecrets", "api") + stream(pod("old", secrets=["regcred"]))
 
     checked = checking(template, "--set=imagePullSecrets[0].name=corp")
+    strict = checking(template, "--set=imagePullSecrets[0].name=corp", "--as-is", "--secret=corp")
 
-    assert checked.codes() == {("Pod/old", "secret-not-found")}
+    assert (checked.code, checked.report["made_by_hand"]) == (
+        0,
+        ["default/corp", "default/regcred"],
+    )
+    assert strict.codes() == {("Pod/old", "secret-not-found")}
 
 
 def test_the_users_secret_is_rotated(checking):
@@ -104,7 +109,7 @@ GUARD = "{{ if and .Release.IsUpgrade (not (lookup `v1` `Secret` `default` `db`)
         ONLY_ONE + listing("(or .Values.imagePullSecrets .Values.worker.pullSecrets)", "api"),
         GUARD
         + "{{ fail `lost` }}{{ end }}"
-        + stream(secret("db"))
+        + stream(resource("v1", "Secret", "db"))
         + listing(".Values.imagePullSecrets", "api"),
     ],
     ids=["a key makes a secret", "keys exclude each other", "a guard on upgrade"],
@@ -128,7 +133,9 @@ def test_a_login_under_a_key_named_like_a_pull_secret_is_not_shown(checking):
         pod("b", secrets=["{{ .Values.pullSecret }}"])
     )
 
-    checked = checking(template, values="pullSecret: robot-open-sesame")
+    checked = checking(
+        template, "--find-keys", "--secret=corp", values="pullSecret: robot-open-sesame"
+    )
 
     assert ("in place of what it held" in checked.notes, "sesame" in checked.output) == (
         True,

@@ -92,14 +92,14 @@ def test_a_secret_that_another_release_deploys_is_not_assumed(root, layout, depl
     checked = predict("cluster", *flags, cwd=root)
 
     assert codes(checked) == ({code} if code else set())
-    assert "made by hand" not in checked.output
+    assert (checked.report["made_by_hand"], "made by hand" in checked.notes) == ([], False)
 
 
 @pytest.mark.parametrize(
     "unrelated",
     [
-        secret("mine", namespace="another") | {"type": "Opaque"},
-        secret("database", namespace="shop") | {"type": "Opaque"},
+        resource("v1", "Secret", "mine", "another", stringData={"password": "example-only"}),
+        resource("v1", "Secret", "database", "shop", stringData={"password": "example-only"}),
     ],
 )
 def test_one_that_none_deploys_is_still_made_by_hand(root, unrelated):
@@ -107,7 +107,7 @@ def test_one_that_none_deploys_is_still_made_by_hand(root, unrelated):
 
     checked = predict("cluster", cwd=root)
 
-    assert (checked.code, "made by hand" in checked.output) == (0, True)
+    assert (checked.code, checked.report["made_by_hand"]) == (0, ["shop/mine"])
 
 
 def test_a_secret_on_another_cluster_is_not_this_ones(root):
@@ -174,23 +174,26 @@ def test_an_account_must_be_of_an_earlier_wave_and_a_secret_of_no_later_one(root
 
 @pytest.mark.parametrize("depth", ["./apps", "./outer"])
 @pytest.mark.parametrize(
-    ("awaited", "deployed", "code"),
+    ("awaited", "wait", "deployed", "code"),
     [
-        ([], GOOD, None),
-        ([], ELSEWHERE, "secret-unusable"),
-        ([], secret("mine", namespace="another"), "secret-not-found"),
-        (["apps"], GOOD, "secret-not-found"),
-        (["middle"], GOOD, "secret-not-found"),
+        ([], True, GOOD, None),
+        ([], True, ELSEWHERE, "secret-unusable"),
+        ([], True, secret("mine", namespace="another"), "secret-not-found"),
+        (["apps"], True, GOOD, "secret-not-found"),
+        (["middle"], True, GOOD, "secret-not-found"),
+        (["apps"], False, GOOD, None),  # Flux then calls it ready before its pods are
     ],
 )
-def test_a_secret_may_come_late_unless_it_waits_for_its_pods(root, depth, awaited, deployed, code):
+def test_a_secret_may_come_late_unless_it_waits_for_its_pods(
+    root, depth, awaited, wait, deployed, code
+):
     files = {
         "cluster/a.yaml": stream(
-            kustomization("apps", depth),
+            kustomization("apps", depth, wait=wait),
             kustomization("middle", "./middle", dependsOn=[{"name": "apps"}]),
             kustomization("i", "./i", dependsOn=[{"name": each} for each in awaited]),
         ),
-        "outer/a.yaml": stream(kustomization("inner", "./apps")),
+        "outer/a.yaml": stream(kustomization("inner", "./apps", wait=wait)),
         "apps/a.yaml": stream(deployment("app", secrets=["mine"], namespace="shop")),
         "middle/a.yaml": stream(secret("other")),
         "i/a.yaml": stream(deployed),

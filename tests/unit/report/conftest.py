@@ -99,5 +99,15 @@ def check_report(tmp_path):
         ),
     ]
     return model.Report(
-        "check", "kindpull check chart", CLUSTER, [], workloads, findings, ["Set a key."], seconds=4
+        "check",
+        "kindpull check chart",
+        CLUSTER,
+        [],
+        workloads,
+        findings,
+        ["Set a key.", "Matched no image."],
+        seconds=4,
+        question="Will it pull?",
+        made_by_hand=["prod/pull"],
+        notices=["Matched no image."],
     )

@@ -6,7 +6,7 @@ from xml.etree import ElementTree as ET
 import pytest
 
 from support.checking import predict
-from support.objects import deployment, project, stream, write_files
+from support.objects import deployment, project, secret, stream, write_files
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def root(tmp_path_factory):
     many = [deployment(f"bare{n}", f"r.example/{n}:1") for n in range(40)]
     files = {
         "fine.yaml": stream(*fine),
-        "many.yaml": stream(*many, deployment("typo", secrets=["regcerd"])),
+        "many.yaml": stream(*many, secret("regcred"), deployment("typo", secrets=["regcerd"])),
         "kindpull.toml": project(*({"name": n, "paths": [f"{n}.yaml"]} for n in ("fine", "many"))),
     }
     return write_files(tmp_path_factory.mktemp("many"), files)

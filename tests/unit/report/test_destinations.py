@@ -13,6 +13,7 @@ from kindpull._config.parsers import STANDARD_OUTPUT
 from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._report.write import check_destinations, write_reports
+from support.releases import FIRST_RELEASE
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,8 @@ def test_a_bad_destination_is_refused_and_nothing_changes(tmp_path, given, cause
 @pytest.mark.parametrize("is_first_release", [False, True])
 def test_a_report_replaces_only_one_of_its_own_kind(kindpull, released, tmp_path, is_first_release):
     kinds = ("json", "junit", "html")
-    env = {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"} | (released if is_first_release else {})
+    env = {"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"}
+    env |= released(FIRST_RELEASE) if is_first_release else {}
     kindpull("run", "-k", "crd", *(f"--{each}={each}" for each in kinds), cwd=tmp_path, env=env)
 
     assert all((tmp_path / each).stat().st_size for each in kinds)

@@ -34,8 +34,8 @@ FAIL  5 scenarios: 2 passed, 2 failed, 1 skipped  (9.0 s)
 Cluster kindpull: kubelet v1.34.3, API server v1.33.4, containerd://1.7.24, policy AlwaysVerify
 """
 
-CHECK_SUMMARY = """
-Set a key.
+CHECK_SUMMARY = """\
+Will it pull?
 
 status  workload        namespace  source
 denied  Job/cleanup     prod       templates/job.yaml  (pre-delete hook, hidden by the node's cache)
@@ -49,7 +49,9 @@ NOTE  Deployment/api  templates/api.yaml  [dangling-secret]
   One is missing.
   Fix: drop it.
 
-FAIL  2 workloads: 1 ok, 1 denied; 2 findings: 1 error, 1 note  (4.0 s)
+Matched no image.
+
+FAIL  2 workloads: 1 ok, 1 denied; 2 findings: 1 error, 1 note; made by hand: prod/pull  (4.0 s)
 Cluster kindpull: kubelet v1.34.3, API server v1.33.4, containerd://1.7.24, policy AlwaysVerify
 """
 
@@ -82,7 +84,9 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "command": "check",
         "verdict": "fail",
         "basis": "observed",
+        "question": "Will it pull?",
         "answer": "",
+        "made_by_hand": ["prod/pull"],
         "error": "",
         "seconds": 4,
         "watched_seconds": 0,
@@ -94,7 +98,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
             "runtime": "containerd://1.7.24",
             "policy": "AlwaysVerify",
         },
-        "notes": ["Set a key."],
+        "notes": ["Set a key.", "Matched no image."],
         "scenarios": [],
         "images": [],
         "releases": [],
