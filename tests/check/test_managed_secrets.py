@@ -28,6 +28,13 @@ def sealed(name, namespace=None, **template):
     return resource("bitnami.com/v1alpha1", "SealedSecret", name, namespace, spec=spec)
 
 
+def vault(name, **destination):
+    spec = {"destination": {"name": name, "type": DOCKER_CONFIG_JSON, **destination}}
+    return resource(
+        "secrets.hashicorp.com/v1beta1", "VaultStaticSecret", "from-vault-" + name, spec=spec
+    )
+
+
 def source(name, annotations, auths=None):
     return secret(name, auths, namespace="infra", annotations=annotations)
 
@@ -73,6 +80,24 @@ CASES = {
         None,
     ),
     "sealed": ([sealed("sealed", type=DOCKER_CONFIG_JSON)], None),
+    "sealed-moved": (
+        [sealed("sealed-moved", type=DOCKER_CONFIG_JSON, metadata={"namespace": "staging"})],
+        "secret-not-found",
+    ),
+    "never-json": ([templated("never-json", 'r.example" "')], "secret-not-found"),
+    "vault": ([vault("vault", create=True)], None),
+    "vault-idle": ([vault("vault-idle")], "secret-not-found"),
+    "opaque-source": (
+        [
+            stub("opaque-source", f"{REFLECTOR}/reflects"),
+            source("opaque-source", ALLOWED) | {"type": "Opaque"},
+        ],
+        None,
+    ),
+    "empty-selector": (
+        [source("empty-selector", {f"{REPLICATOR}/replicate-to-matching": ""})],
+        None,
+    ),
     "sealed-opaque": ([sealed("sealed-opaque")], "secret-unusable"),
     "sealed-copied": (
         [
@@ -137,6 +162,9 @@ CASES = {
 def checked(check):
     objects = [resource("v1", "Namespace", "managed", labels={"team": "a"})]
     objects += [account("idle", "absent"), account("provided", "external")]
+    pushed = {f"{REPLICATOR}/replicate-to": "borrowing"}
+    objects += [account("default", "lent", namespace="infra", annotations=pushed)]
+    objects += [source("lent", pushed), pod("lent", namespace="borrowing")]
     for name, (own, _) in CASES.items():
         objects += [*own, pod(name, f"r.example/{name}:1", secrets=[name])]
     return check("-", "-n", "managed", stdin=stream(*objects))
@@ -147,6 +175,10 @@ def test_each_pod_gets_its_answer(checked, name):
     codes = [code for label, code in checked.codes() if label == f"Pod/{name}"]
 
     assert codes == list(filter(None, [CASES[name][1]]))
+
+
+def test_a_replicated_account_lends_its_secrets(checked):
+    assert checked.workloads["Pod/lent"]["status"] == "ok"
 
 
 def test_the_report_says_what_was_assumed_and_who_makes_a_secret_opaque(checked):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kindpull._objects.known_kinds import Found, PodRule, first_text, known_kind, select
+from kindpull._objects.known_kinds import Found, PodRule, first_text, holds, known_kind, select
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, containers
 from kindpull._objects.references import References
 from kindpull._objects.resources import Resource, is_built_in, is_dns_label
@@ -48,7 +48,7 @@ def _by_the_table(
     for root in select(known.root, whole):
         for rule in known.pods:
             for here in (each for at in rule.at for each in select(at, root)):
-                if any(_holds(each, here, root) for each in rule.unless):
+                if any(holds(each, here, root) for each in rule.unless):
                     continue
                 images = [each for path in rule.images for each in select(path, here, root)]
                 taken.update([here[0]], dict(images))
@@ -65,11 +65,6 @@ def _by_the_table(
                         undecided=rule.undecided or _may_lend(rule, here, root),
                         makes_account=bool(account),
                     )
-
-
-def _holds(condition: str, here: Found, root: Found) -> bool:
-    path, has_value, value = condition.partition("=")
-    return first_text(path, here, root) == value if has_value else bool(select(path, here, root))
 
 
 def _may_lend(rule: PodRule, here: Found, root: Found) -> bool:

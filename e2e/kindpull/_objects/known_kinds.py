@@ -61,17 +61,22 @@ def known_kind(body: object) -> KnownKind:
 @functools.cache
 def known_kinds() -> dict[tuple[str, str], KnownKind]:
     table: dict[tuple[str, str], KnownKind] = {}
-    for entry in parse(data_path("manifests/check/kinds.yaml").read_text(), "kinds.yaml")[0].data:
-        fields = _as_fields(entry)
+    for fields in read_table("kinds.yaml"):
         group, kinds = fields.pop("group"), fields.pop("kinds")
-        fields["pods"] = [PodRule(**_as_fields(each)) for each in fields.get("pods", ())]
+        fields["pods"] = [PodRule(**as_fields(each)) for each in fields.get("pods", ())]
         if "release" in fields:
-            fields["release"] = ReleaseRule(**_as_fields(fields["release"]))
+            fields["release"] = ReleaseRule(**as_fields(fields["release"]))
         table |= {(group, kind): KnownKind(root, **fields) for kind, root in kinds.items()}
     return table
 
 
-def _as_fields(entry: Tree) -> Tree:
+def read_table(name: str) -> list[Tree]:
+    """Return the entries of a table in manifests/check, each as the fields of a dataclass."""
+    content = data_path(f"manifests/check/{name}").read_text()
+    return list(map(as_fields, parse(content, name)[0].data))
+
+
+def as_fields(entry: Tree) -> Tree:
     fields = {re.sub("([A-Z])", r"_\1", key).lower(): value for key, value in entry.items()}
     return fields | ({"at": [fields["at"]]} if isinstance(fields.get("at"), str) else {})
 
@@ -89,6 +94,16 @@ def select(pattern: str, here: Found, root: Found | None = None) -> list[Found]:
 
 def first_text(pattern: str, here: Found, root: Found | None = None) -> str:
     return next((text(value) for _, value in select(pattern, here, root)), "")
+
+
+def holds(condition: str, here: Found, root: Found) -> bool:
+    """Decide a condition of a table: a path that is there, `path=value` or `path!=value`."""
+    path, has_value, wanted = condition.partition("=")
+    values = [value for _, value in select(path.removesuffix("!"), here, root)]
+    if not has_value:
+        return bool(values)
+    written = (str(each).lower() if isinstance(each, bool) else each for each in values)
+    return (wanted in written) is not path.endswith("!")
 
 
 def _step_into(outer: Found, step: re.Match[str], here: object) -> Iterator[Found]:

@@ -1,12 +1,16 @@
 """Labels and their selectors."""
 
 import re
+from collections.abc import Mapping
 
 from kindpull._objects.resources import is_dns_subdomain
 from kindpull._objects.trees import Tree, mapping, mappings, text
 
 _NAME = re.compile(r"([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]")
 _REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:(\s*[!=]?=|\s+in|\s+notin)\s*(\([^)]*\)|[\w.-]*))?")
+
+Namespaces = Mapping[str, Tree]
+"""The labels of each namespace, by its name."""
 
 
 def is_label_value(value: str) -> bool:

@@ -9,7 +9,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._charts import argo_cd, templates
-from kindpull._objects.managed_secrets import is_maker, may_be_copied, ordered_as, source_of
+from kindpull._objects.copies import source_of
+from kindpull._objects.managed_secrets import is_maker, may_be_copied, ordered_as
 from kindpull._objects.provided import with_what_controllers_make
 from kindpull._objects.resources import Resource
 from kindpull._sources.order import Order

@@ -24,7 +24,7 @@ from kindpull._analysis.wording import listing, when
 from kindpull._charts import hooks
 from kindpull._config.codes import Code
 from kindpull._objects.images import Reference
-from kindpull._objects.managed_secrets import SOPS, makers_of
+from kindpull._objects.managed_secrets import SOPS, why_not_made
 from kindpull._objects.pods import secret_names
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, SecretName
 from kindpull._objects.resources import Ref, Resource
@@ -156,13 +156,10 @@ class _Context:
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."
             return Advice(cause, "Correct that Secret.")
-        for maker in () if defined else makers_of(name, self._resources):
-            return Advice(
-                f"{maker.ref} would not make it.",
-                f'Have it make "{name}" in "{template.namespace}", with the type '
-                f"{DOCKER_CONFIG_JSON} and the key .dockerconfigjson.",
-            )
-        wanted = SecretName(template.namespace, name)
+        wanted, installed = SecretName(template.namespace, name), advisor.pull_secrets.release
+        if stopped := why_not_made(wanted, [*self._resources, *installed.contents.dependencies]):
+            maker, stop = stopped
+            return Advice(f"{maker.ref} would not make it: {stop.why}.", stop.fix)
         return whereabouts(wanted, advisor.pull_secrets) or Advice(
             "",
             f'Define "{name}" in "{template.namespace}", or list a secret that is there. If it is '
