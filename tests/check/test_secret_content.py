@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from support.objects import account, pod, secret, stream
+from support.objects import account, ecr_token, jwt, pod, secret, stream
 
 
 def encoded(text):
@@ -19,14 +19,18 @@ def config(entry, key="r.example"):
 
 LOGIN = {"username": "robot", "password": "example-only"}
 GOOD = config(LOGIN)
+EXPIRED, FRESH = ecr_token(1_700_000_000), ecr_token(9_000_000_000)
 WORKING = {
     "capitals": json.dumps({"Auths": {"r.example": {"Auth": encoded("robot:example-only")}}}),
     "no-padding": config({"auth": encoded("robo:example-only").rstrip("=")}),
     "escaped-path": config(LOGIN, "r.example/%74eam"),
+    "fresh-token": config({"username": "AWS", "password": FRESH}),
     "auths-twice": GOOD[:-1] + ', "auths": {}}',
 }
 BROKEN = {
     "encoded-twice": config({"auth": encoded(encoded("robot:example-only"))}),
+    "expired-token": config({"username": "AWS", "password": EXPIRED}),
+    "expired-jwt": config({"auth": encoded(f"ci:{jwt(exp=1_700_000_000)}")}),
     "number": config(LOGIN | {"password": 20481024}),
     "line-break": config({"auth": encoded("robot:example-only\n")}),
     "headers": GOOD[:-1] + ', "HttpHeaders": "x"}',
@@ -66,6 +70,14 @@ def test_it_pulls(checked, name):
 @pytest.mark.parametrize("name", BROKEN)
 def test_the_secret_is_unusable(checked, name):
     assert "accepts" not in checked.finding(f"Pod/{name}", "secret-unusable")["message"]
+
+
+@pytest.mark.parametrize("name", ["expired-token", "expired-jwt"])
+def test_an_expired_token_is_dated_and_not_quoted(checked, name):
+    message = checked.finding(f"Pod/{name}", "secret-unusable")["message"]
+
+    assert "expired on 2023-11-14 at 22:13 UTC" in message
+    assert "eyJ" not in checked.output
 
 
 @pytest.mark.parametrize("name", ["null-entry", *(f"{each}-not" for each in HOSTS)])

@@ -1,5 +1,6 @@
 """Short ways to write the objects and charts of a test."""
 
+import base64
 import json
 
 import yaml
@@ -49,6 +50,16 @@ def account(name, *secrets, namespace=None, annotations=None):
 
 def login(username="robot", password="example-only"):
     return {"username": username, "password": password}
+
+
+def ecr_token(expiration):
+    fields = {"payload": "made-up", "datakey": "made-up", "version": "2", "expiration": expiration}
+    return base64.b64encode(json.dumps(fields).encode()).decode()
+
+
+def jwt(**claims):
+    parts = (json.dumps(each).encode() for each in ({"alg": "RS256"}, claims, "made-up"))
+    return ".".join(base64.urlsafe_b64encode(each).decode().rstrip("=") for each in parts)
 
 
 def secret(name, auths=None, type=DOCKER_CONFIG_JSON, namespace=None, annotations=None):

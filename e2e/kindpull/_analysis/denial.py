@@ -38,6 +38,7 @@ _STANDINGS = {
     Standing.NO_ENTRY: "has no entry for the image's registry",
     Standing.INCOMPLETE_LOGIN: "has an entry for the registry with no user name or no password",
     Standing.STRAY_LINE_BREAK: "has a password that ends in a line break, which is sent with it",
+    Standing.EXPIRED: "has a token for the registry that expired",
     Standing.REFUSED: "matches the registry, which refuses its credentials",
     Standing.OTHER_REPOSITORY: "has a login that is valid, but not for this repository",
     Standing.ACCEPTED: "matches the registry, which accepts its credentials",
@@ -52,6 +53,9 @@ _PROVIDER_STANDINGS = {
 _REPAIRS = {
     Standing.UNPARSABLE: 'Correct the Docker configuration in "{name}".',
     Standing.STRAY_LINE_BREAK: 'Make "{name}" again without it: use printf or `echo -n`.',
+    Standing.EXPIRED: (
+        'Give "{name}" a lasting login for {host}, or have a controller renew its token.'
+    ),
     Standing.REFUSED: 'Recreate "{name}" with a valid login for {host}.',
     Standing.OTHER_REPOSITORY: 'Let the user in "{name}" read this repository at {host}.',
     Standing.INCOMPLETE_LOGIN: 'Give "{name}" a user name and a password for {host}.',
@@ -60,7 +64,8 @@ _REPAIRS = {
 
 
 def describe_secret(secret: PodSecret) -> str:
-    return _STANDINGS[secret.standing] + (secret.parse_error and f": {secret.parse_error}")
+    when = f" on {secret.expiry:%Y-%m-%d at %H:%M} UTC" if secret.expiry else ""
+    return _STANDINGS[secret.standing] + when + (secret.parse_error and f": {secret.parse_error}")
 
 
 def describe_provider(diagnosis: Diagnosis) -> str:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import Enum, auto
 
 from kindpull._analysis.kubelet_rules import Holder, PodCredential
 from kindpull._objects.credentials import Credentials, has_stray_line_break, is_complete
 from kindpull._objects.node_credentials import NodeCredentials, matches_images
 from kindpull._objects.pull_secrets import DockerAuth, ParsedSecret, matching, recorded_identity
+from kindpull._objects.token_expiry import expired_at
 from kindpull._objects.trees import Tree, mapping
 
 
@@ -18,6 +20,7 @@ class Standing(Enum):
     NO_ENTRY = auto()
     INCOMPLETE_LOGIN = auto()
     STRAY_LINE_BREAK = auto()
+    EXPIRED = auto()
     REFUSED = auto()
     OTHER_REPOSITORY = auto()
     ACCEPTED = auto()
@@ -49,6 +52,8 @@ class PodSecret:
     name: str
     standing: Standing
     parse_error: str = ""
+    expiry: datetime | None = None
+    """When its token for the registry expired, if that is its standing."""
 
 
 @dataclass(frozen=True)
@@ -78,24 +83,27 @@ def diagnose(
     secret_named: Callable[[str], ParsedSecret | None],
     accepts: Callable[[Credentials], bool],
     may_read: Callable[[Credentials], bool] = lambda _: True,
+    *,
+    now: datetime | None = None,
 ) -> Diagnosis:
     """`secret_named` looks in the pod's namespace. `accepts` asks the registry about a login, and
-    `may_read` about that user's right to the image's repository."""
+    `may_read` about that user's right to the image's repository. Without `now` no token is called
+    expired."""
     found = {name: secret_named(name) for name in pod.secrets if name}
     holders = {id(auth): each for each in filter(None, found.values()) for auth in each.auths}
     tried = matching([auth for each in filter(None, found.values()) for auth in each.auths], image)
     valid = frozenset(auth.hash for auth in tried if accepts(auth.credentials))
     working = valid.intersection(auth.hash for auth in tried if may_read(auth.credentials))
-    secrets = tuple(
-        PodSecret(
-            name,
-            _standing(
-                secret, [auth for auth in tried if holders[id(auth)] is secret], valid, working
-            ),
-            secret.parse_error if secret else "",
-        )
-        for name, secret in found.items()
-    )
+
+    def judged(name: str, secret: ParsedSecret | None) -> PodSecret:
+        own = [auth for auth in tried if holders[id(auth)] is secret]
+        standing = _standing(secret, own, valid, working)
+        if now and standing is Standing.REFUSED:
+            for expiry in filter(None, (expired_at(auth.credentials, now) for auth in own)):
+                return PodSecret(name, Standing.EXPIRED, expiry=expiry)
+        return PodSecret(name, standing, secret.parse_error if secret else "")
+
+    secrets = tuple(judged(name, secret) for name, secret in found.items())
     credentials = tuple(PodCredential(holders[id(auth)].identity, auth.hash) for auth in tried)
     return Diagnosis(pod, image, pull_policy, secrets, credentials, working)
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 
 from kindpull._analysis.admission import admit
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, diagnose, with_provider
@@ -38,7 +39,7 @@ class PullSecretView:
 
     def diagnose(self, pod: AdmittedPod, namespace: str, image: str, policy: str) -> Diagnosis:
         secret_named = functools.partial(self._secret, namespace)
-        found = diagnose(pod, image, policy, secret_named, self._accepts)
+        found = diagnose(pod, image, policy, secret_named, self._accepts, now=datetime.now(UTC))
         return with_provider(found, self._provider, works=True) if self._provider else found
 
     def _secret(self, namespace: str, name: str) -> ParsedSecret | None:

@@ -33,5 +33,5 @@ def has_stray_line_break(credentials: Credentials) -> bool:
 
 
 def could_be_valid(credentials: Credentials) -> bool:
-    """Whether any real registry might accept them. A check takes all such logins as good."""
+    """Tell whether any real registry might accept them, at some time."""
     return is_complete(credentials) and not has_stray_line_break(credentials)

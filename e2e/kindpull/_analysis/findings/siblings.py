@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kindpull._analysis.outcomes import Outcomes, PodResult
-from kindpull._objects.credentials import could_be_valid
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName, matching, parse_secret
 from kindpull._objects.resources import Resource
+from kindpull._objects.token_expiry import could_be_valid_now
 
 _WITH_NO_OBJECTS = ("pre-install", "post-delete", "PreSync", "PostDelete")
 
@@ -60,6 +60,6 @@ class Siblings:
         secrets = (self.defined[name] for name in names if name in self.defined)
         auths = [auth for each in secrets for auth in parse_secret(each.body).auths]
         return pod.phase.hook not in _WITH_NO_OBJECTS and all(
-            any(could_be_valid(auth.credentials) for auth in matching(auths, container.image))
+            any(could_be_valid_now(auth.credentials) for auth in matching(auths, container.image))
             for container in pod.denied
         )

@@ -2,10 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from kindpull._host.errors import UsageError
 from kindpull._objects.credentials import Credentials, could_be_valid
 from kindpull._objects.pull_secrets import docker_config_data, parse_secret
+from kindpull._objects.token_expiry import could_be_valid_now
 from kindpull._objects.trees import Tree, mapping, without
 from kindpull._registry.registry import Registry
 
@@ -37,7 +39,7 @@ class RegistryLogins:
     def accept_those_of(self, secret: Tree) -> Tree:
         """Return the Secret to create."""
         written = {auth.key: auth.credentials for auth in parse_secret(secret).auths}
-        accepted = {k: self.accept(v) if could_be_valid(v) else v for k, v in written.items()}
+        accepted = {key: self._stand_in(each) for key, each in written.items()}
         if accepted == written:
             return secret
         data = docker_config_data(accepted, secret["type"])
@@ -45,6 +47,15 @@ class RegistryLogins:
             "data": mapping(secret, "data") | data,
             "stringData": without(mapping(secret, "stringData"), *data),
         }
+
+    def _stand_in(self, login: Credentials) -> Credentials:
+        """Return the login to put in a Secret, which the registry accepts if a real one would."""
+        if could_be_valid_now(login):
+            return self.accept(login)
+        if not could_be_valid(login):
+            return login
+        # The registry reads only the start of a password, which a fresh token may share.
+        return replace(login, username=f"expired-{login.username}")
 
     def revoke(self, credentials: Credentials) -> None:
         """For good, though an operator may have copied them into a secret of its own."""

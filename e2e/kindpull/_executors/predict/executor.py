@@ -33,10 +33,11 @@ from kindpull._host.versions import (
     minor_version,
     require_supported,
 )
-from kindpull._objects.credentials import Credentials, could_be_valid
+from kindpull._objects.credentials import Credentials
 from kindpull._objects.node_credentials import NodeCredentials
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.resources import Ref
+from kindpull._objects.token_expiry import could_be_valid_now
 
 
 class Predictor:
@@ -94,4 +95,4 @@ class Predictor:
         return self._prober.probe(pods, view, rbac.may_create)
 
     def _accepts(self, credentials: Credentials) -> bool:
-        return could_be_valid(credentials) and credentials not in self._revoked
+        return could_be_valid_now(credentials) and credentials not in self._revoked
