@@ -17,6 +17,14 @@
 #   mayLend          the same, if one of these speaks of pull secrets
 #   unless           there is no such pod if one of these is there, or with `=` has that value
 #   unlessFollowed   judged only as a part of the objects that name this one, if there are any
+# defaults   what the controller's ConfigMap gives each pod. Its values are read as YAML.
+#   configMap        a glob for its name
+#   root             where in its data the other paths start
+#   secrets          for a pod that lists none
+#   joins            they are added to a pod's own too
+#   account          for a pod that names none
+#   mayLend          as above
+#   onePerCluster    a namesake that sets none of these is another project's
 # release    it stands for a chart or a folder. `at` holds their `chart` name or `path`.
 # noPods     what looks like a pod spec in it is a pattern, a patch or a chart's values
 #
@@ -45,6 +53,13 @@
   follow:
     workflowTemplateRef: [WorkflowTemplate, ClusterWorkflowTemplate]
     templateRef: [WorkflowTemplate, ClusterWorkflowTemplate]
+  defaults:  # config/controller.go and workflow/util/merge.go
+    configMap: "*workflow-controller-configmap"  # its chart puts the release's name first
+    root: config.workflowDefaults.spec | workflowDefaults.spec
+    secrets: imagePullSecrets
+    joins: true
+    account: templateDefaults.serviceAccountName | serviceAccountName
+    mayLend: podSpecPatch
   pods:
     - at: ["**.templates.*", "**.templateDefaults", "**.inline"]
       images: [container.image, script.image, sidecars.*.image, containerSet.containers.*.image]
@@ -156,6 +171,11 @@
 - group: tekton.dev
   kinds: {TaskRun: spec}
   follow: {taskRef: [Task], ref: [StepAction]}
+  defaults: &tekton  # pkg/apis/config/default.go and pkg/apis/pipeline/pod/template.go
+    configMap: config-defaults
+    secrets: default-pod-template.imagePullSecrets
+    account: default-service-account
+    onePerCluster: true  # Knative has a config-defaults too
   pods:
     - at: [taskSpec, taskRef]
       images: [steps.*.image, steps.*.ref.image, sidecars.*.image, stepTemplate.image]
@@ -164,6 +184,7 @@
 - group: tekton.dev
   kinds: {PipelineRun: spec}
   follow: {pipelineRef: [Pipeline], taskRef: [Task], ref: [StepAction]}
+  defaults: *tekton
   pods:
     - at: [pipelineSpec.tasks.*, pipelineSpec.finally.*, pipelineRef.tasks.*, pipelineRef.finally.*]
       images:

@@ -18,6 +18,7 @@ class Revision:
     """The charts' templates and the manifests, hooks among them."""
     applied: Sequence[Resource]
     gaps: Sequence[NeedsCluster] = ()
+    dependencies: Sequence[Resource] = ()
     is_an_application: bool = False
     """Argo CD is known to deploy it."""
 
@@ -31,7 +32,9 @@ class Revision:
     ) -> Self:
         """Build a revision from these objects, and the Secrets that controllers make of them."""
         later = with_what_controllers_make(applied, resources, dependencies) if applied else []
-        return cls(with_what_controllers_make(resources, applied, dependencies), later, gaps)
+        return cls(
+            with_what_controllers_make(resources, applied, dependencies), later, gaps, dependencies
+        )
 
     @property
     def everything(self) -> list[Resource]:
@@ -39,7 +42,7 @@ class Revision:
 
     @functools.cached_property
     def inventory(self) -> Inventory:
-        return Inventory(self.everything)
+        return Inventory(self.everything, self.dependencies)
 
     @functools.cached_property
     def for_argo_cd(self) -> list[Resource]:

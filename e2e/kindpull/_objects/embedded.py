@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kindpull._objects.controller_defaults import ControllerDefaults
 from kindpull._objects.known_kinds import Found, PodRule, first_text, holds, known_kind, select
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, containers
 from kindpull._objects.references import References
@@ -16,7 +17,9 @@ _PATTERN = re.compile(r"[*?!|]")
 _VARIABLE = re.compile(r"[${]")
 
 
-def embedded_templates(owner: Resource, references: References) -> Iterator[PodTemplate]:
+def embedded_templates(
+    owner: Resource, references: References, defaults: ControllerDefaults
+) -> Iterator[PodTemplate]:
     known = known_kind(owner.body)
     is_plain = is_built_in(owner.group) and not (owner.is_a("ConfigMap") or known.pods)
     if is_plain or known.no_pods:
@@ -29,7 +32,8 @@ def embedded_templates(owner: Resource, references: References) -> Iterator[PodT
             namespace = _namespace(body, path) or owner.namespace
             is_followed = not path and bool(known.pods) and references.is_followed(owner)
             whole = path, references.resolved(node, namespace)
-            found += _by_the_table(owner, whole, taken, is_followed=is_followed)
+            written = _by_the_table(owner, whole, taken, is_followed=is_followed)
+            found += (defaults.applied_to(each, known_kind(node).defaults) for each in written)
         if _is_a_pod_spec(node) and not _is_taken((path, node), taken):
             template = _template(owner, (), body, path, node)
             found.append(replace(template, undecided=_may_be_lent_secrets(body, path)))

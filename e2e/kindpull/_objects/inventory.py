@@ -4,6 +4,7 @@ import functools
 from collections.abc import Hashable, Iterable, Sequence
 
 from kindpull._objects.chart_references import chart_references
+from kindpull._objects.controller_defaults import ControllerDefaults
 from kindpull._objects.embedded import embedded_templates
 from kindpull._objects.named_images import named_images
 from kindpull._objects.pods import PodTemplate, is_workload, secret_names
@@ -14,7 +15,9 @@ from kindpull._objects.resources import Ref, Resource
 class Inventory:
     """Of one revision, whose objects may name each other."""
 
-    def __init__(self, resources: Sequence[Resource]) -> None:
+    def __init__(self, resources: Sequence[Resource], installed: Sequence[Resource] = ()) -> None:
+        """The objects of other releases, `installed`, may hold a controller's defaults."""
+        self._defaults = ControllerDefaults([*installed, *resources])
         self._resources, self._references = resources, References(resources)
         self._templates: dict[Resource, list[PodTemplate]] = {}
 
@@ -36,7 +39,8 @@ class Inventory:
                 found.append(PodTemplate.of(each))
                 continue
             if each not in self._templates:
-                self._templates[each] = list(embedded_templates(each, self._references))
+                embedded = embedded_templates(each, self._references, self._defaults)
+                self._templates[each] = list(embedded)
             found += self._templates[each]
         return found
 

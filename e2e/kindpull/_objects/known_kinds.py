@@ -10,7 +10,7 @@ from kindpull._host.documents import parse
 from kindpull._host.folders import data_path
 from kindpull._objects.trees import KeyPath, Tree, dig, mapping, text, walk
 
-_STEP = re.compile(r"\[(\w+)=([\w.]+)\]|[\w*]+")
+_STEP = re.compile(r"\[(\w+)=([\w.]+)\]|[\w*-]+")
 
 Found = tuple[KeyPath, Any]
 
@@ -38,6 +38,17 @@ class ReleaseRule:
 
 
 @dataclass(frozen=True)
+class DefaultsRule:
+    config_map: str
+    secrets: str
+    account: str
+    root: str = "."
+    joins: bool = False
+    may_lend: str = ""
+    one_per_cluster: bool = False
+
+
+@dataclass(frozen=True)
 class KnownKind:
     root: str = "."
     follow: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -45,6 +56,7 @@ class KnownKind:
     parent: Mapping[str, str] = field(default_factory=dict)
     objects: str = ""
     pods: Sequence[PodRule] = ()
+    defaults: DefaultsRule | None = None
     release: ReleaseRule | None = None
     no_pods: bool = False
 
@@ -64,6 +76,8 @@ def known_kinds() -> dict[tuple[str, str], KnownKind]:
     for fields in read_table("kinds.yaml"):
         group, kinds = fields.pop("group"), fields.pop("kinds")
         fields["pods"] = [PodRule(**as_fields(each)) for each in fields.get("pods", ())]
+        if "defaults" in fields:
+            fields["defaults"] = DefaultsRule(**as_fields(fields["defaults"]))
         if "release" in fields:
             fields["release"] = ReleaseRule(**as_fields(fields["release"]))
         table |= {(group, kind): KnownKind(root, **fields) for kind, root in kinds.items()}

@@ -46,7 +46,7 @@ class Contents:
 
     @functools.cached_property
     def inventory(self) -> Inventory:
-        return Inventory(self.resources)
+        return Inventory(self.resources, self.dependencies)
 
     @property
     def is_final(self) -> bool:

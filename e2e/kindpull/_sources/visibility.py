@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._charts import argo_cd, templates
+from kindpull._objects.controller_defaults import holds_defaults
 from kindpull._objects.copies import source_of
 from kindpull._objects.managed_secrets import is_maker, may_be_copied, ordered_as
 from kindpull._objects.provided import with_what_controllers_make
@@ -83,7 +84,7 @@ def _reach(resource: Resource) -> str:
     """Return the namespace whose pods an object may matter to, or nothing if there is none."""
     if resource.is_a("Namespace"):
         return resource.name
-    if resource.is_a(*_OF_THE_CLUSTER):
+    if resource.is_a(*_OF_THE_CLUSTER) or holds_defaults(resource):
         return _EVERY_NAMESPACE
     if resource.is_a(*_OF_ONE_NAMESPACE) or is_maker(resource):
         return _EVERY_NAMESPACE if may_be_copied(resource) else resource.namespace
@@ -91,6 +92,10 @@ def _reach(resource: Resource) -> str:
 
 
 def _is_retried(resource: Resource) -> bool:
-    """Tell whether a pod waits for it. A controller waits for an account that is missing."""
+    """Tell whether a pod waits for it. A controller waits for an account that is missing.
+
+    A controller's defaults come with that controller, and it makes no pod before it is there.
+    """
     is_own_account = resource.is_a("ServiceAccount") and resource.name != "default"
-    return is_own_account or resource.is_a("Secret", "Namespace") or is_maker(resource)
+    is_of_a_controller = is_maker(resource) or holds_defaults(resource)
+    return is_own_account or resource.is_a("Secret", "Namespace") or is_of_a_controller
