@@ -110,7 +110,7 @@ def _as_variant(board: Switchboard, switches: Switches) -> Variant:
 
 def _allowing_for_missing_values(finding: Finding) -> Finding:
     """An object that is not valid may only lack what a user would set beside its switch."""
-    if finding.code != Code.REJECTED:
+    if finding.code != Code.REJECTED or finding.severity is not Severity.ERROR:
         return finding
     fix = "It may need other values beside the switch. Give them, and check again."
     return replace(finding, severity=Severity.WARNING, incomplete=True, fix=fix)

@@ -9,6 +9,10 @@ from kindpull._analysis.outcomes import Obstacle, Outcomes, PodResult, Rejection
 from kindpull._analysis.wording import when
 from kindpull._config.codes import Code
 from kindpull._host.redaction import MASK
+from kindpull._objects.controller_defaults import holds_defaults
+from kindpull._objects.inventory import pod_templates
+from kindpull._objects.known_kinds import known_kind
+from kindpull._objects.managed_secrets import is_maker, may_be_copied
 from kindpull._objects.pods import (
     WORKLOAD_API_VERSIONS,
     PodTemplate,
@@ -16,10 +20,16 @@ from kindpull._objects.pods import (
     is_workload,
     lists_secrets_properly,
 )
+from kindpull._objects.resources import Resource
 from kindpull._objects.sensitive import is_sensitive
 from kindpull._report.model import Severity
 
 _LONGEST_MESSAGE = 1500
+_BEAR_ON_A_PULL = (
+    *("Secret", "ServiceAccount", "Namespace"),
+    # Only its rights show that a pod is an operator, whose own pods are yet to be judged.
+    *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
+)
 _QUOTED_VALUE = re.compile(
     r'([\w.\[\]-]+)(: (?:Invalid|Unsupported|Duplicate) value: )"((?:\\.|[^"\\])*)"'
 )
@@ -34,7 +44,7 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
         message, fix = f"The API server refuses it: {said}", _fix(rejection, advisor)
         yield Fault(
             Code.REJECTED,
-            Severity.ERROR,
+            Severity.ERROR if _bears_on_a_pull(rejection.resource, outcomes) else Severity.WARNING,
             rejection.resource,
             message,
             fix,
@@ -67,6 +77,18 @@ def explains(template: PodTemplate, obstacle: Obstacle, refused: Container[Hasha
         Obstacle.NEVER_PULLED,
         Obstacle.INVALID_IMAGE,
     )
+
+
+def _bears_on_a_pull(resource: Resource, outcomes: Outcomes) -> bool:
+    """Tell whether a pod, or what a pod pulls with, may be lost along with an object."""
+    if outcomes.runs:  # a program that really runs may need any object to create its pods
+        return True
+    if is_maker(resource):
+        makers = {each.origin.made_by for each in outcomes.renderings if each.is_a("Secret")}
+        return str(resource.ref) in makers or may_be_copied(resource)
+    known = known_kind(resource.body)
+    brings_pods = bool(known.pods or known.release or pod_templates([resource]))
+    return brings_pods or resource.is_a(*_BEAR_ON_A_PULL) or holds_defaults(resource)
 
 
 def _unless_sensitive(said: re.Match[str]) -> str:
