@@ -18,7 +18,9 @@ from kindpull._sources.pull_secret_files import is_pull_secret
 from kindpull._sources.reading import source_of
 from kindpull._sources.release import Release
 
-_KUBECTL_CREATES = re.compile(r"create\s+secret\s+docker-registry\s+[\"']?([a-z0-9][a-z0-9.-]*)")
+_NAME = r"[\"']?([a-z0-9][a-z0-9.-]*)"
+_KUBECTL_CREATES = re.compile(rf"create\s+secret\s+docker-registry\s+{_NAME}")
+_KUBECTL_NAMESPACE = re.compile(rf"\s(?:-n|--namespace)[\s=]+{_NAME}")
 
 
 @dataclass(frozen=True)
@@ -159,5 +161,6 @@ def _scripted(resources: Iterable[Resource]) -> Iterator[SecretName]:
     for each in (each for each in resources if is_workload(each) or each.is_a("ConfigMap")):
         own = secret_names(pod_spec(each)) if is_workload(each) else ()
         script = " ".join(value for _, value in strings(each.body))
-        names = (name for name in _KUBECTL_CREATES.findall(script) if name not in own)
-        yield from (SecretName(each.namespace, name) for name in names)
+        for command in re.split(r"[;|&\n]", script.replace("\\\n", " ")):
+            for name in set(_KUBECTL_CREATES.findall(command)).difference(own):
+                yield SecretName([each.namespace, *_KUBECTL_NAMESPACE.findall(command)][-1], name)
