@@ -49,6 +49,7 @@ class Part:
     conditions: tuple[KeyPath, ...] = ()
     tags: tuple[KeyPath, ...] = ()
     """These two are the keys of the top chart's values that switch a subchart on."""
+    version: str = ""
 
 
 @dataclass(frozen=True)
@@ -149,8 +150,11 @@ def _parts(
     }
     defaults, schema = (_data(files, name, shown) for name in ("values.yaml", "values.schema.json"))
     definitions = {name: files[name] for name in sorted(files) if name.startswith("crds/")}
-    own_name = text(_data(files, "Chart.yaml", shown), "name")
-    yield Part(own_name, scope, label, folder, defaults, schema, templates, definitions)
+    metadata = _data(files, "Chart.yaml", shown)
+    own_name, version = text(metadata, "name"), str(metadata.get("version") or "")
+    yield Part(
+        own_name, scope, label, folder, defaults, schema, templates, definitions, version=version
+    )
 
     dependencies = [
         dependency

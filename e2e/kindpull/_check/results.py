@@ -11,6 +11,7 @@ from kindpull._config.options import Options
 from kindpull._objects.images import parsed
 from kindpull._report import digest
 from kindpull._report.model import (
+    ChartVersion,
     Finding,
     ImageResult,
     ReleaseResult,
@@ -153,6 +154,8 @@ def fill_report(
     report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.notices = notices(notes)
     passes = [one.release for each in releases for one in each.passes]
+    charts = (chart.chart.parts[0] for each in passes for chart in each.contents.charts)
+    report.charts = sorted({ChartVersion(each.name, each.version) for each in charts})
     passes = [each for each in passes if each.contents.inventory.templates] or passes
     report.question = _QUESTIONS.get(frozenset(each.sets_keys for each in passes), "")
     report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})

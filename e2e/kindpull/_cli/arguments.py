@@ -116,6 +116,14 @@ def build_parser() -> argparse.ArgumentParser:
         "--from dump.json --policy AlwaysVerify",
     )
 
+    report = command(
+        "report",
+        "merge the JSON reports of shards, versions and policies",
+        "shard-1.json shard-2.json",
+        "reports/*/report.json --html nightly.html --junit nightly.xml",
+    )
+    report.add_argument("files", nargs="+", metavar="FILE", help="what --json wrote, or -")
+
     up = command(
         "up",
         "start a cluster and leave it running",

@@ -17,6 +17,7 @@ from kindpull._host.redaction import Redactor
 from kindpull._host.signals import Interrupted, interruptible, uninterrupted
 from kindpull._report.cleaning import clean_text
 from kindpull._report.model import Basis, Report
+from kindpull._report.provenance import provenance_of
 from kindpull._report.write import check_destinations, write_reports
 
 _REPORTING = ("run", "check", "audit")
@@ -49,6 +50,7 @@ def _execute(arguments: argparse.Namespace, redactor: Redactor) -> int:
     is_predicted = name == "audit" or getattr(arguments, "predict", False)
     basis = Basis.PREDICTED if is_predicted else Basis.OBSERVED
     report, started = Report(name, basis=basis, redactor=redactor), time.monotonic()
+    report.provenance = provenance_of(getattr(arguments, "paths", ()))
     code = _guarded(lambda: command(report) or report.exit_code, redactor, report)
     report.seconds = time.monotonic() - started
     with uninterrupted():

@@ -145,8 +145,8 @@ class Settings:
     kubectl: Path | None = _tool("kubectl")
     helm: Path | None = _tool("helm")
     json: Path | None = _report("json", status="write it as JSON")
-    junit: Path | None = _report("junit")
-    html: Path | None = _report("html")
+    junit: Path | None = _report("junit", report="")
+    html: Path | None = _report("html", report="")
     artifacts: Path | None = _report("artifacts", "DIR", "keep the evidence for each failure")
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where each setting that is not at its default came from."""

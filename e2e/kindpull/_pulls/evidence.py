@@ -5,6 +5,7 @@ import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import yaml
 
@@ -17,6 +18,8 @@ from kindpull._host.redaction import MASK
 from kindpull._kube.api import Api, Object
 from kindpull._kube.watch import Watch
 from kindpull._pulls.observe import pulls
+from kindpull._pulls.own_requests import own_requests
+from kindpull._registry.access_log import Request
 from kindpull._registry.registry import Registry
 from kindpull._report.model import Evidence, TimelineEntry
 
@@ -40,13 +43,24 @@ class EvidenceCollector:
             for pod in pods
             for event in self.watch.events(pod["metadata"]["uid"])
         ]
-        for image in sorted({each["image"] for pod in pods for each in pulls(pod)}):
-            with contextlib.suppress(KindpullError):  # an invalid name, or a registry that has died
-                moments += [
-                    TimelineEntry(request.time, "registry", str(request), request.status != 200)
-                    for request in self.registry.requests(image)
-                ]
+        moments += [
+            TimelineEntry(request.time, "registry", str(request), request.status != 200)
+            for request in dict.fromkeys(each for pod in pods for each in self._requests(pod))
+        ]
         return sorted(moments, key=lambda moment: moment.time)
+
+    def _requests(self, pod: Object) -> list[Request]:
+        pod = self.watch.pod(pod["metadata"]["uid"]) or pod
+        if not (name := pod["spec"].get("nodeName")):
+            return []
+        node, events = self.nodes.get(name) or Node(name), self.watch.events(pod["metadata"]["uid"])
+        born = datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+        found: list[Request] = []
+        for image in sorted({each["image"] for each in pulls(pod)}):
+            with contextlib.suppress(KindpullError):  # an invalid name, or a registry that has died
+                of_node = [r for r in self.registry.requests(image) if r.client == node.address]
+                found += own_requests(of_node, image, born, events)
+        return found
 
     def collect(self, pods: Sequence[Object]) -> Evidence:
         moments = self.timeline(pods)

@@ -34,10 +34,10 @@ _PAST_THE_PULL = (
 )
 _NEVER_STARTED = 'Error: configmaps "kindpull-absent" not found'
 """The kubelet's event for manifests/pull-only.yaml."""
-_REFUSAL = re.compile(r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed")
+REFUSAL = re.compile(r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed")
 _UNPARSABLE = re.compile(r"json: cannot unmarshal|unable to parse auth field|illegal base64 data")
 """For a secret that it cannot parse, the kubelet gives Go's error in place of a reason."""
-_UNRESOLVED = re.compile(r"failed to resolve.*: not found")
+UNRESOLVED = re.compile(r"failed to resolve.*: not found")
 _EVENT_SECONDS = 10
 """The kubelet drops a busy pod's events. After this long the registry's log must do alone."""
 
@@ -204,10 +204,10 @@ class Observer:
         # A 404 is the public registry passing a foreign name on to the private one.
         if not statuses & {401, 403} or not statuses <= {200, 401, 403, 404}:
             return seen
-        if 404 in statuses and _UNRESOLVED.search(seen.detail):
+        if 404 in statuses and UNRESOLVED.search(seen.detail):
             # containerd 2 reports that 404 in preference to its own lack of credentials.
             seen = replace(seen, detail=f"the registry answered 401 Unauthorized ({seen.detail})")
-        if not _REFUSAL.search(seen.detail):
+        if not REFUSAL.search(seen.detail):
             return seen
         self._accounted_for.update(requests)
         return replace(seen, outcome=PullOutcome.DENIED)

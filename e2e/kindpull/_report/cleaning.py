@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from kindpull._host.redaction import Redactor
-from kindpull._report.model import Finding, ImageResult, ReleaseResult, Report, WorkloadResult
+from kindpull._report.model import (
+    ChartVersion,
+    Finding,
+    ImageResult,
+    Provenance,
+    ReleaseResult,
+    Report,
+    WorkloadResult,
+)
 
 # What moves a terminal's cursor, reorders a line, or has no form in XML or UTF-8.
 _UNPRINTABLE = re.compile(
@@ -61,7 +69,9 @@ def _is_our_own(holder: object, field: str) -> bool:
         return not (field in ("message", "cause") and holder.quotes)
     if isinstance(holder, ReleaseResult):
         return field != "error"
-    return isinstance(holder, WorkloadResult | ImageResult) or field in (
+    return isinstance(
+        holder, WorkloadResult | ImageResult | ChartVersion | Provenance
+    ) or field in (
         "notes",
         "notices",
         "question",

@@ -1,5 +1,6 @@
 """The counts, headings and lists that more than one form of a report shows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from datetime import UTC
 
 from kindpull._report.cleaning import one_line
 from kindpull._report.model import (
+    VERDICTS_WORST_FIRST,
     WORST_FIRST,
     Basis,
     Evidence,
@@ -35,6 +37,12 @@ class Group:
 
     def count(self, outcome: ScenarioOutcome) -> int:
         return sum(scenario.outcome is outcome for scenario in self.scenarios)
+
+    @property
+    def tone(self) -> str:
+        if any(map(self.count, BROKEN)):
+            return "bad"
+        return "warn" if self.count(ScenarioOutcome.SKIPPED) else "ok"
 
     @property
     def seconds(self) -> float:
@@ -102,8 +110,7 @@ def failures_first(workloads: Iterable[WorkloadResult]) -> list[WorkloadResult]:
 
 
 def releases_by_verdict(report: Report) -> list[ReleaseResult]:
-    order = (Verdict.ERROR, Verdict.FAIL, Verdict.INCOMPLETE, Verdict.PASS)
-    return sorted(report.releases, key=lambda each: order.index(each.verdict))
+    return sorted(report.releases, key=lambda each: VERDICTS_WORST_FIRST.index(each.verdict))
 
 
 def object_name(item: WorkloadResult | Finding) -> str:
@@ -235,6 +242,7 @@ def _counts(words: Iterable[str], order: Iterable[str]) -> dict[str, int]:
 def many(count: int, word: str) -> str:
     is_noun = word in (
         "scenario",
+        "run",
         "release",
         "namespace",
         "workload",
@@ -263,6 +271,31 @@ def describe_basis(report: Report) -> str:
     server = cluster.api_server_version and f"API server {cluster.api_server_version}"
     facts = filter(None, (f"kubelet {cluster.kubelet_version}", server, cluster.runtime, policy))
     return one_line(f"Cluster {cluster.name}: {', '.join(facts)}")
+
+
+def provenance(report: Report) -> dict[str, str]:
+    """The facts of a page's header that are known, each by its heading."""
+    facts = {
+        "Started": _started(report),
+        "Commit": commit(report),
+        "Chart": charts(report),
+        "kindpull": report.provenance.kindpull_version,
+    }
+    return {term: fact for term, fact in facts.items() if fact}
+
+
+def _started(report: Report) -> str:
+    return re.sub(r"T(\d\d:\d\d):\d\dZ$", r" \1 UTC", report.provenance.started)
+
+
+def commit(report: Report) -> str:
+    return report.provenance.commit[:12] + " (dirty)" * report.provenance.dirty
+
+
+def charts(report: Report) -> str:
+    named = [f"{each.name} {each.version}".strip() for each in report.charts]
+    more = f" and {len(named) - _MOST_NAMES} more" * (len(named) > _MOST_NAMES)
+    return ", ".join(named[:_MOST_NAMES]) + more
 
 
 def clock(moment: TimelineEntry) -> str:

@@ -10,13 +10,12 @@ from typing import TextIO
 
 from kindpull._report import digest
 from kindpull._report.causes import shared_causes
-from kindpull._report.cleaning import one_line
 from kindpull._report.digest import Entry
+from kindpull._report.markdown import code, fenced, table
 from kindpull._report.model import Report, ScenarioOutcome
 
 _SUMMARY_BYTES = 500_000
 """GitHub drops a step's whole summary above 1 MiB, and the step may write more than ours."""
-_BLOCK_CHARACTERS = 8000
 _LEVELS = {"bad": "error", "warn": "warning", "quiet": "notice"}
 
 
@@ -82,12 +81,12 @@ def _command(name: str, properties: dict[str, str], message: str) -> str:
     return f"::{name} {listed}::{escaped(message, always)}"
 
 
-def append_job_summary(report: Report) -> None:
+def append_job_summary(blocks: Iterable[str]) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     room = _SUMMARY_BYTES
     with Path(path).open("a", encoding="utf-8") as summary:
-        for block in _blocks(report):
+        for block in blocks:
             room -= len(block.encode())
             if room < 0:
                 summary.write("The rest does not fit here. `--html` and `--json` have it all.\n\n")
@@ -95,71 +94,47 @@ def append_job_summary(report: Report) -> None:
             summary.write(f"{block}\n\n")
 
 
-def _blocks(report: Report) -> Iterator[str]:
+def summary_blocks(report: Report) -> Iterator[str]:
     yield f"\n## kindpull {report.command}: {digest.verdict(report)}"
     yield from filter(
         None, [report.question, report.answer, f"{digest.tally(report).capitalize()}."]
     )
     if basis := digest.describe_basis(report):
-        yield _code(basis)
+        yield code(basis)
     if report.error:
-        yield _fenced(report.error)
+        yield fenced(report.error)
     if report.scenarios:
-        yield _table(
+        yield table(
             ("group", *ScenarioOutcome, "seconds"),
             (
-                (_code(g.name), *(str(g.count(o)) for o in ScenarioOutcome), f"{g.seconds:.1f}")
+                (code(g.name), *(str(g.count(o)) for o in ScenarioOutcome), f"{g.seconds:.1f}")
                 for g in digest.groups(report)
             ),
         )
     if report.releases:
-        yield _table(
+        yield table(
             ("verdict", "release", "namespace", "found"),
             (
-                (each.verdict, *map(_code, (each.name, each.namespace, each.summary)))
+                (each.verdict, *map(code, (each.name, each.namespace, each.summary)))
                 for each in digest.releases_by_verdict(report)
             ),
         )
     for cause in shared_causes(report):
         entry = cause.first
-        yield f"### {entry.label} {' '.join(map(_code, (cause.title, *cause.details)))}"
-        yield _fenced(cause.body)
+        yield f"### {entry.label} {' '.join(map(code, (cause.title, *cause.details)))}"
+        yield fenced(cause.body)
         if entry.is_failure and entry.reproduce:
-            yield f"Reproduce:\n\n{_fenced(entry.reproduce)}"
+            yield f"Reproduce:\n\n{fenced(entry.reproduce)}"
     if report.workloads and not (report.releases or report.answer):
-        yield "### Workloads\n\n" + _table(
+        yield "### Workloads\n\n" + table(
             ("status", "workload", "namespace", "source", "remarks"),
             (
                 (
                     w.status,
-                    *map(_code, (digest.object_name(w), w.namespace, w.source, digest.remarks(w))),
+                    *map(code, (digest.object_name(w), w.namespace, w.source, digest.remarks(w))),
                 )
                 for w in digest.failures_first(report.workloads)
             ),
         )
     if report.notes:
-        yield "### Notes\n\n" + "\n".join(f"- {_code(note)}" for note in report.notes)
-
-
-def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = (header, ("---",) * len(header), *rows)
-    return "\n".join(
-        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
-    )
-
-
-def _backticks(text: str, at_least: int) -> str:
-    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _code(text: str) -> str:
-    """Only in code does GitHub leave links, @mentions and :emoji: alone, as well as Markdown."""
-    ticks = _backticks(text, 1)
-    return f"{ticks} {one_line(text)} {ticks}" if text.strip() else ""
-
-
-def _fenced(text: str) -> str:
-    if len(text) > _BLOCK_CHARACTERS:
-        text = f"{text[:_BLOCK_CHARACTERS]}\n[cut short]"
-    fence = _backticks(text, 3)
-    return f"{fence}text\n{text}\n{fence}"
+        yield "### Notes\n\n" + "\n".join(f"- {code(note)}" for note in report.notes)

@@ -9,7 +9,7 @@ from kindpull._report.matrix import lay_out
 from kindpull._report.model import Report, ScenarioOutcome
 
 
-def render_html(report: Report) -> str:
+def render_page(template: str, **values: object) -> str:
     import jinja2  # only this report needs it
 
     environment = jinja2.Environment(
@@ -22,6 +22,10 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    return inert_markup(environment.get_template(template).render(digest=digest, **values))
+
+
+def render_html(report: Report) -> str:
     causes = shared_causes(report)
     # Anchors and classes are numbers, never users' text. A workload links to its gravest finding.
     anchors = {
@@ -35,9 +39,9 @@ def render_html(report: Report) -> str:
         digest.identity(e.finding) for c in causes for e in c.entries if e.finding and e.is_failure
     }
     names = dict.fromkeys(each.name for each in report.releases)
-    page = environment.get_template("report.html").render(
+    return render_page(
+        "report.html",
         report=report,
-        digest=digest,
         causes=causes,
         failing=failing,
         release_classes={name: f"release-{number}" for number, name in enumerate(names, 1)},
@@ -45,4 +49,3 @@ def render_html(report: Report) -> str:
         grid=lay_out(report.scenarios),
         outcomes=list(ScenarioOutcome),
     )
-    return inert_markup(page)

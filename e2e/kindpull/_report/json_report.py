@@ -22,6 +22,10 @@ def render_json(report: Report) -> str:
         "cluster": _fields(
             report.cluster, "name", "kubelet_version", "api_server_version", "runtime", "policy"
         ),
+        "provenance": _fields(
+            report.provenance, "started", "commit", "dirty", "kindpull_version", "architecture"
+        ),
+        "charts": [_fields(each, "name", "version") for each in report.charts],
         "notes": report.notes,
         "releases": [
             _fields(each, "name", "namespace", "verdict", "error", "reproduce")
@@ -64,6 +68,6 @@ def _workload(workload: WorkloadResult) -> dict[str, Any]:
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
         **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
-        **_fields(finding, "source", "ignored", "path", "release", "variant"),
+        **_fields(finding, "source", "ignored", "incomplete", "path", "release", "variant"),
         "reason": finding.reason or "",
     }

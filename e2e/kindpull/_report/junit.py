@@ -28,13 +28,17 @@ def render_junit(report: Report) -> str:
             SubElement(properties, "property", name=fact, value=getattr(report.cluster, fact))
         SubElement(properties, "property", name="basis", value=report.basis)
         suite.extend(cases)
-        _add_totals(suite, sum(float(case.attrib["time"]) for case in cases))
-    _add_totals(root, report.seconds)
+        add_totals(suite, sum(float(case.attrib["time"]) for case in cases))
+    return as_document(root, report.seconds)
+
+
+def as_document(root: Element, seconds: float) -> str:
+    add_totals(root, seconds)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{inert_markup(tostring(root, "unicode"))}\n'
 
 
-def _add_totals(element: Element, seconds: float) -> None:
+def add_totals(element: Element, seconds: float) -> None:
     tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for attribute, tag in tags.items():
         element.set(attribute, str(len(element.findall(f".//{tag}"))))

@@ -18,6 +18,19 @@ class Verdict(StrEnum):
     ERROR = "error"
 
 
+VERDICTS_WORST_FIRST = (Verdict.ERROR, Verdict.FAIL, Verdict.INCOMPLETE, Verdict.PASS)
+EXIT_CODES = {
+    Verdict.PASS: Exit.PASSED,
+    Verdict.FAIL: Exit.FAILED,
+    Verdict.ERROR: Exit.ENVIRONMENT,
+    Verdict.INCOMPLETE: Exit.INCOMPLETE,
+}
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=VERDICTS_WORST_FIRST.index)
+
+
 class Basis(StrEnum):
     OBSERVED = "observed"
     """A real kubelet gave each verdict."""
@@ -60,12 +73,29 @@ class ClusterFacts:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    started: str = ""
+    """In UTC, such as `2026-01-02T03:17:00Z`."""
+    commit: str = ""
+    dirty: bool = False
+    """A tracked file differed from that commit."""
+    kindpull_version: str = ""
+    architecture: str = ""
+
+
+@dataclass(frozen=True, order=True)
+class ChartVersion:
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
 class TimelineEntry:
-    """One line of a failure's timeline: a pod's event, or a request that the registry answered."""
+    """One line of a failure's timeline: an event, a registry's answer, or a step of kindpull's."""
 
     time: datetime
     source: str
-    """`registry`, or the pod's name."""
+    """`registry`, `kindpull`, or the pod's name."""
     text: str
     warning: bool = False
 
@@ -242,6 +272,8 @@ class Report:
     """The notes that ask for attention. The others are on method."""
     may_be_empty: bool = False
     """It is a part of a larger check, whose other parts may hold all the workloads."""
+    provenance: Provenance = field(default_factory=Provenance)
+    charts: list[ChartVersion] = field(default_factory=list)
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""
 
@@ -265,9 +297,4 @@ class Report:
 
     @property
     def exit_code(self) -> Exit:
-        return {
-            Verdict.PASS: Exit.PASSED,
-            Verdict.FAIL: Exit.FAILED,
-            Verdict.ERROR: Exit.ENVIRONMENT,
-            Verdict.INCOMPLETE: Exit.INCOMPLETE,
-        }[self.verdict]
+        return EXIT_CODES[self.verdict]

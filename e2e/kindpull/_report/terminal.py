@@ -1,7 +1,7 @@
 """The summary that a command ends with."""
 
 import textwrap
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -17,7 +17,7 @@ from kindpull._report.model import Report, ScenarioOutcome, Verdict
 _IN_FULL = 20
 """When hundreds of cells break for one cause, the later ones get a line of their message each."""
 
-_STYLES = {
+STYLES = {
     **dict.fromkeys(("pass", "passed", "ok"), "green"),
     **dict.fromkeys(("fail", "failed", "error", "denied", "bad"), "bold red"),
     **dict.fromkeys(("incomplete", "skipped", "not-tested", "warn"), "yellow"),
@@ -27,7 +27,6 @@ _STYLES = {
 
 def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
     """`evidence` gives the folder that was kept for each entry's key."""
-    console = console_for(stream)
     shown = report.notes if report.command != "check" or is_verbose() else report.notices
     notes = [Text(textwrap.indent(note, "  ").lstrip()) for note in shown]
     opening = report.answer or report.question
@@ -42,9 +41,14 @@ def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) 
         list(_skipped(report)),
         list(_verdict(report)),
     ]
+    print_blocks(blocks, stream, starts_blank=not report.question)
+
+
+def print_blocks(blocks: Iterable[Sequence[Text]], stream: TextIO, *, starts_blank: bool) -> None:
+    console = console_for(stream)
     with console.capture() as captured:
         for number, block in enumerate(filter(None, blocks)):
-            if number or not report.question:
+            if number or starts_blank:
                 console.print()
             console.print(*block, sep="\n")
     stream.write(
@@ -62,11 +66,11 @@ def _scenario_table(report: Report) -> list[Text]:
         rows.append(
             [
                 Text(one_line(group.name)),
-                *(Text(str(n), _STYLES[outcome] if n else "dim") for n, outcome in counts),
+                *(Text(str(n), STYLES[outcome] if n else "dim") for n, outcome in counts),
                 Text(f"{group.seconds:.1f}"),
             ]
         )
-    return _aligned(rows, right=range(1, len(rows[0])))
+    return aligned(rows, right=range(1, len(rows[0])))
 
 
 def _workload_table(report: Report) -> list[Text]:
@@ -77,7 +81,7 @@ def _workload_table(report: Report) -> list[Text]:
         remarks = digest.remarks(workload)
         rows.append(
             [
-                Text(workload.status, _STYLES[workload.status]),
+                Text(workload.status, STYLES[workload.status]),
                 Text(one_line(digest.object_name(workload))),
                 Text(one_line(workload.namespace)),
                 Text.assemble(
@@ -85,7 +89,7 @@ def _workload_table(report: Report) -> list[Text]:
                 ),
             ]
         )
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _release_table(report: Report) -> list[Text]:
@@ -94,11 +98,11 @@ def _release_table(report: Report) -> list[Text]:
     rows = [[Text(word, "bold") for word in ("verdict", "release", "namespace", "found")]]
     for each in digest.releases_by_verdict(report):
         cells = map(one_line, (each.name, each.namespace, each.summary))
-        rows.append([Text(each.verdict, _STYLES[each.verdict]), *map(Text, cells)])
-    return _aligned(rows)
+        rows.append([Text(each.verdict, STYLES[each.verdict]), *map(Text, cells)])
+    return aligned(rows)
 
 
-def _aligned(rows: Sequence[Sequence[Text]], right: Container[int] = ()) -> list[Text]:
+def aligned(rows: Sequence[Sequence[Text]], right: Container[int] = ()) -> list[Text]:
     """Unlike rich's tables these never wrap or cut a name, so the output can be searched."""
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -115,7 +119,7 @@ def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text
         entry, heading = cause.first, Text(cause.heading)
         if entry.finding and entry.finding.reason is not None:
             continue
-        heading.stylize(_STYLES[entry.tone], 0, len(entry.label))
+        heading.stylize(STYLES[entry.tone], 0, len(entry.label))
         in_full = entry.finding or entry.release or index < _IN_FULL
         lines = [cause.body if in_full else first_line(entry.body)]
         if entry.reproduce and not entry.finding:
@@ -150,7 +154,7 @@ def _skipped(report: Report) -> Iterator[Text]:
 def _verdict(report: Report) -> Iterator[Text]:
     verdict = report.verdict
     yield Text.assemble(
-        (digest.verdict(report).replace(verdict, verdict.upper()), f"bold {_STYLES[verdict]}"),
+        (digest.verdict(report).replace(verdict, verdict.upper()), f"bold {STYLES[verdict]}"),
         f"  {digest.tally(report)}",
         (f"  ({report.seconds:.1f} s)", "dim"),
     )

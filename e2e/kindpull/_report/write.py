@@ -1,6 +1,7 @@
 """Sends a report to the terminal and to every destination that was asked for."""
 
 import contextlib
+import functools
 import os
 import sys
 import tempfile
@@ -12,12 +13,17 @@ from kindpull._config.settings import Settings
 from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.folders import write_atomically
 from kindpull._host.progress import require_standard_output, silence_closed_output
+from kindpull._host.redaction import Redactor
 from kindpull._report import github
 from kindpull._report.artifacts import write_artifacts
 from kindpull._report.cleaning import clean_text, cleaned
-from kindpull._report.html import render_html
+from kindpull._report.html import render_html, render_page
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
+from kindpull._report.merged.job_summary import merged_blocks
+from kindpull._report.merged.junit import render_merged_junit
+from kindpull._report.merged.table import Merged
+from kindpull._report.merged.terminal import print_merged
 from kindpull._report.model import Report
 from kindpull._report.protection import OutputKind, refuse_shared_file, refuse_to_replace_other_file
 from kindpull._report.terminal import print_summary
@@ -27,15 +33,20 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
     "junit": render_junit,
     "html": render_html,
 }
+_MERGED_RENDERERS: dict[str, Callable[[Merged], str]] = {
+    "junit": render_merged_junit,
+    "html": lambda merged: render_page("merged.html", merged=merged),
+}
+MERGED_FORMS = tuple(_MERGED_RENDERERS)
 _KINDS = {"json": OutputKind.JSON, "junit": OutputKind.JUNIT, "html": OutputKind.HTML}
 
 
 def check_destinations(
-    settings: Settings, baselines: Mapping[str, str | None] | None = None
+    settings: Settings, other_files: Mapping[str, str | None] | None = None
 ) -> None:
     """Refuse, before any work, a destination that the report could not reach, or must not.
 
-    `baselines` maps each baseline flag to the file that was given for it, if any.
+    `other_files` are the baselines or reports that the command reads or writes, each by its origin.
     """
     require_standard_output()
     destinations = _files(settings)
@@ -46,7 +57,7 @@ def check_destinations(
         destinations["artifacts"] = settings.artifacts
     by_origin = {_origin(settings, name): path for name, path in destinations.items()}
     refuse_shared_file(by_origin)
-    for flag, file in (baselines or {}).items():
+    for flag, file in (other_files or {}).items():
         if file:  # one at a time, since a baseline may be both read and written
             refuse_shared_file(by_origin | {flag: Path(file).absolute()})
     _refuse_file_as_folder(by_origin, settings)
@@ -63,16 +74,7 @@ def write_reports(report: Report, settings: Settings) -> None:
     report = cleaned(report)
     files = _files(settings)
     problems: list[str] = []
-
-    @contextlib.contextmanager
-    def writing(what: str) -> Iterator[None]:
-        try:
-            yield
-        except BrokenPipeError:  # the reader has all it wants, as `head` does
-            silence_closed_output()
-        except Exception as error:
-            reason = getattr(error, "strerror", None) or repr(error)
-            problems.append(clean_text(f"Could not write {what}: {reason}", report.redactor))
+    writing = functools.partial(_writing, problems, report.redactor)
 
     for name, path in files.items():
         with writing(f"{_origin(settings, name)} to {path}"):
@@ -86,11 +88,41 @@ def write_reports(report: Report, settings: Settings) -> None:
         print_summary(report, evidence, stream)
     if github.on_actions():
         with writing("the job summary"):
-            github.append_job_summary(report)
+            github.append_job_summary(github.summary_blocks(report))
         with writing("the annotations"):
             github.print_annotations(report, stream)
     if problems:
         raise InfrastructureError("\n".join(problems))
+
+
+def write_merged(merged: Merged, settings: Settings) -> None:
+    """Write the forms of `kindpull report`, as `write_reports` does those of one run."""
+    files = _files(settings)
+    problems: list[str] = []
+    writing = functools.partial(_writing, problems, Redactor())
+
+    for name, path in files.items():
+        with writing(f"{_origin(settings, name)} to {path}"):
+            _save(path, _MERGED_RENDERERS[name](merged))
+    stream = sys.stderr if STANDARD_OUTPUT in files.values() else sys.stdout
+    with writing("the summary"), github.commands_paused(stream):
+        print_merged(merged, stream)
+    if github.on_actions():
+        with writing("the job summary"):
+            github.append_job_summary(merged_blocks(merged))
+    if problems:
+        raise InfrastructureError("\n".join(problems))
+
+
+@contextlib.contextmanager
+def _writing(problems: list[str], redactor: Redactor, what: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader has all it wants, as `head` does
+        silence_closed_output()
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or repr(error)
+        problems.append(clean_text(f"Could not write {what}: {reason}", redactor))
 
 
 def _files(settings: Settings) -> dict[str, Path]:

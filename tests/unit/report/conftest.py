@@ -110,4 +110,8 @@ def check_report(tmp_path):
         question="Will it pull?",
         made_by_hand=["prod/pull"],
         notices=["Matched no image."],
+        provenance=model.Provenance(
+            "2026-01-02T12:00:00Z", "0123456789abcdef", True, "0.9", "aarch64"
+        ),
+        charts=[model.ChartVersion("shop", "1.2.3")],
     )

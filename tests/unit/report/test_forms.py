@@ -11,7 +11,7 @@ from kindpull._config.settings import Settings
 from kindpull._report.html import render_html
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
-from kindpull._report.model import Report, Severity, Status
+from kindpull._report.model import Evidence, Report, Severity, Status, TimelineEntry
 from kindpull._report.write import write_reports
 
 RUN_SUMMARY = """
@@ -98,6 +98,14 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
             "runtime": "containerd://1.7.24",
             "policy": "AlwaysVerify",
         },
+        "provenance": {
+            "started": "2026-01-02T12:00:00Z",
+            "commit": "0123456789abcdef",
+            "dirty": True,
+            "kindpull_version": "0.9",
+            "architecture": "aarch64",
+        },
+        "charts": [{"name": "shop", "version": "1.2.3"}],
         "notes": ["Set a key.", "Matched no image."],
         "scenarios": [],
         "images": [],
@@ -123,6 +131,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
                 "source": "",
                 "path": "",
                 "ignored": False,
+                "incomplete": False,
                 "reason": "",
             }
         ],
@@ -212,6 +221,39 @@ def test_the_page_stands_alone_and_has_the_timeline_in_order(fixture, request):
     assert all(f'id="{link.removeprefix("#")}"' in page for link in links)
     assert not re.search(r"src=|<script|url\(|@import", page)
     assert re.search("(?s)12:00:00<.*Pulling.*12:00:01<.*HEAD manifest 401", page)
+
+
+def test_the_page_says_when_it_ran_and_on_what(check_report):
+    facts = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", render_html(check_report)))
+
+    assert list(facts.items())[:4] == [
+        ("Started", "2026-01-02 12:00 UTC"),
+        ("Commit", "0123456789ab (dirty)"),
+        ("Chart", "shop 1.2.3"),
+        ("kindpull", "0.9"),
+    ]
+
+
+def test_a_step_of_kindpulls_is_a_mark_on_the_timeline(check_report):
+    moments = check_report.findings[1].evidence.timeline
+    step = TimelineEntry(moments[0].time, "kindpull", "Upgraded the release.")
+    check_report.findings[1] = replace(
+        check_report.findings[1], evidence=Evidence((*moments, step))
+    )
+
+    page = render_html(check_report)
+
+    assert re.findall(r'<li class="(\w+).*\n *<time', page) == ["event", "request", "step"]
+    assert ".timeline .step {" in page
+
+
+def test_the_page_of_a_passing_run_shows_what_was_proved_without_a_click(run_report):
+    passed = replace(run_report.scenarios[1], shows="A plugin with a secret pulls.")
+    run_report.scenarios = [passed, run_report.scenarios[3]]
+
+    unfolded = re.sub("(?s)<details>.*?</details>", "", render_html(run_report))
+
+    assert re.search("(?s)What was proved.*A plugin with a secret pulls.*Policy matrix", unfolded)
 
 
 def test_an_unfinished_run_says_why_in_every_form(everything, job_summary, capsys):
