@@ -52,3 +52,36 @@ jobs:
           name: reports-${{ matrix.kubernetes }}-${{ matrix.runner }}-${{ matrix.shard }}
           path: reports
           retention-days: 14
+
+  report:
+    name: One report of all the runs
+    needs: scenarios
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: .ci/requirements.lock
+      - name: Install kindpull
+        run: pip install --constraint .ci/requirements.lock .
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: reports-*
+          path: reports
+      - name: Merge the reports
+        run: |
+          shopt -s globstar
+          kindpull report reports/**/report.json --html nightly/report.html --junit nightly/junit.xml
+      - name: Upload the merged report
+        if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: nightly
+          path: nightly
+          retention-days: 14

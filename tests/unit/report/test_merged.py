@@ -238,6 +238,13 @@ def test_a_run_is_not_fine_for_a_step_that_it_did_not_take(report, code, flags, 
     assert merged.marks("Job/api") == ["found", mark, "fine"]
 
 
+def test_a_namesake_in_another_chart_is_not_the_same_workload(report):
+    broken = check(35, "denied", finding(), charts=[ChartVersion("shop", "1")])
+    others = (check(36, "ok", charts=[ChartVersion(name, "2")]) for name in ("shop", "blog"))
+
+    assert report(broken, *others).marks("Job/api") == ["found", "fine", "not checked"]
+
+
 def test_a_release_that_ended_is_fine_although_another_could_not_be_checked(report):
     shop = ReleaseResult("shop", "prod", Verdict.PASS)
     other = ReleaseResult("db", "prod", Verdict.ERROR, error="It does not render.")
@@ -257,7 +264,7 @@ def test_what_only_some_runs_have_checked_is_listed(report):
 
     assert merged.code == 0
     assert merged.marks("cache/12") == ["fine", "not checked", "not checked"]
-    assert merged.marks("cache") == ["13 of 13", "1 of 13", "not checked"]
+    assert merged.marks("cache") == ["13 of 13", "1 of 1,\n12 not checked", "not checked"]
     assert "and 2 more" in merged.out
     assert "12 more not checked in every run" in merged.out
 

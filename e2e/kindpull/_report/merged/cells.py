@@ -59,7 +59,9 @@ class Cell:
             return "ok"
         if self.mark is Mark.NOT_CHECKED:
             return "unchecked"
-        if self.mark in (Mark.ACCEPTED, Mark.OTHER_FAULT):
+        if self.mark is Mark.ACCEPTED:
+            return "accepted"
+        if self.mark is Mark.OTHER_FAULT:
             return "quiet"
         return "bad" if self.severity is Severity.ERROR else "warn"
 
@@ -130,9 +132,16 @@ class Results:
         if findings := self.findings.get((subject, code)):
             return replace(_found(findings), reproduce=self._reproduce[subject])
         cell = self.workload_cell(subject)
+        if all(self._has_other_charts(each) for each in finders):
+            return Cell(Mark.NOT_CHECKED, "The run is of another chart.")
         if cell.mark is Mark.FINE and (flag := self._lacks_step(code, finders)):
             return Cell(Mark.NOT_CHECKED, f"The run had no {flag}.")
         return cell
+
+    def _has_other_charts(self, other: Run) -> bool:
+        """Two charts that are checked alone may well give their objects the same names."""
+        mine, theirs = ({each.name for each in run.report.charts} for run in (self.run, other))
+        return bool(mine and theirs and not self.run.report.releases) and mine.isdisjoint(theirs)
 
     def _lacks_step(self, code: str, finders: Sequence[Run]) -> str | None:
         """A run that did not rotate or upgrade says nothing on what only those steps have found."""

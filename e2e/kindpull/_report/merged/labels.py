@@ -7,26 +7,28 @@ from kindpull._report.cleaning import one_line
 from kindpull._report.merged.runs import Run
 
 _SHOWN_APART = ("--kubernetes", "--policy", "--predict")
+_LONGEST = 60
 
 
 def labels_of(runs: Sequence[Run]) -> list[tuple[str, ...]]:
     def other_arguments(run: Run) -> str:
-        own = (
-            f"{flag} {value}"
+        peers = [each for each in runs if each.report.command == run.report.command]
+        own = " ".join(
+            f"{flag} {value}".strip()
             for flag, value in run.invocation.arguments
             if flag not in _SHOWN_APART
-            and any((flag, value) not in each.invocation.arguments for each in runs)
+            and any((flag, value) not in each.invocation.arguments for each in peers)
         )
-        return " ".join(own)
+        return own if len(own) <= _LONGEST else f"{own[:_LONGEST]}..."
 
     wherever_they_differ: list[Callable[[Run], str]] = [
         lambda run: run.report.command,
         lambda run: run.policy,
         lambda run: run.report.basis,
         lambda run: run.report.provenance.architecture,
+        other_arguments,
     ]
     only_for_namesakes: list[Callable[[Run], str]] = [
-        other_arguments,
         lambda run: digest.charts(run.report),
         lambda run: digest.commit(run.report),
         lambda run: run.report.cluster.runtime,

@@ -11,7 +11,7 @@ from kindpull._report.merged.labels import labels_of
 from kindpull._report.merged.runs import Run
 from kindpull._report.model import VERDICTS_WORST_FIRST, Verdict, worst_verdict
 
-_TONES_WORST_FIRST = ("bad", "warn", "quiet", "unchecked", "ok")
+_TONES_WORST_FIRST = ("bad", "warn", "accepted", "quiet", "unchecked", "ok")
 
 
 @dataclass(frozen=True)
@@ -60,18 +60,19 @@ class Total:
     """How many of a group's scenarios or workloads were fine in one run."""
 
     fine: int
-    of: int
-    """All that any run has."""
     checked: int
+    unchecked: int
+    """Also those that only other runs have."""
 
     def __str__(self) -> str:
-        return f"{self.fine} of {self.of}" if self.checked else Mark.NOT_CHECKED
+        rest = f", {self.unchecked} not checked" * bool(self.unchecked)
+        return f"{self.fine} of {self.checked}{rest}" if self.checked else Mark.NOT_CHECKED
 
     @property
     def tone(self) -> str:
-        if self.fine == self.of:
-            return "ok"
-        return "warn" if self.fine < self.checked else "unchecked"
+        if self.fine < self.checked:
+            return "warn"
+        return "unchecked" if self.unchecked else "ok"
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,7 @@ def _totals(rows: Sequence[Row]) -> dict[str, list[Total]]:
         group: [
             Total(
                 fine=sum(each.mark is Mark.FINE for each in column),
-                of=len(column),
+                unchecked=sum(each.mark is Mark.NOT_CHECKED for each in column),
                 checked=sum(each.mark is not Mark.NOT_CHECKED for each in column),
             )
             for column in zip(*cells, strict=True)

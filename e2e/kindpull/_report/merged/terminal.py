@@ -13,7 +13,7 @@ from kindpull._report.terminal import STYLES, aligned, print_blocks
 
 _MOST_GAPS = 10
 _IN_FULL = 20
-_STYLES = STYLES | {"unchecked": "yellow"}
+_STYLES = STYLES | {"unchecked": "yellow", "accepted": "dim"}
 
 
 def print_merged(merged: Merged, stream: TextIO) -> None:
@@ -76,7 +76,7 @@ def _details(merged: Merged) -> Iterator[list[Text]]:
     counting = [row for row in merged.findings if row.tone in ("bad", "warn")]
     for index, row in enumerate(counting):
         lines = [Text(row.name, _STYLES[row.tone])]
-        for account in merged.accounts(row):
+        for account in (e for e in merged.accounts(row) if e.cell.tone != "accepted"):
             cell, numbers = account.cell, ", ".join(str(each.number) for each in account.columns)
             body = cell.text if index < _IN_FULL else first_line(cell.text)
             reproduce = cell.reproduce and cell.tone == "bad" and f"Reproduce: {cell.reproduce}"
