@@ -2,7 +2,10 @@
 
 import copy
 import json
+import os
 import re
+import subprocess
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -51,6 +54,15 @@ crd/b
 
 FAIL  2 runs: 1 fail, 1 incomplete; 1 finding
 """
+FIRST_CHECK = """
+from kindpull._report.json_report import render_json
+from kindpull._report.model import *
+job = "Job", "prod", "api"
+workloads = [WorkloadResult(*job, "job.yaml", Status.DENIED)]
+findings = [Finding("no-pull-secret", Severity.ERROR, *job, "None.", "Add one.", "job.yaml")]
+print(render_json(Report("check", "kindpull check chart", workloads=workloads, findings=findings)))
+"""
+"""The first release could not predict, so its own model and writer stand in for a cluster."""
 
 
 def cluster(minor):
@@ -266,7 +278,7 @@ def test_what_only_some_runs_have_checked_is_listed(report):
     assert merged.marks("cache/12") == ["fine", "not checked", "not checked"]
     assert merged.marks("cache") == ["13 of 13", "1 of 1,\n12 not checked", "not checked"]
     assert "and 2 more" in merged.out
-    assert "12 more not checked in every run" in merged.out
+    assert "12 more not checked in some runs" in merged.out
 
 
 @pytest.mark.parametrize(
@@ -394,15 +406,13 @@ def test_the_reports_of_earlier_releases_are_read_whole(report, kindpull, releas
     for n in (1, 2):
         words = ("check", "--predict", f"--shard={n}/2", f"--json=second-{n}.json")
         kindpull(*words, env=released(SECOND_RELEASE), cwd=tmp_path)
-    (tmp_path / "kindpull.toml").unlink()
-    words = ("check", "absent.yaml", "--json=first.json")  # it could not predict
-    kindpull(*words, env=released(FIRST_RELEASE), cwd=tmp_path)
+    env = os.environ | released(FIRST_RELEASE)
+    first = subprocess.check_output([sys.executable, "-c", FIRST_CHECK], env=env)
 
     whole = report("second-1.json", "second-2.json")
-    broken = report("first.json")
 
     assert (whole.code, len(whole.columns)) == (1, 1)
     assert whole.marks("Deployment/api") == whole.marks("Deployment/web") == ["found"]
     assert "There is no report of shard 2 of 2." in report("second-1.json").out
-    assert (broken.code, broken.err) == (3, "")
-    assert "absent.yaml" in broken.out
+    assert b"basis" not in first
+    assert report(first, check(36, "ok")).marks("Job/api") == ["found", "fine"]

@@ -33,7 +33,7 @@ def merged_blocks(merged: Merged) -> Iterator[str]:
             yield f"{cell.mark.capitalize()} in {code(account.where)}:\n\n{fenced(cell.text)}"
             if cell.reproduce and cell.tone == "bad":
                 yield f"Reproduce:\n\n{fenced(cell.reproduce)}"
-    yield from _rows(merged, "Not checked in every run", merged.gaps)
+    yield from _rows(merged, "Not checked in some runs", merged.gaps)
 
 
 def _header(merged: Merged) -> tuple[str, ...]:

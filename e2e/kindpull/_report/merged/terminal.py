@@ -26,7 +26,7 @@ def print_merged(merged: Merged, stream: TextIO) -> None:
         _runs(merged),
         list(_problems(merged)),
         _rows(merged, "finding", merged.findings),
-        _rows(merged, "not checked in every run", merged.gaps[:_MOST_GAPS]) + more,
+        _rows(merged, "not checked in some runs", merged.gaps[:_MOST_GAPS]) + more,
         _totals(merged),
         *_details(merged),
         [verdict],
