@@ -25,7 +25,7 @@ LOG = [
 ]
 
 
-def timeline(events, node="node"):
+def collect(events, node="node"):
     requests = [Request(BORN + timedelta(seconds=t), c, "HEAD", "a", "1", s) for t, c, s in LOG]
     seen = [Event(*what, False, 1, "c", BORN + timedelta(seconds=t)) for t, what in events]
     collector = EvidenceCollector(
@@ -33,15 +33,24 @@ def timeline(events, node="node"):
         watch=SimpleNamespace(events=lambda _: seen, pod=lambda _: None),
         registry=SimpleNamespace(requests=lambda _: requests),
         nodes={"node": SimpleNamespace(address="here")},
-        with_files=False,
+        with_files=True,
     )
     pod = {
         "metadata": {"name": "p", "uid": "u", "creationTimestamp": BORN.isoformat()},
         "spec": {"nodeName": node, "containers": [{"name": "c", "image": "a:1"}]},
     }
+    return collector.collect([pod])
+
+
+@pytest.fixture(autouse=True)
+def _no_node_files(monkeypatch):
+    monkeypatch.setattr(EvidenceCollector, "_node_files", lambda *_: {})
+
+
+def timeline(events, node="node"):
     return [
         ((each.time - BORN).total_seconds(), int(each.text[-3:]))
-        for each in collector.timeline([pod])
+        for each in collect(events, node).timeline
         if each.source == "registry"
     ]
 
@@ -60,6 +69,13 @@ def timeline(events, node="node"):
 )
 def test_only_requests_that_fit_the_pods_node_time_and_outcome_are_shown(events, requests):
     assert timeline(events) == requests
+
+
+def test_the_artifacts_keep_every_request_for_the_image():
+    files = collect([(0, CACHED)]).files
+
+    assert [int(line[-3:]) for line in files["registry.log"].splitlines()] == [s for *_, s in LOG]
+    assert files["events.txt"] == f"{BORN.isoformat()} p Pulled: {CACHED[1]}\n"
 
 
 def test_a_pod_with_no_node_has_asked_for_nothing():

@@ -12,8 +12,9 @@ from kindpull._report.cleaning import clean_text
 from kindpull._report.merged.reading import SavedReport, read_report
 from kindpull._report.merged.runs import runs_of
 from kindpull._report.merged.table import merge
+from kindpull._report.merged.write import MERGED_FORMS, write_merged
 from kindpull._report.model import EXIT_CODES
-from kindpull._report.write import MERGED_FORMS, check_destinations, write_merged
+from kindpull._report.write import check_destinations
 
 
 def report(arguments: argparse.Namespace, _: Settings) -> int:

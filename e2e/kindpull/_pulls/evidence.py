@@ -62,20 +62,25 @@ class EvidenceCollector:
                 found += own_requests(of_node, image, born, events)
         return found
 
+    def _registry_log(self, pods: Sequence[Object]) -> str:
+        """Unlike the timeline, it has every request for these images, whichever pod made it."""
+        requests: list[Request] = []
+        for image in {each["image"] for pod in pods for each in pulls(pod)}:
+            with contextlib.suppress(KindpullError):
+                requests += self.registry.requests(image)
+        return "".join(sorted(f"{each.time.isoformat()} registry {each}\n" for each in requests))
+
     def collect(self, pods: Sequence[Object]) -> Evidence:
         moments = self.timeline(pods)
         if not self.with_files:
             return Evidence(tuple(moments))
 
-        def lines(*, registry: bool) -> str:
-            chosen = [each for each in moments if (each.source == "registry") is registry]
-            return "".join(f"{m.time.isoformat()} {m.source} {m.text}\n" for m in chosen)
-
+        events = (each for each in moments if each.source != "registry")
         latest = [self.watch.pod(pod["metadata"]["uid"]) or pod for pod in pods]
         files = {
             "pods.yaml": yaml.safe_dump_all(map(_without_private_fields, latest)),
-            "events.txt": lines(registry=False),
-            "registry.log": lines(registry=True),
+            "events.txt": "".join(f"{e.time.isoformat()} {e.source} {e.text}\n" for e in events),
+            "registry.log": self._registry_log(pods),
         }
         names = {pod["spec"].get("nodeName") for pod in latest} | {next(iter(self.nodes))}
         for name in names & self.nodes.keys():

@@ -5,7 +5,6 @@ import platform
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from kindpull._host.commands import CommandError, run
@@ -18,6 +17,8 @@ _OF_A_HOOK = dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"))
 
 def provenance_of(paths: Sequence[str] = ()) -> Provenance:
     """The commit is that of the first path's repository, or with none the working folder's."""
+    from importlib.metadata import version  # slow, and most commands write no report
+
     started = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
     first = Path(paths[0] if paths else "")
     folder = first if os.path.isdir(first) else first.parent  # noqa: PTH112 (it never raises)

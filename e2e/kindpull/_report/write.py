@@ -17,13 +17,9 @@ from kindpull._host.redaction import Redactor
 from kindpull._report import github
 from kindpull._report.artifacts import write_artifacts
 from kindpull._report.cleaning import clean_text, cleaned
-from kindpull._report.html import render_html, render_page
+from kindpull._report.html import render_html
 from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
-from kindpull._report.merged.job_summary import merged_blocks
-from kindpull._report.merged.junit import render_merged_junit
-from kindpull._report.merged.table import Merged
-from kindpull._report.merged.terminal import print_merged
 from kindpull._report.model import Report
 from kindpull._report.protection import OutputKind, refuse_shared_file, refuse_to_replace_other_file
 from kindpull._report.terminal import print_summary
@@ -33,11 +29,6 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
     "junit": render_junit,
     "html": render_html,
 }
-_MERGED_RENDERERS: dict[str, Callable[[Merged], str]] = {
-    "junit": render_merged_junit,
-    "html": lambda merged: render_page("merged.html", merged=merged),
-}
-MERGED_FORMS = tuple(_MERGED_RENDERERS)
 _KINDS = {"json": OutputKind.JSON, "junit": OutputKind.JUNIT, "html": OutputKind.HTML}
 
 
@@ -49,39 +40,39 @@ def check_destinations(
     `other_files` are the baselines or reports that the command reads or writes, each by its origin.
     """
     require_standard_output()
-    destinations = _files(settings)
+    destinations = files_of(settings)
     if settings.artifacts == STANDARD_OUTPUT:
-        origin = _origin(settings, "artifacts")
+        origin = origin_of(settings, "artifacts")
         raise UsageError(f"{origin} cannot go to standard output.", "Name a folder.")
     if settings.artifacts:
         destinations["artifacts"] = settings.artifacts
-    by_origin = {_origin(settings, name): path for name, path in destinations.items()}
+    by_origin = {origin_of(settings, name): path for name, path in destinations.items()}
     refuse_shared_file(by_origin)
     for flag, file in (other_files or {}).items():
         if file:  # one at a time, since a baseline may be both read and written
             refuse_shared_file(by_origin | {flag: Path(file).absolute()})
     _refuse_file_as_folder(by_origin, settings)
-    for name, path in _files(settings).items():
+    for name, path in files_of(settings).items():
         if path != STANDARD_OUTPUT:
-            refuse_to_replace_other_file(path, _KINDS[name], _origin(settings, name))
+            refuse_to_replace_other_file(path, _KINDS[name], origin_of(settings, name))
     for name, path in destinations.items():
         if path != STANDARD_OUTPUT:
-            _prepare(path, _origin(settings, name), is_folder=name == "artifacts")
+            _prepare(path, origin_of(settings, name), is_folder=name == "artifacts")
 
 
 def write_reports(report: Report, settings: Settings) -> None:
     """Write every form. Any that failed are raised as one InfrastructureError, after the rest."""
     report = cleaned(report)
-    files = _files(settings)
+    files = files_of(settings)
     problems: list[str] = []
-    writing = functools.partial(_writing, problems, report.redactor)
+    writing = functools.partial(noting_failure, problems, report.redactor)
 
     for name, path in files.items():
-        with writing(f"{_origin(settings, name)} to {path}"):
-            _save(path, _RENDERERS[name](report))
+        with writing(f"{origin_of(settings, name)} to {path}"):
+            save(path, _RENDERERS[name](report))
     evidence: dict[str, Path] = {}
     if settings.artifacts:
-        with writing(f"{_origin(settings, 'artifacts')} to {settings.artifacts}"):
+        with writing(f"{origin_of(settings, 'artifacts')} to {settings.artifacts}"):
             evidence = write_artifacts(report, settings.artifacts)
     stream = sys.stderr if STANDARD_OUTPUT in files.values() else sys.stdout
     with writing("the summary"), github.commands_paused(stream):
@@ -95,27 +86,8 @@ def write_reports(report: Report, settings: Settings) -> None:
         raise InfrastructureError("\n".join(problems))
 
 
-def write_merged(merged: Merged, settings: Settings) -> None:
-    """Write the forms of `kindpull report`, as `write_reports` does those of one run."""
-    files = _files(settings)
-    problems: list[str] = []
-    writing = functools.partial(_writing, problems, Redactor())
-
-    for name, path in files.items():
-        with writing(f"{_origin(settings, name)} to {path}"):
-            _save(path, _MERGED_RENDERERS[name](merged))
-    stream = sys.stderr if STANDARD_OUTPUT in files.values() else sys.stdout
-    with writing("the summary"), github.commands_paused(stream):
-        print_merged(merged, stream)
-    if github.on_actions():
-        with writing("the job summary"):
-            github.append_job_summary(merged_blocks(merged))
-    if problems:
-        raise InfrastructureError("\n".join(problems))
-
-
 @contextlib.contextmanager
-def _writing(problems: list[str], redactor: Redactor, what: str) -> Iterator[None]:
+def noting_failure(problems: list[str], redactor: Redactor, what: str) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:  # the reader has all it wants, as `head` does
@@ -125,7 +97,7 @@ def _writing(problems: list[str], redactor: Redactor, what: str) -> Iterator[Non
         problems.append(clean_text(f"Could not write {what}: {reason}", redactor))
 
 
-def _files(settings: Settings) -> dict[str, Path]:
+def files_of(settings: Settings) -> dict[str, Path]:
     return {
         name: STANDARD_OUTPUT if path == Path("/dev/stdout") else path
         for name in _RENDERERS
@@ -133,7 +105,7 @@ def _files(settings: Settings) -> dict[str, Path]:
     }
 
 
-def _origin(settings: Settings, name: str) -> str:
+def origin_of(settings: Settings, name: str) -> str:
     return settings.origins.get(name, f"--{name}")
 
 
@@ -143,11 +115,11 @@ def _refuse_file_as_folder(paths_by_origin: Mapping[str, Path], settings: Settin
         for origin, path in paths_by_origin.items()
         if path != STANDARD_OUTPUT
     }
-    for name, path in _files(settings).items():
+    for name, path in files_of(settings).items():
         inside = f"{os.path.realpath(path)}/"
         if other := next((taken[place] for place in taken if place.startswith(inside)), None):
             raise UsageError(
-                f"{_origin(settings, name)} needs {path} as a file, and {other} as a folder.",
+                f"{origin_of(settings, name)} needs {path} as a file, and {other} as a folder.",
                 "Give each its own destination.",
             )
 
@@ -174,7 +146,7 @@ def _prepare(path: Path, origin: str, *, is_folder: bool) -> None:
         ) from None
 
 
-def _save(path: Path, text: str) -> None:
+def save(path: Path, text: str) -> None:
     if path == STANDARD_OUTPUT:
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())  # UTF-8, as the report says, whatever the locale

@@ -257,6 +257,10 @@ def test_a_namesake_in_another_chart_is_not_the_same_workload(report):
     assert report(broken, *others).marks("Job/api") == ["found", "fine", "not checked"]
 
 
+def test_predictions_are_said_to_be_so(report):
+    assert "PASS  1 run (predicted): 1 pass" in report(check(35, "ok", basis=Basis.PREDICTED)).out
+
+
 def test_a_release_that_ended_is_fine_although_another_could_not_be_checked(report):
     shop = ReleaseResult("shop", "prod", Verdict.PASS)
     other = ReleaseResult("db", "prod", Verdict.ERROR, error="It does not render.")

@@ -9,7 +9,7 @@ from kindpull._report.cleaning import one_line
 from kindpull._report.merged.cells import Cell, Mark, Results, Subject
 from kindpull._report.merged.labels import labels_of
 from kindpull._report.merged.runs import Run
-from kindpull._report.model import VERDICTS_WORST_FIRST, Verdict, worst_verdict
+from kindpull._report.model import VERDICTS_WORST_FIRST, Basis, Verdict, worst_verdict
 
 _TONES_WORST_FIRST = ("bad", "warn", "accepted", "quiet", "unchecked", "ok")
 
@@ -98,8 +98,10 @@ class Merged:
         verdicts = Counter(each.run.verdict for each in self.columns)
         counts = ", ".join(f"{verdicts[v]} {v}" for v in VERDICTS_WORST_FIRST if verdicts[v])
         unread = len(self.unreadable)
+        bases = {each.run.report.basis for each in self.columns}
+        predicted = " (predicted)" * (bases == {Basis.PREDICTED})  # or else their names say so
         parts = (
-            counts and f"{digest.many(len(self.columns), 'run')}: {counts}",
+            counts and f"{digest.many(len(self.columns), 'run')}{predicted}: {counts}",
             self.findings and digest.many(len(self.findings), "finding"),
             self.gaps and f"{len(self.gaps)} more not checked in some runs",
             unread and f"{unread} input{'s' * (unread > 1)} could not be read",
