@@ -282,7 +282,7 @@ def test_what_only_some_runs_have_checked_is_listed(report):
     assert merged.marks("cache/12") == ["fine", "not checked", "not checked"]
     assert merged.marks("cache") == ["13 of 13", "1 of 1,\n12 not checked", "not checked"]
     assert "and 2 more" in merged.out
-    assert "12 more not checked in some runs" in merged.out
+    assert "12 not checked in some runs" in merged.out
 
 
 @pytest.mark.parametrize(

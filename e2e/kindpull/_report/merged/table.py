@@ -103,7 +103,7 @@ class Merged:
         parts = (
             counts and f"{digest.many(len(self.columns), 'run')}{predicted}: {counts}",
             self.findings and digest.many(len(self.findings), "finding"),
-            self.gaps and f"{len(self.gaps)} more not checked in some runs",
+            self.gaps and f"{len(self.gaps)} not checked in some runs",
             unread and f"{unread} input{'s' * (unread > 1)} could not be read",
         )
         return "; ".join(str(each) for each in parts if each)
