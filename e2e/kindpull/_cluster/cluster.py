@@ -80,6 +80,10 @@ class Cluster:
         with self.home.lock("state").held("the cluster's state"):
             self.home.save(dataclasses.replace(self.state, **changes))
 
+    def keep(self) -> None:
+        """Leave it running when its last user has gone, until `kindpull down`."""
+        self.remember(kept=True)
+
     def expect_litter(self) -> None:
         """Call before creating anything temporary, so that it is swept even after a SIGKILL."""
         if not self.state.littered:
