@@ -29,7 +29,7 @@ def graph_of(options):
 
 
 def configured(options):
-    """The arguments of `life_cycle`."""
+    """The release, and what its plan is made from."""
     graph = graph_of(options)
     release = replace(graph.given, contents=graph.contents_of(graph.releases[0]))
     secrets = secrets_of(graph, release)

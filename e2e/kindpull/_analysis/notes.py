@@ -11,6 +11,9 @@ class Topic(Enum):
     PASSED_OVER = "Passed over, because they are hidden folders or hold no Kubernetes object"
     DEPENDENCY = "Installed first, and not judged"
     DEPENDENCY_REFUSED = "Objects of a dependency that the API server refuses"
+    UPGRADED = "Installed first, and not judged. Hooks that only an install runs were not run"
+    OLD_REFUSED = "Objects of the old version that the API server refuses"
+    NOT_UPGRADED = "Checked as a new install, because the old version lacks them"
     KEYS_SET = "Set in the values of {}"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
     ASSUMED_ACCOUNT = "ServiceAccounts that the input never makes, taken as made by hand"
@@ -51,19 +54,19 @@ class Topic(Enum):
     NODE_FEATURES = "The node claimed to have"
     WATCHED = "Operators were watched, and what they would do later was not seen"
     NOT_CREATED = "Probed and not created, so what an operator would change in them was not seen"
-    IDLE_ROTATION = "The rotation shows little, because no pod uses"
     IDLE_SETTING = "Not used by this command"
     IDLE_FLAG = "Matched no image"
     IDLE_IGNORE = "Matched no finding"
     IDLE_BASELINE = "In the baseline and no longer found. --write-baseline takes them out"
     BASELINE_WRITTEN = "Wrote the baseline"
+    KEPT = "The cluster is kept where {} is denied"
 
 
 ASK_FOR_ATTENTION = frozenset(
     (
-        *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS, Topic.IDLE_ROTATION),
+        *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS),
         *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
-        *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN),
+        *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.NOT_UPGRADED, Topic.KEPT),
     )
 )
 """The terminal shows these. The others are on method, and go to `-v` and the reports."""

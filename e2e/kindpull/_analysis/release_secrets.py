@@ -33,6 +33,13 @@ class ReleaseSecrets:
     key_name: str
     """The name that goes into a chart's keys, if those are set."""
     of_needed_releases: Sequence[SecretName] = ()
+    old: "ReleaseSecrets | None" = None
+    """Those of the version that it is upgraded from."""
+
+    @property
+    def of_the_old_version(self) -> list[Resource]:
+        """The Secrets that the old version defines. No person has made these."""
+        return _secrets_in(self.old.release.contents.resources if self.old else ())
 
     def also_by_hand(self, resources: Sequence[Resource]) -> list[SecretName]:
         """Return the secrets made by hand that one revision lists. A draft may not show them."""
@@ -93,11 +100,16 @@ def secrets_of(graph: Graph, release: Release) -> ReleaseSecrets:
     namespace = _home(release)
     named = [*_listed(objects), *(SecretName(namespace, each) for each in _named(release))]
     has_failed_maker = any(makers_of(each.name, objects) for each in named)
+    old = _of_old_version(graph, release)
+    defined = _secrets_in([*objects, *(old.release.contents.resources if old else ())])
     known = KnownSecrets(
-        defined={SecretName(each.namespace, each.name) for each in objects if each.is_a("Secret")},
+        defined={SecretName(each.namespace, each.name) for each in defined},
         is_complete=options.as_is or has_failed_maker or graph.defines_a_pull_secret,
         declared=[*options.secrets, *of_needed],
-        scripted=() if options.as_is else set(_scripted(contents.resources)),
+        attested={
+            *(() if options.as_is else _scripted(contents.resources)),
+            *(filter(old.is_assumed, old.by_hand) if old else ()),
+        },
         namespace=namespace if release.has_a_namespace else None,
     )
     by_hand = [*options.secrets, *(e for e in named if known.existence(e) is Existence.BY_HAND)]
@@ -107,7 +119,18 @@ def secrets_of(graph: Graph, release: Release) -> ReleaseSecrets:
     if release.sets_keys and not (options.secrets or of_charts):
         by_hand.insert(0, SecretName(options.namespace, key_name))
         known = replace(known, declared=[*known.declared, by_hand[0]])
-    return ReleaseSecrets(graph, release, known, list(dict.fromkeys(by_hand)), key_name, of_needed)
+    by_hand = list(dict.fromkeys(by_hand))
+    return ReleaseSecrets(graph, release, known, by_hand, key_name, of_needed, old)
+
+
+def _of_old_version(graph: Graph, release: Release) -> ReleaseSecrets | None:
+    if not (graph.old and (old := graph.old_form_of(release))):
+        return None
+    return secrets_of(graph.old, replace(old, contents=graph.old.contents_of(old)))
+
+
+def _secrets_in(resources: Iterable[Resource]) -> list[Resource]:
+    return [each for each in resources if each.is_a("Secret")]
 
 
 def _of_needed(release: Release) -> Sequence[SecretName]:

@@ -27,8 +27,8 @@ class KnownSecrets:
     is_complete: bool
     """The input is where pull secrets are kept, so one that it lacks is missing."""
     declared: Collection[SecretName] = ()
-    scripted: Container[SecretName] = ()
-    """A script of the input creates these with kubectl."""
+    attested: Container[SecretName] = ()
+    """A script of the input creates these with kubectl, or the old version pulled with them."""
     namespace: str | None = None
     """The only one in which a secret may be made by hand. With None it may be in any."""
     is_reported_missing: Callable[[SecretName], bool] = lambda _: False
@@ -39,7 +39,7 @@ class KnownSecrets:
             return Existence.DEFINED
         if secret in self.declared:
             return Existence.DECLARED
-        if secret in self.scripted:
+        if secret in self.attested:
             return Existence.BY_HAND
         if self.is_complete or self.is_reported_missing(secret):
             return Existence.MISSING

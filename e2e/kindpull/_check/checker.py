@@ -19,8 +19,8 @@ from kindpull._host.errors import UsageError
 from kindpull._host.progress import say
 from kindpull._host.redaction import Redactor
 from kindpull._sources.graph import Graph
-from kindpull._sources.loading import Loader
 from kindpull._sources.release import Release
+from kindpull._sources.upgrades import UpgradeLoader
 
 ByRelease = dict[object, Results]
 
@@ -28,7 +28,7 @@ ByRelease = dict[object, Results]
 @dataclass
 class Checker:
     config: CheckConfig
-    loader: Loader
+    loader: UpgradeLoader
     baselines: BaselineFiles
     open_executor: OpenExecutor
     redactor: Redactor

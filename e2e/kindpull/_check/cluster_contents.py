@@ -23,7 +23,7 @@ class ClusterContents:
         yield from self.apply(wanted)
         kept = {each.ref for each in wanted}
         dropped = (each for each in self.lasting if each.ref not in kept)
-        yield from self.delete(each for each in dropped if not hooks.outlives_release(each))
+        yield from self.delete(each for each in dropped if not self._outlives_release(each.ref))
         self.lasting = wanted
 
     def apply(self, resources: Iterable[Resource], *, start: bool = True) -> Plan:
@@ -54,6 +54,10 @@ class ClusterContents:
     def clear(self) -> Plan:
         yield from self.delete_if(lambda _: True)
         self._present, self.lasting = {}, []
+
+    def _outlives_release(self, ref: Ref) -> bool:
+        """Helm reads that from the live object, which a hook may have replaced."""
+        return any(map(hooks.outlives_release, list(self._present.get(ref, {}).values())[-1:]))
 
     def _write(self, resources: Sequence[Resource], *, start: bool) -> Plan:
         """The kubelet trusts a secret that has pulled before, whatever it holds by now."""

@@ -8,10 +8,12 @@ from kindpull._check.operations import Operations
 from kindpull._check.revision import Revision
 from kindpull._config.options import Options
 from kindpull._executors.steps import (
+    After,
     Apply,
     AwaitOperators,
     CreateNamespace,
     CreateSecrets,
+    Milestone,
     Plan,
     Probe,
 )
@@ -31,6 +33,7 @@ def install_dependencies(resources: Sequence[Resource], options: Options) -> Pla
     yield from (
         Note(Topic.DEPENDENCY, f"the release {each}") for each in options.needs if options.needed
     )
+    yield Milestone("Installing the dependencies")
     running = [r for r in resources if is_workload(r) and options.really_runs(PodTemplate.of(r))]
     namespaces = sorted(filter(is_dns_label, {each.namespace for each in running}))
     yield from map(CreateNamespace, namespaces)
@@ -41,7 +44,7 @@ def install_dependencies(resources: Sequence[Resource], options: Options) -> Pla
     steps = Operations(options.really_runs, has_operators=False).install(Revision(rest, ()))
     yield from (each for each in steps if not isinstance(each, Probe))
     if running:
-        yield AwaitOperators(of_dependencies=True)
+        yield AwaitOperators(After.DEPENDENCIES)
 
 
 def _with_secret(workload: Resource) -> Resource:

@@ -10,6 +10,7 @@ from kindpull._executors.steps import (
     Apply,
     Delete,
     Executor,
+    Milestone,
     Plan,
     Probe,
     Step,
@@ -55,6 +56,8 @@ def _with_probes_merged(plan: Plan, *, live: bool) -> Plan:
 def _can_change_a_verdict(step: Step) -> bool:
     if isinstance(step, Apply):
         return any(each.is_a(*DECIDE_A_PULL) for each in step.resources)
+    if isinstance(step, Milestone):
+        return step.is_on_timelines
     if isinstance(step, Delete):
         return any(each.is_a(*DECIDE_A_PULL, *GRANT_RIGHTS) for each in step.resources)
     return True

@@ -9,19 +9,19 @@ from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.keys import SecretKey
 from kindpull._check.execution import execute_plan
-from kindpull._check.plan import life_cycle, prepare
+from kindpull._check.plan import life_cycle, operations_for, prepare
 from kindpull._check.revisions import Revisions
 from kindpull._executors.predict.executor import Predictor
 from kindpull._host.errors import UsageError
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
-from kindpull._sources.release import Release
 
 
 class FixTrials:
-    def __init__(self, release: Release, revisions: Revisions, secrets: ReleaseSecrets) -> None:
-        self._release = release.with_options(images=(), rotate=False)
-        self._revisions, self._secrets = revisions, secrets
+    def __init__(self, revisions: Revisions, secrets: ReleaseSecrets) -> None:
+        self._release = secrets.release.with_options(images=(), rotate=False)
+        self._revisions = revisions
+        self._secrets = replace(secrets, release=self._release, old=None)
         self._results: dict[Hashable, set[Hashable]] = {}
 
     def pulls_with(self, chart: ConfiguredChart, key: SecretKey, template: PodTemplate) -> bool:
@@ -44,9 +44,8 @@ class FixTrials:
         ]
         revisions = replace(self._revisions, charts=charts, secrets=secrets)
         choice = replace(choice, by_hand=secrets)
-        plan = itertools.chain(
-            prepare(self._release, choice), life_cycle(self._release, revisions, choice)
-        )
+        life = life_cycle(revisions, choice, operations_for(choice))
+        plan = itertools.chain(prepare(choice), life)
         try:
             pods = Outcomes(list(execute_plan(plan, predictor, live=False))).pods
         except UsageError:

@@ -1,19 +1,27 @@
 """One release with one set of values: plan -> executor -> outcomes -> findings."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from kindpull._analysis.findings.collect import Acceptance
 from kindpull._analysis.outcomes import NeedsCluster, Outcome, Outcomes, Rendered
-from kindpull._analysis.release_secrets import secrets_of
+from kindpull._analysis.release_secrets import ReleaseSecrets, secrets_of
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.switches import Switchboard
 from kindpull._check.configuring import configure, require_usable_input
 from kindpull._check.execution import execute_plan
 from kindpull._check.fix_trials import FixTrials
-from kindpull._check.plan import life_cycle, prepare
+from kindpull._check.old_version import (
+    blaming_the_old_version,
+    install_old_version,
+    what_still_counts,
+)
+from kindpull._check.plan import begin_upgrade, life_cycle, operations_for, prepare
 from kindpull._check.reporting import Judged, judge
-from kindpull._executors.steps import OpenExecutor
+from kindpull._check.revisions import Revisions
+from kindpull._executors.steps import Executor, OpenExecutor
 from kindpull._host.redaction import Redactor
 from kindpull._objects.sensitive import credentials_in
 from kindpull._sources.graph import Graph
@@ -28,6 +36,36 @@ class Pass:
     switchboards: Sequence[Switchboard]
 
 
+@dataclass
+class Life:
+    """One run through a release's plan."""
+
+    secrets: ReleaseSecrets
+    revisions: Revisions | None = None
+    """They are known once the values are settled, which may take the cluster."""
+
+    @classmethod
+    def of(cls, graph: Graph, release: Release) -> Self:
+        return cls(secrets_of(graph, replace(release, contents=graph.contents_of(release))))
+
+    def outcomes(self, executor: Executor) -> Iterator[Outcome]:
+        secrets, release = self.secrets, self.secrets.release
+        run = functools.partial(execute_plan, executor=executor, live=bool(release.options.images))
+        operations = operations_for(secrets)
+        yield from run(prepare(secrets))
+        if secrets.old:
+            with blaming_the_old_version(release):
+                plan = install_old_version(secrets, operations, lambda: executor.target)
+                yield from what_still_counts(run(plan))
+            yield from run(begin_upgrade(release))
+        self.revisions = configure(release, secrets, executor.target)
+        yield from run(life_cycle(self.revisions, secrets, operations))
+
+    @property
+    def charts(self) -> Sequence[ConfiguredChart]:
+        return self.revisions.charts if self.revisions else ()
+
+
 def check_release(
     graph: Graph,
     release: Release,
@@ -37,28 +75,28 @@ def check_release(
     cut_short: Callable[[Judged], object],
 ) -> Pass:
     """`cut_short` is given whatever was found before an error."""
-    own = replace(release, contents=graph.contents_of(release))
-    secrets, live = secrets_of(graph, own), bool(release.options.images)
-    sequence: list[Outcome] = []
-    charts: Sequence[ConfiguredChart] = ()
-    judged = None
+    life = Life.of(graph, release)
+    secrets, sequence, judged = life.secrets, list[Outcome](), None
+    versions = [each.release for each in (secrets, secrets.old) if each]
     try:
-        require_usable_input(own, secrets)
+        require_usable_input(secrets.release, secrets)
+        if graph.old and (error := graph.old.given.error or versions[-1].error):
+            with blaming_the_old_version(release):
+                raise error
         with open_executor(release.options) as executor:
             # Unlike an assignment, += keeps the outcomes that came before an error.
-            sequence += execute_plan(prepare(own, secrets), executor, live=live)
-            revisions = configure(own, secrets, executor.target)
-            charts, trials = revisions.charts, FixTrials(own, revisions, secrets)
-            sequence += execute_plan(life_cycle(own, revisions, secrets), executor, live=live)
-            judged = judge(release, sequence, secrets, charts, trials.pulls_with, acceptance)
-        return Pass(graph, release, judged, _switchboards(charts, Outcomes(sequence)))
+            sequence += life.outcomes(executor)
+            assert life.revisions
+            trials = FixTrials(life.revisions, secrets)
+            judged = judge(release, sequence, secrets, life.charts, trials.pulls_with, acceptance)
+        return Pass(graph, release, judged, _switchboards(life.charts, Outcomes(sequence)))
     except BaseException:
         if sequence:
-            judged = judged or judge(release, sequence, secrets, charts, None, acceptance)
+            judged = judged or judge(release, sequence, secrets, life.charts, None, acceptance)
             cut_short(judged)
         raise
     finally:  # an error, too, may quote a value
-        _mask_credentials(redactor, [*graph.needed_by(release), own], sequence, judged)
+        _mask_credentials(redactor, [*graph.needed_by(release), *versions], sequence, judged)
 
 
 def _mask_credentials(

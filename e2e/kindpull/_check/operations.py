@@ -1,6 +1,6 @@
 """What Helm and Argo CD do in each operation, as steps: hooks, the objects, and hooks again."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from kindpull._analysis.outcomes import Phase, Rotation
@@ -9,13 +9,16 @@ from kindpull._check.cluster_contents import ClusterContents
 from kindpull._check.revision import Revision
 from kindpull._executors.steps import (
     DECIDE_A_PULL,
+    After,
     AwaitOperators,
     DeleteSecrets,
     EvictImages,
     Plan,
     Probe,
+    RevokeLogins,
     RunHook,
 )
+from kindpull._objects.credentials import Credentials
 from kindpull._objects.inventory import Inventory
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
@@ -36,13 +39,43 @@ class Operations:
         self._installed: set[Ref] = set()
         """What the install left on the cluster."""
         self._rotated = False
+        self.old: Revision | None = None
+        """The version that the release is upgraded from, once that is installed."""
+        self._old_by_hand: Sequence[SecretName] = ()
+
+    def install_old(self, revision: Revision, by_hand: Sequence[SecretName]) -> Plan:
+        self.old, self._old_by_hand = revision, by_hand
+        return self.install(revision)
+
+    def upgrade_old(self, revision: Revision) -> Plan:
+        """Until the objects are written, a hook meets those of the old version."""
+        assert self.old
+        contents, resources = self._contents, revision.resources
+        self._inventory = revision.inventory
+        if revision.is_for_helm:
+            yield from self._run_hooks("pre-upgrade", resources)
+        defined = {SecretName(r.namespace, r.name) for r in resources if r.is_a("Secret")}
+        if taken_over := [each for each in dict.fromkeys(self._old_by_hand) if each in defined]:
+            yield DeleteSecrets(taken_over)
+        if not revision.is_for_helm:
+            yield from self._sync(revision, run=True)
+        yield from contents.update_to(_with_applied(revision))
+        yield from self._probe_lasting()
+        if revision.is_for_helm:
+            yield from self._run_hooks("post-upgrade", resources)
+        if self._has_operators:
+            yield AwaitOperators(After.UPGRADE)
+        yield from self._probe_lasting(retry=True)
+        outliving = contents.refs - {each.ref for each in revision.everything}
+        left = self.old.inventory.templates_of(r for r in self.old.lasting if r.ref in outliving)
+        yield Probe([(each, Phase()) for each in left])
+        if revision.is_for_helm and revision.for_argo_cd:
+            yield from self._sync(revision, run=False)
+        self._installed = contents.refs
 
     def install(self, revision: Revision) -> Plan:
-        contents, resources, self._inventory = (
-            self._contents,
-            revision.resources,
-            revision.inventory,
-        )
+        contents, resources = self._contents, revision.resources
+        self._inventory = revision.inventory
         if revision.is_an_application:  # it has no upgrade of its own: each sync runs these
             self._skipped_hooks |= {"pre-upgrade", "post-upgrade"}
         if revision.for_argo_cd or revision.is_an_application:
@@ -58,7 +91,7 @@ class Operations:
         yield self._probe(revision.applied, Phase())
         self._installed = contents.refs
         if self._has_operators:
-            yield AwaitOperators()
+            yield AwaitOperators(After.INSTALL)
         if revision.applied or self._has_operators or hooks.hooks_for("post-install", resources):
             yield from self._probe_lasting(retry=True)
 
@@ -79,9 +112,13 @@ class Operations:
             yield from self._probe_lasting(retry=bool(before))
 
     def rotate(
-        self, revision: Revision, by_hand: Sequence[SecretName], old_names: frozenset[str]
+        self,
+        revision: Revision,
+        by_hand: Sequence[SecretName],
+        old_names: frozenset[str],
+        old_logins: Collection[Credentials],
     ) -> Plan:
-        """The old secrets go once the upgrade is done, and so do the images that they pulled."""
+        """The old logins go once the upgrade is done, and so do the images that they pulled."""
         self._rotated, resources, self._inventory = True, revision.resources, revision.inventory
         yield Rotation(old_names)
         if hooks.hooks_for("pre-upgrade", resources):
@@ -89,6 +126,7 @@ class Operations:
             yield from self._run_hooks("pre-upgrade", resources)
         yield from self._contents.update_to(_with_applied(revision))
         yield DeleteSecrets(by_hand)
+        yield RevokeLogins(old_logins)
         yield EvictImages()
         if not revision.is_for_helm:
             yield from self._sync(revision, run=True)
@@ -99,7 +137,7 @@ class Operations:
             yield from self._contents.update_to(_with_applied(revision))
         yield from self._run_hooks("post-rollback", resources)
         if self._has_operators:
-            yield AwaitOperators(old_names)
+            yield AwaitOperators(After.ROTATION, old_names)
         yield from self._probe_lasting()
 
     def delete(self, revision: Revision, more_hooks: Sequence[Resource] = ()) -> Plan:

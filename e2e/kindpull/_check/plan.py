@@ -4,130 +4,148 @@ The plan is lazy, because a chart may render differently once the earlier steps 
 What is known with no executor, such as what was rendered, comes along as outcomes.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._analysis.notes import Note, Topic
-from kindpull._analysis.outcomes import AssumedAccount, Rendered
+from kindpull._analysis.outcomes import Outcome, Rendered
 from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._charts import hooks, templates
 from kindpull._charts.offline import OfflineCluster
+from kindpull._check import by_hand
 from kindpull._check.configuring import require_an_image
 from kindpull._check.dependencies import install_dependencies
 from kindpull._check.operations import Operations
 from kindpull._check.revision import Revision
 from kindpull._check.revisions import Revisions
-from kindpull._executors.steps import Apply, CreateNamespace, CreateSecrets, DeleteSecrets, Plan
+from kindpull._executors.steps import (
+    Apply,
+    CreateNamespace,
+    EvictImages,
+    Milestone,
+    Plan,
+    Step,
+    SwitchImages,
+)
 from kindpull._objects.inventory import pod_templates
+from kindpull._objects.new_logins import with_new_logins, written_logins
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import DATA_KEYS, SecretName
 from kindpull._objects.renaming import renamed_in
-from kindpull._objects.resources import Origin, Ref, Resource, stub
+from kindpull._objects.resources import Resource
 from kindpull._objects.trees import text
 from kindpull._sources.deployer import Deployer
-from kindpull._sources.release import Contents, Release
+from kindpull._sources.release import Release
 
 _ALWAYS_THERE = ("default", "kube-system")
 
 
-def prepare(release: Release, secrets: ReleaseSecrets) -> Plan:
+def operations_for(secrets: ReleaseSecrets) -> Operations:
+    release = secrets.release
+    options = secrets.old.release.options if secrets.old else release.options  # it has both images
+    skipped = release.deployer.skipped_hooks
+    return Operations(options.really_runs, skipped, has_operators=bool(options.images))
+
+
+def prepare(secrets: ReleaseSecrets) -> Plan:
     """Put in place what must be there before Helm renders anything."""
-    contents, options = release.contents, release.options
+    contents, options = secrets.release.contents, secrets.release.options
     yield from (Note(Topic.PASSED_OVER, str(each)) for each in contents.passed_over)
     yield Rendered(contents.definitions, ())
     yield CreateNamespace(options.namespace)
     yield from install_dependencies(contents.dependencies, options)
-    yield Apply(contents.definitions)
-    of_others = _left_to_users(
-        secrets.of_needed_releases, [*contents.resources, *contents.dependencies]
-    )
-    yield from _create_secrets(
-        list(dict.fromkeys([*_first_secrets(contents, secrets), *of_others]))
-    )
+    if not secrets.old:
+        yield Apply(contents.definitions)
+    defined = [*contents.resources, *contents.dependencies]
+    of_others = by_hand.left_to_users(secrets.of_needed_releases, defined)
+    first = dict.fromkeys([*by_hand.first_secrets(secrets), *of_others])
+    yield from by_hand.create_secrets(list(first))
 
 
-def life_cycle(release: Release, revisions: Revisions, secrets: ReleaseSecrets) -> Plan:
+def begin_upgrade(release: Release) -> Plan:
+    """Helm leaves old definitions as they are. They are updated here, as its manual advises."""
+    old = ", ".join(map(str, release.options.upgrade_from))
+    yield Note(Topic.UPGRADED, old)
+    yield Milestone(f"Upgrading from {old}", is_on_timelines=True)
+    yield SwitchImages((*release.options.images, *release.options.old_images))
+    yield EvictImages()
+    yield Apply(release.contents.definitions)
+
+
+def life_cycle(revisions: Revisions, secrets: ReleaseSecrets, operations: Operations) -> Plan:
+    release, old = secrets.release, operations.old
     contents, options, deployer = release.contents, release.options, release.deployer
-    operations = Operations(
-        options.really_runs, deployer.skipped_hooks, has_operators=bool(options.images)
-    )
-    installed = revisions.install()
-    if not (installed.gaps or options.runs_dependencies or options.may_be_empty):
-        require_an_image(installed.everything, has_charts=bool(revisions.charts))
-    listed = dict.fromkeys([*revisions.secrets, *secrets.also_by_hand(installed.everything)])
-    revisions = replace(revisions, secrets=list(listed))
-    by_hand = _left_to_users(listed, [*installed.everything, *contents.dependencies])
-    yield from _exchange_secrets(_first_secrets(contents, secrets), by_hand)
-    accounts = secrets.accounts_by_hand(installed.everything)
-    yield from _create_accounts(accounts)
-    yield from _announce(installed, deployer, never_run="upgrade")
-    yield from _notes(revisions, installed, options.namespace)
-    yield from operations.install(installed)
-    yield from operations.test(installed.resources)
+    first = revisions.after(old) if old else revisions.install()
+    if not (first.gaps or options.runs_dependencies or options.may_be_empty):
+        require_an_image(first.everything, has_charts=bool(revisions.charts))
+    listed = list(dict.fromkeys([*revisions.secrets, *secrets.also_by_hand(first.everything)]))
+    defined = [*first.everything, *contents.dependencies, *secrets.of_the_old_version]
+    made = by_hand.left_to_users(listed, defined)
+    yield from by_hand.exchange_secrets(by_hand.first_secrets(secrets), made)
+    accounts = secrets.accounts_by_hand([*first.everything, *(old.everything if old else ())])
+    yield from by_hand.create_accounts(accounts)
+    yield from _announce(first, deployer, never_run="install" if old else "upgrade")
+    yield from _notes(revisions, first, options.namespace)
+    if old:
+        yield from operations.upgrade_old(first)
+    else:
+        yield from [Note(Topic.NOT_UPGRADED, options.name)] * bool(options.upgrade_from)
+        yield Milestone("Installing")
+        yield from operations.install(first)
+    yield Milestone("Running the hooks of a test, an upgrade and a rollback")
+    yield from operations.test(first.resources)
 
-    current = installed
+    current = first
     if revisions.differs_on_upgrade:
-        current = revisions.upgrade(installed)
-        objects = [*installed.everything, *current.everything]
-        more = [
-            e for e in _left_to_users(secrets.also_by_hand(objects), objects) if e not in listed
-        ]
-        yield from _create_secrets(more)
-        yield from _create_accounts(
-            [e for e in secrets.accounts_by_hand(objects) if e not in accounts]
+        current = revisions.upgrade(first)
+        objects = [*first.everything, *current.everything]
+        more = by_hand.left_to_users(secrets.also_by_hand(objects), objects)
+        more = [each for each in more if each not in listed]
+        yield from by_hand.create_secrets(more)
+        yield from by_hand.create_accounts(
+            [each for each in secrets.accounts_by_hand(objects) if each not in accounts]
         )
-        revisions, by_hand = replace(revisions, secrets=[*listed, *more]), [*by_hand, *more]
+        listed, made = [*listed, *more], [*made, *more]
         yield from _announce(current, deployer, never_run="install")
-    yield from revisions.unknown_workloads(installed, current)
+    yield from revisions.unknown_workloads(first, current)
     yield from operations.change("upgrade", current)
-    yield from operations.test(_hooks_only_in(current, installed))
+    yield from operations.test(_hooks_only_in(current, first))
     # Either revision may be the one that is rolled back to, or deleted.
-    earlier_hooks = _hooks_only_in(installed, current)
+    earlier_hooks = _hooks_only_in(first, current)
     yield from operations.change("rollback", current, earlier_hooks)
 
     if options.rotate:
-        rotated = revisions.rotated()
-        created = [SecretName(each.namespace, revisions.new_names[each.name]) for each in by_hand]
-        yield from _create_secrets(created)
-        current = rotated.upgrade(current)
-        yield from _exchange_secrets(created, _left_to_users(rotated.secrets, current.everything))
-        yield from _announce(current, deployer, never_run="install")
-        yield from operations.rotate(current, by_hand, frozenset(revisions.new_names))
-        earlier_hooks = [renamed_in(each, revisions.new_names) for each in earlier_hooks]
+        revisions = replace(revisions, secrets=listed)
+        current = yield from _rotation(release, revisions, current, made, operations)
+        renamed = (renamed_in(each, revisions.new_names) for each in earlier_hooks)
+        earlier_hooks = list(map(with_new_logins, renamed))
+    yield Milestone("Running the hooks of a delete")
     yield from operations.delete(current, earlier_hooks)
-    if options.rotate:
+    if options.rotate and not old:
         yield from operations.install_again(current)
 
 
-def _first_secrets(contents: Contents, secrets: ReleaseSecrets) -> list[SecretName]:
-    return _left_to_users(secrets.by_hand, [*contents.resources, *contents.dependencies])
-
-
-def _left_to_users(names: Iterable[SecretName], resources: Iterable[Resource]) -> list[SecretName]:
-    """A secret that the input defines under the same name is left to the input."""
-    defined = {SecretName(each.namespace, each.name) for each in resources if each.is_a("Secret")}
-    return [name for name in names if name not in defined]
-
-
-def _create_secrets(names: Sequence[SecretName]) -> Plan:
-    if names:
-        yield from (CreateNamespace(each.namespace) for each in names)
-        yield CreateSecrets(names)
-
-
-def _create_accounts(accounts: Sequence[Ref]) -> Plan:
-    """An empty ServiceAccount stands for each that is made by hand."""
-    for each in accounts:
-        body = stub("v1", each.kind, each.name, each.namespace)
-        yield Apply([Resource(body, Origin("made by hand", is_dependency=True), each.namespace)])
-        yield AssumedAccount(each)
-
-
-def _exchange_secrets(created: Sequence[SecretName], wanted: Sequence[SecretName]) -> Plan:
-    """Secrets are made before a rendering, which may look them up, or define them itself."""
-    yield from _create_secrets([each for each in wanted if each not in created])
-    if surplus := [each for each in created if each not in wanted]:
-        yield DeleteSecrets(surplus)
+def _rotation(
+    release: Release,
+    revisions: Revisions,
+    before: Revision,
+    made: Sequence[SecretName],
+    operations: Operations,
+) -> Generator[Step | Outcome, None, Revision]:
+    yield Milestone("Rotating the secrets", is_on_timelines=True)
+    rotated, names = revisions.rotated(), revisions.new_names
+    created = [SecretName(each.namespace, names[each.name]) for each in made]
+    yield from by_hand.create_secrets(created)
+    own = {each.ref for each in before.everything}
+    of_others = [r for r in before.dependencies if r.ref not in own and written_logins([r])]
+    yield Apply(list(map(with_new_logins, of_others)))
+    after = rotated.upgrade(before)
+    wanted = by_hand.left_to_users(rotated.secrets, after.everything)
+    yield from by_hand.exchange_secrets(created, wanted)
+    yield from _announce(after, release.deployer, never_run="install")
+    old_logins = written_logins([*before.everything, *of_others])
+    yield from operations.rotate(after, made, frozenset(names), old_logins)
+    return after
 
 
 def _announce(revision: Revision, deployer: Deployer, *, never_run: str) -> Plan:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.controllers import allowing_for_controllers
 from kindpull._analysis.doubts import Doubts, owners_with_a_secret
+from kindpull._analysis.findings import not_rotated
 from kindpull._analysis.findings.advice import Advisor, Trial
 from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
 from kindpull._analysis.identities import Identities
@@ -14,6 +15,7 @@ from kindpull._analysis.outcomes import (
     AssumedAccount,
     Outcome,
     Outcomes,
+    PodResult,
     Rejection,
     Undefined,
     UnknownField,
@@ -28,7 +30,7 @@ from kindpull._config.codes import Ignore
 from kindpull._objects.files import kustomization_at
 from kindpull._objects.images import Reference, parsed
 from kindpull._objects.pull_secrets import SecretName
-from kindpull._report.model import Finding, ImageResult, WorkloadResult
+from kindpull._report.model import Finding, ImageResult, Severity, WorkloadResult
 from kindpull._sources.graph import Graph
 from kindpull._sources.reading import source_of
 from kindpull._sources.release import Release
@@ -48,6 +50,10 @@ class Judged:
     images_outside_secrets: Collection[str] = ()
     """These are shown even if one happens to contain a password."""
     made_by_hand: Collection[SecretName] = ()
+    first_denial: PodResult | None = None
+    has_rotated_any: bool = False
+    if_none_rotated: "Judged | None" = None
+    """What to add if no other release has had anything to rotate either."""
 
 
 def judge(
@@ -86,9 +92,13 @@ def judge(
     notes += (Note(Topic.ASSUMED, name) for name in sorted({each.name for each in assumed}))
     accounts = (each.account for each in outcomes.of_type(AssumedAccount))
     notes += (Note(Topic.ASSUMED_ACCOUNT, f"{each.namespace}/{each.name}") for each in accounts)
-    old = outcomes.old_secrets
-    if not any(old.intersection(pod.secrets) for pod in outcomes.pods if not pod.phase.rotated):
-        notes += (Note(Topic.IDLE_ROTATION, name) for name in sorted(old))
+    idle = collect_findings(not_rotated.find_idle(outcomes, privacy), identities, acceptance)
+    failing = {(f.namespace, f.stable_id) for f in collected.findings if _fails(f)}
+    denials = (
+        each
+        for each in outcomes.pods
+        if each.denied and (each.template.namespace, identities.stable_id(each.template)) in failing
+    )
     return Judged(
         workload_results(outcomes, identities, collected.accepted),
         collected.findings,
@@ -100,7 +110,14 @@ def judge(
         [c.image for each in outcomes.runs.values() for c in each.template.containers],
         accounting.images_outside_secrets(),
         doubts.made_by_hand(),
+        next(denials, None),
+        not_rotated.has_rotated_any(outcomes, privacy),
+        Judged(findings=idle.findings, used_ignores=idle.used_ignores) if idle.findings else None,
     )
+
+
+def _fails(finding: Finding) -> bool:
+    return finding.severity is Severity.ERROR and not finding.ignored
 
 
 def _accounting(

@@ -137,6 +137,14 @@ class Results:
         )
 
 
+def report_an_idle_rotation(releases: Sequence[Results]) -> None:
+    """A release with no private image is no fault, unless no release has one."""
+    if not any(part.has_rotated_any for each in releases for part in each.parts):
+        idle = ((each, part.if_none_rotated) for each in releases for part in each.parts)
+        for release, part in [(each, part) for each, part in idle if part][:1]:
+            release.add(part)
+
+
 def fill_report(
     report: Report, releases: Sequence[Results], more: Iterable[Note], *, is_a_project: bool
 ) -> None:
@@ -158,6 +166,8 @@ def fill_report(
     report.charts = sorted({ChartVersion(each.name, each.version) for each in charts})
     passes = [each for each in passes if each.contents.inventory.templates] or passes
     report.question = _QUESTIONS.get(frozenset(each.sets_keys for each in passes), "")
+    if old := dict.fromkeys(str(e) for each in releases for e in each.options.upgrade_from):
+        report.question += f" It is judged as an upgrade from {', '.join(old)}." * bool(passes)
     report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})
     report.releases = [each.result() for each in releases] if by_release else []
 

@@ -13,6 +13,7 @@ from kindpull._charts.template_edits import Lookups
 from kindpull._check.lookup_gaps import as_gap, if_lookups_found_more
 from kindpull._check.revision import Revision
 from kindpull._executors.steps import STORED
+from kindpull._objects.new_logins import with_new_logins
 from kindpull._objects.pods import is_workload
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.renaming import renamed_in
@@ -31,6 +32,8 @@ class Revisions:
     """The pull secrets that users create by hand."""
     dependencies: Sequence[Resource] = ()
     is_an_application: bool = False
+    has_new_logins: bool = False
+    """A rotation has changed the logins in the input's own Secrets."""
 
     @property
     def differs_on_upgrade(self) -> bool:
@@ -74,6 +77,11 @@ class Revisions:
                 rendered += _installed_again(chart, earlier)
         return self._revision(rendered, gaps)
 
+    def after(self, old: Revision) -> Revision:
+        """Render the upgrade from an old version. To Argo CD every sync is an install."""
+        revision = self.upgrade(old)
+        return revision if revision.is_for_helm else self.install()
+
     def _upgraded(self, chart: ConfiguredChart, installed: Revision) -> list[Resource]:
         if self.is_an_application:
             return _without_definitions(chart.render(lookups=_AS_UNDER_ARGO_CD))
@@ -81,6 +89,11 @@ class Revisions:
 
     def _revision(self, rendered: list[Resource], gaps: list[NeedsCluster]) -> Revision:
         revision = Revision.of([*rendered, *self.manifests], self.applied, gaps, self.dependencies)
+        if self.has_new_logins:
+            own, later = (
+                [*map(with_new_logins, e)] for e in (revision.resources, revision.applied)
+            )
+            revision = replace(revision, resources=own, applied=later)
         return replace(revision, is_an_application=self.is_an_application)
 
     def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
@@ -92,10 +105,11 @@ class Revisions:
                 yield from if_lookups_found_more(chart, own)
 
     def rotated(self) -> Self:
-        """Rename each secret. Manifests are edited as their owner would edit them."""
+        """Rename each secret that is made by hand, and give the input's own a new login."""
         names = self.new_names
         return replace(
             self,
+            has_new_logins=True,
             charts=[chart.renamed(names) for chart in self.charts],
             manifests=[renamed_in(each, names) for each in self.manifests],
             applied=[renamed_in(each, names) for each in self.applied],

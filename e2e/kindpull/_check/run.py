@@ -14,38 +14,47 @@ from kindpull._analysis.notes import Note
 from kindpull._check import private_globs
 from kindpull._check.baseline_scope import given_input, was_checked
 from kindpull._check.checker import Checker
-from kindpull._check.results import Results, fill_report
+from kindpull._check.keep_failed import OpenForKeeping, keep_first_fault
+from kindpull._check.results import Results, fill_report, report_an_idle_rotation
 from kindpull._config.options import Options
 from kindpull._config.project import CheckConfig
 from kindpull._executors.predict.executor import Predictor
-from kindpull._executors.steps import Executor, OpenExecutor
+from kindpull._executors.steps import Executor
 from kindpull._host.errors import UsageError
 from kindpull._host.parallel import in_parallel
 from kindpull._report.model import Report
-from kindpull._sources.loading import Loader
+from kindpull._sources.upgrades import UpgradeLoader
 
 
 def run_check(config: CheckConfig, report: Report) -> None:
     given = [each.baseline for each in config.chosen]
     baselines = BaselineFiles("check", given, config.options.write_baseline, given_input(config))
 
-    loader = Loader(config.root, lambda options: Predictor(options).target)
-    graphs = in_parallel(functools.partial(loader.load, each) for each in config.chosen)
-
     notes: list[Note] = []
-    with _executors(config.options, report) as open_executor:
+    with contextlib.ExitStack() as stack:
+        loader = UpgradeLoader(config.root, lambda options: Predictor(options).target, stack)
+        graphs = in_parallel(functools.partial(loader.load, each) for each in config.chosen)
+
+        on_kind = _on_kind(config.options, report, stack)
+
+        def open_executor(own: Options) -> contextlib.AbstractContextManager[Executor]:
+            return contextlib.nullcontext(Predictor(own)) if own.predict else on_kind(own)
+
         checker = Checker(config, loader, baselines, open_executor, report.redactor)
         results = [checker.results_for(each) for each in graphs]
         try:
             for graph, own in zip(graphs, results, strict=True):
                 checker.check(graph, own)
                 private_globs.blame_own_globs(graph.given.options, own)
+            report_an_idle_rotation(_flat(results))
             others = _predicted_others(config, checker)
             idle = private_globs.refuse_misspelt(config.required_globs, _flat(results), others)
             findings = [finding for each in _flat(results) for finding in each.findings]
             workloads = [workload for each in _flat(results) for workload in each.workloads]
             checked = functools.partial(was_checked, config, _flat(results), idle)
             notes += baselines.settle(findings, checked, workloads)
+            if config.options.keep_failed:
+                notes += keep_first_fault(_flat(results), on_kind)
         finally:  # an interrupted check still reports what it has found
             fill_report(report, _flat(results), notes, is_a_project=bool(config.listed))
 
@@ -54,28 +63,25 @@ def run_check(config: CheckConfig, report: Report) -> None:
         raise UsageError(f"{count} could not be checked: {', '.join(failed)}.")
 
 
-@contextlib.contextmanager
-def _executors(options: Options, report: Report) -> Iterator[OpenExecutor]:
+def _on_kind(options: Options, report: Report, stack: contextlib.ExitStack) -> OpenForKeeping:
     """The cluster starts when the first release needs it, and serves all the others too."""
-    with contextlib.ExitStack() as stack:
 
-        @functools.cache
-        def on_kind() -> OpenExecutor:
-            from kindpull._executors.kind.session import Session  # a prediction needs none of it
+    @functools.cache
+    def session() -> OpenForKeeping:
+        from kindpull._executors.kind.session import Session  # a prediction needs none of it
 
-            return Session(options.settings, report, stack).executor
+        return Session(options.settings, report, stack).executor
 
-        def open_executor(own: Options) -> contextlib.AbstractContextManager[Executor]:
-            return contextlib.nullcontext(Predictor(own)) if own.predict else on_kind()(own)
-
-        yield open_executor
+    return lambda own: session()(own)  # noqa: PLW0108 (that would start it now)
 
 
 def _predicted_others(config: CheckConfig, checker: Checker) -> Iterator[Sequence[Results]]:
     """Predict each release that was not chosen, only to see its images."""
     quiet = replace(checker, baselines=BaselineFiles("check", [], None), is_quiet=True)
     for each in (each for each in config.listed if each not in config.chosen):
-        graph = quiet.loader.load(replace(each, predict=True, images=(), baseline=None))
+        graph = quiet.loader.load(
+            replace(each, predict=True, images=(), baseline=None, upgrade_from=())
+        )
         quiet.check(graph, own := quiet.results_for(graph))
         yield _flat([own])
 

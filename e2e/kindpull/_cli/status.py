@@ -103,7 +103,7 @@ def warn_of_a_killed_check(cluster: Cluster) -> None:
     if has_set_aside(cluster.home.folder / UNDO_FILE):
         say(
             "Warning: a check has set some of your objects aside. "
-            "If it was killed, the next `kindpull check` restores them.",
+            "If it was killed or kept, the next `kindpull check` restores them.",
             "yellow",
         )
 

@@ -14,6 +14,7 @@ class Code(StrEnum):
     SECRET_NOT_FOUND = "secret-not-found"
     SECRET_UNUSABLE = "secret-unusable"
     STALE_AFTER_ROTATION = "stale-after-rotation"
+    NOT_ROTATED = "not-rotated"
     UNKNOWN_FIELD = "unknown-field"
     REJECTED = "rejected"
     OPERATOR_NOT_RUN = "operator-not-run"

@@ -12,7 +12,7 @@ from kindpull._config import parsers
 from kindpull._config.assignments import Assignment, parse_assignments, parse_key
 from kindpull._config.codes import Ignore, parse_ignore
 from kindpull._config.option import Option, Repeat, Scope, declare
-from kindpull._config.parsers import OwnImage, Variant
+from kindpull._config.parsers import GitRef, OwnImage, Variant
 from kindpull._config.settings import Settings
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._objects.node_credentials import parse_match_image
@@ -192,7 +192,25 @@ class Options(CommonOptions):
         "as-is", "set no value, and assume no secret but those of --secret", group="secrets"
     )
     rotate: bool = _switch(
-        "rotate", "then rename the secret, upgrade and check again", group="secrets"
+        "rotate", "then rotate the secrets, upgrade and check again", group="secrets"
+    )
+    upgrade_from: tuple[Path | GitRef, ...] = _one(
+        (),
+        "upgrade-from",
+        "OLD",
+        "install this first, and judge the upgrade: a path, or git:REF",
+        parsers.old_version,
+        group="upgrades",
+        repeat=Repeat.WITHIN_A_LAYER,
+        from_toml=parsers.toml_old_versions,
+    )
+    old_images: tuple[OwnImage, ...] = _many(
+        "old-image",
+        "REF[=LOCAL]",
+        "as --image, for the old version",
+        parsers.own_image,
+        group="upgrades",
+        from_toml=parsers.toml_images,
     )
     images: tuple[OwnImage, ...] = _many(
         "image",
@@ -216,6 +234,11 @@ class Options(CommonOptions):
         "work the verdicts out from the kubelet's rules, with no Docker and no cluster",
         scope=Scope.TOP,
     )
+    keep_failed: bool = _switch(
+        "keep-failed",
+        "leave the cluster at the first denied pod, and say how to look at it",
+        scope=Scope.NOWHERE,
+    )
     shard: tuple[int, int] = _one(
         (1, 1), "shard", "I/N", "the I-th of N parts", parsers.shard, scope=Scope.NOWHERE
     )
@@ -225,6 +248,7 @@ class Options(CommonOptions):
     """The `private` globs that were written for this release alone."""
     images_not_run: tuple[OwnImage, ...] = ()
     """The images that the project's file would run, if this were not a prediction."""
+    is_of_a_project: bool = False
     may_be_empty: bool = False
     """It is one part of a larger check, so it need not have a workload."""
 

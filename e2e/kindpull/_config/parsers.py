@@ -39,6 +39,14 @@ class OwnImage:
 
 
 @dataclass(frozen=True)
+class GitRef:
+    name: str
+
+    def __str__(self) -> str:
+        return f"git:{self.name}"
+
+
+@dataclass(frozen=True)
 class Variant:
     """More values for a release: a values file, or the switches that `--explore` has found."""
 
@@ -101,6 +109,12 @@ def input_path(text: str) -> Path:
             "Download it first. For a chart, `helm pull` does that.",
         )
     return Path(filled(text))
+
+
+def old_version(text: str) -> Path | GitRef:
+    if text.startswith("git:") and not text.startswith("git://"):
+        return GitRef(filled(text.removeprefix("git:")))
+    return input_path(text)
 
 
 def output_file(text: str) -> Path:
@@ -170,6 +184,10 @@ def toml_as_text(value: Any, _folder: Path) -> list[str]:
 
 def toml_paths(value: Any, folder: Path) -> list[str]:
     return [_from(folder, each) for each in strings_in(value)]
+
+
+def toml_old_versions(value: Any, folder: Path) -> list[str]:
+    return [e if e.startswith("git:") else _from(folder, e) for e in strings_in(value)]
 
 
 def toml_path(value: Any, folder: Path) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from kindpull._config.option import Layer, command_line, declared, resolve
 from kindpull._config.options import Options
-from kindpull._config.parsers import variants_matching
+from kindpull._config.parsers import GitRef, variants_matching
 from kindpull._config.project_files import OWN_FILE, ProjectFile, project_files, release_tables
 from kindpull._config.reproduce import reproduce_line
 from kindpull._config.resolving import (
@@ -96,7 +96,7 @@ def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) 
     for_all = replace(typed, values={**typed.values, "release": None})
     shared = narrowed(top_layers(files), keys_of(Options, AT_THE_TOP))
     options = _options([*shared, for_all], settings)
-    _validated(replace(_options([for_all], settings), predict=options.predict))
+    _validated(replace(_options([for_all], settings), predict=options.predict), is_whole=False)
     listed = _with_needs([_release(each, shared, for_all, files) for each in tables])
     chosen = _chosen(listed, name, options.shard)
     if not any(chart_at(path) for each in chosen for path in each.paths) and options.shard == (
@@ -105,6 +105,11 @@ def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) 
     ):
         for each in (e for e in declared(Options) if e.is_for_charts and typed.values.get(e.key)):
             raise UsageError(f"{each.flag} is for a chart, and no release has one.")
+    if len(chosen) > 1 and any(isinstance(each, Path) for each in options.upgrade_from):
+        raise UsageError(
+            "A path is the old version of one release, and there are several.",
+            "Give --upgrade-from git:REF, or choose one with --release.",
+        )
     required = list(dict.fromkeys(glob for each in chosen for glob in each.private))
     layers = settings_layers(typed, files)
     whole = replace(for_all, values={**for_all.values, "shard": None})
@@ -113,7 +118,10 @@ def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) 
 
 
 def _options(layers: Sequence[Layer], settings: Settings) -> Options:
-    return Options(**resolve(Options, layers)[0], settings=settings)
+    values, origins = resolve(Options, layers)
+    if values.get("keep_failed") and origins.get("predict") != "--predict":
+        values["predict"] = False  # the flag counts for more than a file
+    return Options(**values, settings=settings)
 
 
 def _predicted(options: Options, typed: Layer) -> Options:
@@ -121,14 +129,17 @@ def _predicted(options: Options, typed: Layer) -> Options:
     unused = unread_variables(Options)
     if options.predict:
         unused += (each.flag for each in _OF_A_CLUSTER if typed.values.get(each.key) is not None)
-    if not options.predict or typed.values.get("image"):
+    if not options.predict or typed.values.get("image") or typed.values.get("old-image"):
         return replace(options, unused=tuple(unused))
-    return replace(options, images=(), images_not_run=options.images, unused=tuple(unused))
+    not_run = options.images
+    return replace(options, images=(), old_images=(), images_not_run=not_run, unused=tuple(unused))
 
 
-def _validated(options: Options) -> Options:
+def _validated(options: Options, *, is_whole: bool = True) -> Options:
+    """Unless `is_whole`, these are only the flags, and a project's file may add to them."""
     node_features(options.settings)
     read = [*options.paths, *options.values_files, *options.apply, *options.dependencies]
+    read += (each for each in options.upgrade_from if isinstance(each, Path))
     if read.count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
     setting = {"--secret-key": options.secret_keys, "--find-keys": options.find_keys}
@@ -137,12 +148,36 @@ def _validated(options: Options) -> Options:
         raise UsageError(f"{flags[0]} sets a value, and --as-is sets none.", "Leave one out.")
     if len(flags) > 1:
         raise UsageError("--secret-key sets one key, and --find-keys sets all.", "Leave one out.")
-    if options.predict and options.images:
+    needing_a_cluster = {
+        "--image really runs a program": options.images,
+        "--old-image really runs a program": options.old_images,
+        "--keep-failed leaves a pod": options.keep_failed,
+    }
+    for what in (what for what, given in needing_a_cluster.items() if given and options.predict):
         raise UsageError(
-            "--image really runs a program, and --predict has no cluster to run it on.",
-            "Leave one of them out.",
+            f"{what}, and --predict has no cluster to run it on.", "Leave one of them out."
         )
+    if options.keep_failed and options.write_baseline:
+        raise UsageError("--write-baseline accepts every fault, so --keep-failed would keep none.")
+    if is_whole:
+        _require_a_whole_upgrade(options)
     return options
+
+
+def _require_a_whole_upgrade(options: Options) -> None:
+    old, is_in_git = options.upgrade_from, any(isinstance(e, GitRef) for e in options.upgrade_from)
+    if options.old_images and not (old and options.images):
+        raise UsageError("--old-image needs --upgrade-from, and the new version's --image.")
+    if old and options.images and not options.old_images:
+        raise UsageError(
+            "With --image, --upgrade-from needs --old-image.",
+            "Give the old operator's image. If it has not changed, give the same one.",
+        )
+    if len(old) > (1 if is_in_git else len(options.paths)):
+        raise UsageError("--upgrade-from takes one git:REF, or at most one path for each PATH.")
+    unreplaced = options.paths if is_in_git else options.paths[len(old) :]
+    if old and STANDARD_INPUT in (*unreplaced, *options.values_files, *options.apply):
+        raise UsageError("--upgrade-from reads its input twice, so give a file in place of -.")
 
 
 def _release(
@@ -165,6 +200,7 @@ def _release(
         release=options.release if "release" in table.values else options.name,
         variants=tuple({each.files: each for each in variants}.values()) if charts else (),
         own_private=own.private,
+        is_of_a_project=True,
         may_be_empty=True,
     )
     with blaming(where):

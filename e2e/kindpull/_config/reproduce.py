@@ -21,6 +21,12 @@ def reproduce_line(
     return shlex.join(words)
 
 
+def keeping_the_fault(line: str) -> str:
+    """Return a check's line so that it leaves a real cluster at the first denied pod."""
+    words = [each for each in shlex.split(line) if each not in ("--predict", "--keep-failed")]
+    return shlex.join([*words, "--keep-failed"])
+
+
 def _words(option: Option, layer: Layer, options: CommonOptions) -> Iterator[str]:
     if option.show is None:
         return

@@ -1,13 +1,16 @@
 """The steps that a plan is made of, and what an executor must do with them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from kindpull._analysis.outcomes import Outcome, Phase
 from kindpull._charts.render import Target
 from kindpull._config.options import Options
+from kindpull._config.parsers import OwnImage
+from kindpull._objects.credentials import Credentials
 from kindpull._objects.pods import PodTemplate
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.resources import Resource
@@ -54,6 +57,28 @@ class DeleteSecrets:
 
 
 @dataclass(frozen=True)
+class RevokeLogins:
+    """Have the registry refuse logins that the input's own Secrets held."""
+
+    logins: Collection[Credentials]
+
+
+@dataclass(frozen=True)
+class SwitchImages:
+    """From now on these images really run. What ran before is no longer followed."""
+
+    images: tuple[OwnImage, ...]
+
+
+@dataclass(frozen=True)
+class Milestone:
+    """A part of the release's life begins."""
+
+    doing: str
+    is_on_timelines: bool = False
+
+
+@dataclass(frozen=True)
 class EvictImages:
     """Empty the node's cache, and with it the kubelet's records."""
 
@@ -73,13 +98,20 @@ class RunHook:
     rotated: bool
 
 
+class After(Enum):
+    DEPENDENCIES = auto()
+    """Only those have started, so what has been made is theirs, and is not probed."""
+    INSTALL = auto()
+    UPGRADE = auto()
+    ROTATION = auto()
+
+
 @dataclass(frozen=True)
 class AwaitOperators:
-    """Wait until they have made their workloads, or taken old names off them, and probe those."""
+    """Wait until they have made or updated their workloads, and probe those."""
 
+    after: After
     old_secrets: frozenset[str] = frozenset()
-    of_dependencies: bool = False
-    """Only dependencies have started, so what has been made is theirs, and is not probed."""
 
 
 Step = (
@@ -88,6 +120,9 @@ Step = (
     | CreateNamespace
     | CreateSecrets
     | DeleteSecrets
+    | RevokeLogins
+    | SwitchImages
+    | Milestone
     | EvictImages
     | Probe
     | RunHook
@@ -108,6 +143,18 @@ class Executor(Protocol):
     def execute(self, step: Step) -> Iterator[Outcome]: ...
 
 
+@dataclass(frozen=True)
+class Kept:
+    pod: str
+    kubectl: Sequence[str]
+    """The start of a command line that reaches its cluster."""
+
+
+class KeepingExecutor(Executor, Protocol):
+    def keep(self, template: PodTemplate) -> Kept:
+        """Really create a denied workload, and leave everything as it then is."""
+
+
 OpenExecutor = Callable[[Options], AbstractContextManager[Executor]]
 """Gives an executor for one release, and afterwards undoes all that it did."""
 
@@ -124,6 +171,8 @@ def describe_step(step: Step) -> str:
             subjects = (f"{each.namespace}/{each.name}" for each in names)
         case Probe(pods):
             subjects = dict.fromkeys(template.owner.ref for template, _ in pods)
+        case Milestone(doing):
+            subjects = [doing]
         case RunHook(template):
             subjects = [template.owner.ref]
     return " ".join([type(step).__name__, *map(str, subjects)])

@@ -33,6 +33,10 @@ def new_password() -> str:
     return f"kp0{secrets.token_hex(16)}"
 
 
+def is_own_password(password: str) -> bool:
+    return bool(re.fullmatch("kp0[0-9a-f]{32}", password))
+
+
 def mask_known_shapes(text: str) -> str:
     """Mask what is a credential by its look alone."""
     masked = _SHAPES.sub(MASK, text)

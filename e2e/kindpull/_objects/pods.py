@@ -55,6 +55,8 @@ class PodTemplate:
     """A webhook has changed what decides its pulls."""
     predates_its_secrets: bool = False
     """Its real pods are older than their account's secrets. An empty entry here hides those."""
+    is_inherited: bool = False
+    """The old operator made it, and the new one has left its pull settings as they were."""
     injected: tuple[str, ...] = ()
     """The names of the containers that a webhook has added."""
 

@@ -6,13 +6,13 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from kindpull._objects.credentials import Credentials, basic_auth
 from kindpull._objects.images import DOCKER_HUB, Reference, parsed
-from kindpull._objects.trees import Tree, mapping, text
+from kindpull._objects.trees import Tree, mapping, text, without
 
 DOCKER_CONFIG_JSON = "kubernetes.io/dockerconfigjson"
 LEGACY_DOCKERCFG = "kubernetes.io/dockercfg"
@@ -104,6 +104,19 @@ def docker_config_data(logins: Mapping[str, Credentials], secret_type: str) -> d
     content = auths if secret_type == LEGACY_DOCKERCFG else {"auths": auths}
     key = DATA_KEYS.get(secret_type, DATA_KEYS[DOCKER_CONFIG_JSON])
     return {key: base64.b64encode(json.dumps(content).encode()).decode()}
+
+
+def with_logins(secret: Tree, change: Callable[[Credentials], Credentials]) -> Tree:
+    """Return the Secret with each login changed. If none changes, it stays as it is written."""
+    written = {auth.key: auth.credentials for auth in parse_secret(secret).auths}
+    changed = {key: change(each) for key, each in written.items()}
+    if changed == written:
+        return secret
+    data = docker_config_data(changed, secret["type"])
+    return secret | {
+        "data": mapping(secret, "data") | data,
+        "stringData": without(mapping(secret, "stringData"), *data),
+    }
 
 
 def decode_base64(encoded: str) -> str | None:

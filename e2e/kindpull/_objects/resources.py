@@ -38,6 +38,8 @@ class Origin:
     """What an operator called it, if the report leaves out a random part of that."""
     is_dependency: bool = False
     """It comes from `--with`, and is not judged."""
+    is_old: bool = False
+    """It comes from `--upgrade-from`."""
     made_by: str = ""
     """What a controller would make it from, if the input does not write it as it is here."""
 

@@ -78,7 +78,7 @@ class EvidenceCollector:
         events = (each for each in moments if each.source != "registry")
         latest = [self.watch.pod(pod["metadata"]["uid"]) or pod for pod in pods]
         files = {
-            "pods.yaml": yaml.safe_dump_all(map(_without_private_fields, latest)),
+            "pods.yaml": yaml.safe_dump_all(map(without_private_fields, latest)),
             "events.txt": "".join(f"{e.time.isoformat()} {e.source} {e.text}\n" for e in events),
             "registry.log": self._registry_log(pods),
         }
@@ -111,10 +111,10 @@ def evidence_collector(cluster: Cluster) -> EvidenceCollector:
     )
 
 
-def _without_private_fields(value: object) -> object:
+def without_private_fields(value: object) -> object:
     if isinstance(value, dict):
         return {
-            key: MASK if key in _PRIVATE_FIELDS else _without_private_fields(each)
+            key: MASK if key in _PRIVATE_FIELDS else without_private_fields(each)
             for key, each in value.items()
         }
-    return [_without_private_fields(each) for each in value] if isinstance(value, list) else value
+    return [without_private_fields(each) for each in value] if isinstance(value, list) else value

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
 
+from kindpull._config.reproduce import keeping_the_fault
 from kindpull._report.cleaning import one_line
 from kindpull._report.model import (
     VERDICTS_WORST_FIRST,
@@ -187,6 +188,8 @@ def _finding_entry(
     release = next((each for each in report.releases if each.name == finding.release), None)
     name, variant = release.name if release else "", finding.variant and f"with {finding.variant}"
     containers = workload.containers if workload else ()
+    reproduce = release.reproduce if release else report.reproduce
+    is_denied = report.command == "check" and workload and workload.status is Status.DENIED
     return Entry(
         key="/".join(filter(None, (name, finding.code, *place(finding), finding.variant))),
         label=label,
@@ -199,7 +202,7 @@ def _finding_entry(
             )
         ),
         message=finding.message,
-        reproduce=release.reproduce if release else report.reproduce,
+        reproduce=keeping_the_fault(reproduce) if is_denied and reproduce else reproduce,
         evidence=finding.evidence,
         finding=finding,
         release=name,

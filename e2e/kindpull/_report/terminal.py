@@ -12,7 +12,7 @@ from kindpull._host.progress import console_for
 from kindpull._report import digest
 from kindpull._report.causes import shared_causes
 from kindpull._report.cleaning import clean_text, first_line, one_line
-from kindpull._report.model import Report, ScenarioOutcome, Verdict
+from kindpull._report.model import Basis, Report, ScenarioOutcome, Verdict
 
 _IN_FULL = 20
 """When hundreds of cells break for one cause, the later ones get a line of their message each."""
@@ -38,6 +38,7 @@ def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) 
         _accepted(report),
         notes if opening else [],
         _release_table(report),
+        _way_to_the_pod(report),
         list(_skipped(report)),
         list(_verdict(report)),
     ]
@@ -139,6 +140,15 @@ def _accepted(report: Report) -> list[Text]:
         for entry in digest.entries(report)
         if entry.finding and entry.finding.reason is not None
     ]
+
+
+def _way_to_the_pod(report: Report) -> list[Text]:
+    """A log of CI may be all that someone has of a real run."""
+    if report.basis is Basis.PREDICTED or "--keep-failed" in report.reproduce:
+        return []
+    lines = (each.reproduce for each in digest.entries(report) if each.is_failure)
+    keeping = [each for each in lines if each.endswith("--keep-failed")]
+    return [Text(f"To look at a denied pod:\n  {each}") for each in keeping[:1]]
 
 
 def _skipped(report: Report) -> Iterator[Text]:

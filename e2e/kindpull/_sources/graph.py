@@ -26,6 +26,16 @@ class Graph:
     """The project's releases that the input needs."""
     in_files: Sequence[Resource] = ()
     """The pull secrets in the folders that the input was read from, deployed or not."""
+    old: "Graph | None" = None
+    """The version that it is upgraded from."""
+
+    def old_form_of(self, release: Release) -> Release | None:
+        """Return the old release that the same objects deploy, from the most similar files."""
+        followed = self.old.followed() if self.old else ()
+        namesakes = [each for each in followed if _deployers(each) == _deployers(release)]
+        if len(namesakes) < 2:
+            return next(iter(namesakes), None)
+        return max(namesakes, key=lambda each: len(_places(each) & _places(release)))
 
     def followed(self, parent: Release | None = None) -> Iterator[Release]:
         """Yield the releases beneath a parent that can be checked, each before its children."""
@@ -172,3 +182,14 @@ class Graph:
 
 def _folder(holder: Resource) -> PurePath:
     return PurePath(holder.origin.label).parent
+
+
+def _deployers(release: Release) -> list[Ref]:
+    return [each.holder.ref for each in release.lineage if each.holder]
+
+
+def _places(release: Release) -> set[tuple[Ref, tuple[str, ...]]]:
+    """Pair each object with every ending of its file's path, since the roots differ."""
+    objects = (*(e.holder for e in release.lineage if e.holder), *release.contents.written)
+    files = ((each.ref, each.origin.file.parts) for each in objects if each.origin.file)
+    return {(ref, parts[start:]) for ref, parts in files for start in range(len(parts))}

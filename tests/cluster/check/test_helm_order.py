@@ -45,7 +45,8 @@ def planned(chart, helm, tmp_path):
     secrets = (SecretName("default", "regcred"),)
     declared = [f"--secret={each.namespace}/{each.name}" for each in secrets]
     options = options_of(chart, tmp_path / "pod.yaml", *declared, helm=helm)
-    steps = plan.life_cycle(*configured(options))
+    _, revisions, known = configured(options)
+    steps = plan.life_cycle(revisions, known, plan.operations_for(known))
     return [
         ("ADDED" if isinstance(step, Apply) else "DELETED", each.kind, each.name)
         for step in steps

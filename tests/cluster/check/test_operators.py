@@ -1,5 +1,6 @@
 """Operators that really run, through the flags that a user has."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,10 +18,14 @@ DAEMON = "DaemonSet/gpus-daemon"
 
 
 @pytest.fixture(scope="module")
-def driver(observe, cluster, tmp_path_factory):
+def image(cluster, tmp_path_factory):
     script = data_path("registry/images/controller.sh")
     archive = archived(cluster, script, tmp_path_factory.mktemp("image") / "driver.tar")
-    image = f"--image=registry.example.com/gpu/driver:1.0={archive}"
+    return f"--image=registry.example.com/gpu/driver:1.0={archive}"
+
+
+@pytest.fixture(scope="module")
+def driver(observe, image):
     return lambda *flags: observe(DRIVER, "-n", "gpu", image, "--find-keys", *flags)
 
 
@@ -53,14 +58,46 @@ def test_the_drivers_controller_keeps_a_stale_secret(driver):
     assert checked.codes() == {(DAEMON, "stale-after-rotation")}
 
 
+def test_the_new_controller_leaves_the_old_ones_daemon_without_a_secret(
+    driver, from_a_faulty_version, tmp_path
+):
+    flags = f"--apply={DEVICE_GROUP}", "--set=faults.neverReconcile=true"
+
+    checked = driver(*from_a_faulty_version, *flags, f"--artifacts={tmp_path / 'kept'}")
+
+    assert checked.codes() == {(DAEMON, "no-pull-secret")}
+    assert "The old operator made it" in checked.findings[0]["message"]
+    assert "Upgrading from" in checked.output
+    (folder,) = (tmp_path / "kept").iterdir()
+    expected = {
+        "timeline.txt": "Upgrading from",
+        "workload.yaml": "kind: DaemonSet",
+        "custom-resources.yaml": "kind: DeviceGroup",
+        "Deployment_controller.log": "daemonset gpus-daemon exists",
+    }
+    assert [
+        name for name, text in expected.items() if text not in (folder / name).read_text()
+    ] == []
+
+
 def test_the_drivers_chart_writes_a_field_that_is_pruned(driver):
     checked = driver("--set=deviceGroup.create=true,faults.misnamedSecretField=true")
 
     assert checked.codes() == {("DeviceGroup/gpus", "unknown-field"), (DAEMON, "no-pull-secret")}
 
 
-def test_the_sound_driver_passes_a_rotation(driver):
-    checked = driver(f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsUser=7")
+@pytest.fixture
+def from_a_faulty_version(image, tmp_path):
+    old = shutil.copytree(DRIVER, tmp_path / "old")
+    values = (old / "values.yaml").read_text()
+    (old / "values.yaml").write_text(values.replace("dropSecrets: false", "dropSecrets: true"))
+    return f"--upgrade-from={old}", image.replace("--image", "--old-image")
+
+
+def test_the_sound_driver_passes_an_upgrade_and_a_rotation(driver, from_a_faulty_version):
+    flags = f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsUser=7"
+
+    checked = driver(*from_a_faulty_version, *flags)
 
     assert (checked.code, checked.codes()) == (0, set())
     assert checked.workloads.keys() == {"Deployment/controller", "DaemonSet/plugin", DAEMON}

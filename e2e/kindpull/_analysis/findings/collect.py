@@ -15,6 +15,7 @@ from kindpull._analysis.findings import (
     image_not_checked,
     needs_cluster,
     not_propagated,
+    not_rotated,
     priority_outlier,
     rejected,
     stale,
@@ -31,7 +32,12 @@ from kindpull._objects.images import parsed
 from kindpull._objects.pods import PodTemplate
 from kindpull._report.model import Finding, Severity
 
-_MEAN_UNTESTED = (Code.OPERATOR_NOT_RUN, Code.IMAGE_NOT_CHECKED, Code.NEEDS_CLUSTER)
+_MEAN_UNTESTED = (
+    Code.OPERATOR_NOT_RUN,
+    Code.IMAGE_NOT_CHECKED,
+    Code.NEEDS_CLUSTER,
+    Code.NOT_ROTATED,
+)
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,7 @@ def all_faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
     yield from denied.find(outcomes, advisor)
     yield from unreached.find(outcomes, advisor)
     yield from stale.find(outcomes)
+    yield from not_rotated.find(outcomes, advisor.privacy)
     yield from rejected.find(outcomes, advisor)
     yield from unknown_field.find(outcomes)
     yield from needs_cluster.find(outcomes)

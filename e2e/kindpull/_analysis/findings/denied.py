@@ -3,7 +3,7 @@
 `explain_denial` says why a pod was denied. This adds what only the rest of the input can tell.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from kindpull._analysis.denial import (
@@ -111,6 +111,11 @@ class _Context:
                 self._defined.setdefault((each.kind, each.name), []).append(each)
 
     def advise(self, pod: PodResult, diagnosis: Diagnosis, explanation: Explanation) -> Advice:
+        if pod.template.is_inherited:
+            return Advice(
+                "The old operator made it, and the new one has left it as it was.",
+                "Have the operator update the workloads that an earlier version made.",
+            )
         match explanation.cause:
             case Cause.NO_SECRET:
                 return self._on_no_secret(pod)
@@ -151,6 +156,13 @@ class _Context:
                 "{name: ...}.",
             )
         defined = self._defined.get(("Secret", name), [])
+        if _is_deleted_by_the_upgrade(Ref("Secret", template.namespace, name), defined, advisor):
+            return Advice(
+                "The old version has it as an ordinary object and the new one does not, so the "
+                "upgrade deletes it.",
+                "Keep that Secret, or list the one that replaces it. As a hook it needs the "
+                "annotation helm.sh/resource-policy: keep.",
+            )
         for secret in (each for each in defined if each.namespace == template.namespace):
             return _on_lifetime(secret, pod.phase)
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
@@ -165,6 +177,13 @@ class _Context:
             f'Define "{name}" in "{template.namespace}", or list a secret that is there. If it is '
             f"made by hand, pass --secret {template.namespace}/{name}.",
         )
+
+
+def _is_deleted_by_the_upgrade(secret: Ref, new: Sequence[Resource], advisor: Advisor) -> bool:
+    def has_it(resources: Sequence[Resource]) -> bool:
+        return any(each.ref == secret and not hooks.events(each) for each in resources)
+
+    return has_it(advisor.pull_secrets.of_the_old_version) and not has_it(new)
 
 
 def _on_lifetime(secret: Resource, phase: Phase) -> Advice:

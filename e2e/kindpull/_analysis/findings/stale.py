@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kindpull._analysis.denial import explain_denial
+from kindpull._analysis.diagnosis import Standing
 from kindpull._analysis.findings.fault import SECRET_FIELDS, Fault
 from kindpull._analysis.outcomes import Outcomes, PodResult
 from kindpull._analysis.wording import listing
@@ -21,13 +22,15 @@ def is_stale(pod: PodResult, outcomes: Outcomes) -> bool:
 
 def find(outcomes: Outcomes) -> Iterator[Fault]:
     for pod in (each for each in outcomes.pods if is_stale(each, outcomes)):
+        diagnosis = next(iter(pod.denied.values())).diagnosis
         if old := [name for name in pod.secrets if name in outcomes.old_secrets]:
             cause = f'It still names "{old[0]}", which has been renamed and removed.'
         else:
-            diagnosis = next(iter(pod.denied.values())).diagnosis
             cause = explain_denial(diagnosis).message if diagnosis else ""
         if pod.template.owner.origin.by_operator:
             fix = "Have the operator update the workloads and secrets that it made earlier."
+        elif not old and diagnosis and diagnosis.having(Standing.REFUSED):
+            fix = "Have each upgrade write that Secret. An install hook keeps the old login."
         else:
             fix = "Take the secret's name from the values, here and in its ServiceAccount."
         images = listing(container.image for container in pod.denied)

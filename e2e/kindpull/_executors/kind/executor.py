@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from kindpull._analysis.outcomes import (
     Outcome,
@@ -14,9 +15,12 @@ from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.node_labels import restore_nodes
 from kindpull._config.options import Options
 from kindpull._config.parsers import OwnImage
+from kindpull._config.tools import KUBECTL
 from kindpull._executors.kind.access_review import AccessReviews
 from kindpull._executors.kind.activity import Activity
 from kindpull._executors.kind.certificates import Certificates
+from kindpull._executors.kind.evidence import CheckEvidence
+from kindpull._executors.kind.exhibit import Exhibit
 from kindpull._executors.kind.foreign_logins import ForeignLogins
 from kindpull._executors.kind.images import ServedImages, renaming_notes, served_name
 from kindpull._executors.kind.injection import Injection
@@ -36,6 +40,7 @@ from kindpull._executors.manual_secrets import ManualSecrets
 from kindpull._executors.prober import Prober
 from kindpull._executors.pull_secret_view import PullSecretView
 from kindpull._executors.steps import (
+    After,
     Apply,
     AwaitOperators,
     CreateNamespace,
@@ -43,10 +48,15 @@ from kindpull._executors.steps import (
     Delete,
     DeleteSecrets,
     EvictImages,
+    Kept,
+    Milestone,
     Probe,
+    RevokeLogins,
     RunHook,
     Step,
+    SwitchImages,
 )
+from kindpull._host.progress import say
 from kindpull._kube.api import Object
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import parsed
@@ -86,24 +96,30 @@ class KindExecutor:
         self._features = features
 
         def blueprint_for(image: str) -> Blueprint:
-            own = options.own_image(image)
+            own = self._options.own_image(image)
             return own_images[own] if own else cluster.blueprint()
 
         self._images = ServedImages(registry, cluster.evict, blueprint_for, undo_log.withdraw_later)
-        evidence = evidence_collector(cluster)
+        self._operands = Operands(api, self._writer, self._undo_log, before)
+        self._evidence = evidence = CheckEvidence(
+            evidence_collector(cluster),
+            lambda: self._operators.logs(),  # noqa: PLW0108 (they are made further down)
+            self._operands.custom_resources if own_images else list,
+        )
         node = mapping(api.get("v1", "Node", cluster.control_plane.name))
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
         kubelet = RealKubelet(api, self._writer, self._images, observer, evidence, node, timeout)
         self._prober = Prober(kubelet, self._is_public)
-        self._operands = Operands(api, self._writer, self._undo_log, before)
         self._renamed: set[str] = set()
         """The names under which the user's own images are served, if not as they are written."""
 
         def is_own(image: str) -> bool:
-            return options.own_image(image) is not None or image in self._renamed
+            return self._options.own_image(image) is not None or image in self._renamed
 
         follow = functools.partial(RunningWorkload, api, cluster.watch, evidence, is_own)
         runnable = Runnable(is_own, node)
+        self._exhibit = Exhibit(api, cluster.watch, self._writer, node, is_own, timeout)
+        self._keep_cluster, self.is_kept = cluster.keep, False
         self._operators = Operators(
             api, self._writer, self._operands, runnable, follow, self._serve, timeout
         )
@@ -133,6 +149,17 @@ class KindExecutor:
                 self._writer.delete(Ref("Secret", each.namespace, each.name) for each in names)
                 for login in self._secrets.forget(names):
                     self._logins.revoke(login)
+            case RevokeLogins(logins):
+                for login in logins:
+                    self._logins.revoke(login)
+            case SwitchImages(images):
+                self._options = replace(self._options, images=images)
+                self._operands.inherit()
+                self._operators.forget_the_old_version()
+            case Milestone(doing, is_on_timelines):
+                self._show(doing)
+                if is_on_timelines:
+                    self._evidence.mark(doing)
             case EvictImages():
                 self._images.renew()
                 self._prober.forget()
@@ -151,12 +178,29 @@ class KindExecutor:
                 yield from self._await_operators(step)
         yield from self._operators.runs
 
+    def keep(self, template: PodTemplate) -> Kept:
+        """The undo log stays too, so the next check starts by undoing all this."""
+        self._serve(template)
+        pod = self._exhibit.create(template)
+        if self._options.images:
+            self._operands.log_everything_new()
+        self._undo_log.spare_from_sweeps()
+        self._keep_cluster()
+        self.is_kept = True
+        kubectl = str(KUBECTL.path(self._options.settings)), f"--kubeconfig={self.target}"
+        return Kept(pod["metadata"]["name"], kubectl)
+
     def clean_up(self) -> None:
         if self._options.images:
             self._undo_log.stop_operators()
             self._operands.log_everything_new()
         self._undo_log.undo(keep_images=True)  # a later probe evicts and replaces its image first
         restore_nodes(self._api)
+
+    def _show(self, doing: str) -> None:
+        """Without an operator, each phase is over in a moment."""
+        if self._options.images:
+            say(f"  {doing} ...", "dim")
 
     def _apply(self, resources: Sequence[Resource], *, start: bool) -> Iterator[Outcome]:
         """What a webhook may admit comes last, once that answers."""
@@ -190,9 +234,10 @@ class KindExecutor:
             self._check_health()
             return self._installer.install_newly_defined(outcomes)
 
-        seconds = self._settling.wait(step.old_secrets, meanwhile)
+        self._show("Waiting for the operators to fall silent")
+        seconds = self._settling.wait(step, meanwhile)
         yield from outcomes
-        if step.of_dependencies:
+        if step.after is After.DEPENDENCIES:
             self._operators.disregard_work_so_far()
             yield from self._webhooks.await_answers()
             return
@@ -200,7 +245,7 @@ class KindExecutor:
         yield from self._installer.still_undefined()
         made = self._operands.unattended_resources()
         yield Rendered(made, embedded := pod_templates(made))
-        phase = Phase(rotated=bool(step.old_secrets))
+        phase = Phase(rotated=step.after is After.ROTATION)
         operands = self._operands.as_their_pods_are(self._pods())
         yield from self._probe([(each, phase) for each in (*operands, *embedded)])
 

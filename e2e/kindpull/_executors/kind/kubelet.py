@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.outcomes import Obstacle, PullResult
 from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._executors.kind.evidence import CheckEvidence
 from kindpull._executors.kind.images import ServedImages
 from kindpull._executors.kind.probe_pods import PROBE_LABEL, ProbePod, probe_pods
 from kindpull._executors.kind.writer import ObjectWriter
@@ -17,7 +18,6 @@ from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._objects.pods import secret_names
 from kindpull._objects.resources import is_dns_subdomain
-from kindpull._pulls.evidence import EvidenceCollector
 from kindpull._pulls.observe import Observer
 from kindpull._report.model import Status
 
@@ -31,7 +31,7 @@ class RealKubelet:
     writer: ObjectWriter
     images: ServedImages
     observer: Observer
-    evidence: EvidenceCollector
+    evidence: CheckEvidence
     node: Object
     timeout: float
 
@@ -105,7 +105,7 @@ class RealKubelet:
             for name, pull in probe.containers.items()
         }
         is_denied = any(each.outcome is PullOutcome.DENIED for each in seen.values())
-        evidence = self.evidence.collect([pod]) if is_denied else None
+        evidence = self.evidence.collect(probe.pulls[0].template, [pod]) if is_denied else None
         results = {}
         for pull, observation in seen.items():
             if observation.outcome is PullOutcome.ERROR:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from kindpull._host.errors import UsageError
 from kindpull._objects.credentials import Credentials, could_be_valid
-from kindpull._objects.pull_secrets import docker_config_data, parse_secret
+from kindpull._objects.pull_secrets import with_logins
 from kindpull._objects.token_expiry import could_be_valid_now
-from kindpull._objects.trees import Tree, mapping, without
+from kindpull._objects.trees import Tree
 from kindpull._registry.registry import Registry
 
 
@@ -26,7 +26,7 @@ class RegistryLogins:
         `$oauthtoken` among many. Only in such a clash is a login given other credentials.
         """
         if credentials in self._revoked or self._registry.accepts(credentials):
-            return credentials
+            return self._substitutes.get(credentials, credentials)
         if credentials not in self._substitutes and credentials.username not in self._users:
             with contextlib.suppress(UsageError):  # a name that this registry cannot have
                 self._revoke_later(credentials.username)
@@ -38,15 +38,7 @@ class RegistryLogins:
 
     def accept_those_of(self, secret: Tree) -> Tree:
         """Return the Secret to create."""
-        written = {auth.key: auth.credentials for auth in parse_secret(secret).auths}
-        accepted = {key: self._stand_in(each) for key, each in written.items()}
-        if accepted == written:
-            return secret
-        data = docker_config_data(accepted, secret["type"])
-        return secret | {
-            "data": mapping(secret, "data") | data,
-            "stringData": without(mapping(secret, "stringData"), *data),
-        }
+        return with_logins(secret, self._stand_in)
 
     def _stand_in(self, login: Credentials) -> Credentials:
         """Return the login to put in a Secret, which the registry accepts if a real one would."""
@@ -59,5 +51,7 @@ class RegistryLogins:
 
     def revoke(self, credentials: Credentials) -> None:
         """For good, though an operator may have copied them into a secret of its own."""
-        self._registry.revoke(self._users.pop(credentials.username))
-        self._revoked.add(credentials)
+        served = self._substitutes.get(credentials, credentials)
+        if self._users.get(served.username) == served:  # not a login that the user has added
+            self._registry.revoke(self._users.pop(served.username))
+        self._revoked |= {credentials, served}

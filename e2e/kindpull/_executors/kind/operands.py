@@ -34,6 +34,8 @@ class Operands:
         """These two are by the name that the operator gave."""
         self._owners: set[str] = set()
         self._of_dependencies: set[Ref] = set()
+        self._inherited: dict[str, Hashable] = {}
+        """The pull settings that the old operator left, by the UID of each workload."""
 
     @property
     def templates(self) -> list[PodTemplate]:
@@ -59,6 +61,18 @@ class Operands:
 
     def forget(self) -> None:
         self._templates = {}
+
+    def inherit(self) -> None:
+        """Those that are there by now are the old operator's work."""
+        self._inherited = {t.owner.body["metadata"]["uid"]: t.pull_settings for t in self.templates}
+
+    def custom_resources(self) -> Iterator[Object]:
+        """Yield those that the check has made, or its operators have."""
+        definitions = self._api.items("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+        for definition in definitions:
+            for served in list(custom_kinds([Resource(definition, Origin(""), "")]))[:1]:
+                with contextlib.suppress(Refused):  # it is just going, or cannot be converted
+                    yield from filter(self._before.is_new, self._api.items(*served))
 
     def disregard(self) -> None:
         """Those that are there by now are the dependencies' own."""
@@ -109,7 +123,9 @@ class Operands:
         taken = {t.owner.origin.occurrence for t in self._templates.values() if t.owner.ref == ref}
         free = next(number for number in itertools.count() if number not in taken)
         origin = Origin(self._labels[ref], occurrence=self._occurrences.get(ref_of(item), free))
-        return PodTemplate.of(self._renamed(item, origin))
+        template = PodTemplate.of(self._renamed(item, origin))
+        is_inherited = self._inherited.get(item["metadata"]["uid"]) == template.pull_settings
+        return replace(template, is_inherited=is_inherited)
 
     def _renamed(self, item: Object, origin: Origin) -> Resource:
         metadata = without(item["metadata"], "managedFields")
@@ -126,11 +142,7 @@ class Operands:
             yield from filter(self._is_an_operators, self._api.items(api_version, kind))
 
     def _new_custom_resources(self) -> Iterator[Object]:
-        definitions = self._api.items("apiextensions.k8s.io/v1", "CustomResourceDefinition")
-        for definition in definitions:
-            for served in list(custom_kinds([Resource(definition, Origin(""), "")]))[:1]:
-                with contextlib.suppress(Refused):  # it is just going, or cannot be converted
-                    yield from filter(self._is_an_operators, self._api.items(*served))
+        return filter(self._is_an_operators, self.custom_resources())
 
     def _is_an_operators(self, item: Object) -> bool:
         is_derived = is_made_by_a_workload(item) or self._writer.has_written(item)

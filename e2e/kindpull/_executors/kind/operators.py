@@ -37,7 +37,7 @@ class Operators:
         self._follow, self._serve, self._timeout = follow, serve, timeout
         self._running: dict[Hashable, RunningWorkload] = {}
         self._rights: dict[Hashable, Rights] = {}
-        self._productive: set[Hashable] = set()
+        self._productive: set[Ref] = set()
         self._called_on: set[Hashable] = set()
         self._runs: dict[Hashable, RealRun] = {}
         self._held_back: dict[Hashable, RunningWorkload] = {}
@@ -45,11 +45,11 @@ class Operators:
 
     @property
     def runs(self) -> list[RealRun]:
-        """An operand is of interest only if it may create or change pods."""
+        """An operand or an old workload is of interest only if it may create or change pods."""
         return [
             each
             for key, each in self._runs.items()
-            if not each.template.owner.origin.by_operator
+            if not (each.template.owner.origin.by_operator or each.template.owner.origin.is_old)
             or self._rights.get(key)
             or each.silent_webhook
         ]
@@ -91,9 +91,17 @@ class Operators:
         return [
             each
             for each in filter(self._is_an_operator, self.working())
-            if each.template.id not in self._productive
+            if each.template.owner.ref not in self._productive
             if each.template.id in self._called_on or not each.template.owner.origin.is_dependency
         ]
+
+    def logs(self) -> dict[str, str]:
+        return {str(e.template.owner.ref): e.recent_log(500) for e in self._running.values()}
+
+    def forget_the_old_version(self) -> None:
+        self._running = {
+            k: e for k, e in self._running.items() if not e.template.owner.origin.is_old
+        }
 
     def disregard_work_so_far(self) -> None:
         self._operands.disregard()
@@ -192,7 +200,7 @@ class Operators:
         ]
         managers = {text(each, "manager") for each in mappings(made, "metadata", "managedFields")}
         makers = [each for each in able if managers & _programs(each)] or able
-        self._productive.update(each.id for each in makers)
+        self._productive.update(each.owner.ref for each in makers)
         return [each.owner.ref for each in makers]
 
     def _start_operand(self, template: PodTemplate, item: Object) -> None:

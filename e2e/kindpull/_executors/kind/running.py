@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from kindpull._analysis.failure_text import reason_in, telling_lines
 from kindpull._analysis.outcomes import Failure, RealRun
+from kindpull._executors.kind.evidence import CheckEvidence
 from kindpull._host.waiting import NotYet, WaitTimeout
 from kindpull._kube.api import Api, Object, Refused
 from kindpull._kube.logs import pod_log
@@ -13,10 +14,9 @@ from kindpull._kube.rollout import Rollout, rollout
 from kindpull._kube.watch import Watch
 from kindpull._objects.pods import PodTemplate, container_specs
 from kindpull._objects.trees import dig, mapping, text
-from kindpull._pulls.evidence import EvidenceCollector
 from kindpull._pulls.observe import container_statuses
 
-_CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
+CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
 _LOG_IS_GONE = "unable to retrieve container logs"
 _RESTARTS_ALLOWED = 2
@@ -35,7 +35,7 @@ class Symptom:
 class RunningWorkload:
     api: Api
     watch: Watch
-    evidence: EvidenceCollector
+    evidence: CheckEvidence
     is_own: Callable[[str], bool]
     template: PodTemplate
     stored: Object
@@ -95,14 +95,14 @@ class RunningWorkload:
             for pod in self._pods_if_known()
         )
 
-    def recent_log(self) -> str:
-        return self._log(tailLines="20")
+    def recent_log(self, lines: int = 20) -> str:
+        return self._log(tailLines=str(lines))
 
     def failed(self, symptom: Symptom) -> RealRun:
         log = self._log(tailLines="500")
         if symptom.failure is Failure.CRASHED:
             log = self._log(tailLines="500", previous="true") + log
-        gathered = self.evidence.collect(self._pods_if_known()[:1])
+        gathered = self.evidence.collect(self.template, self._pods_if_known()[:1])
         if gathered.files and log:
             gathered.files["operator.log"] = log
         detail, tail = reason_in(symptom.detail), "\n".join(telling_lines(log))
@@ -153,7 +153,7 @@ class RunningWorkload:
             own = {c["name"] for c in container_specs(pod["spec"]) if self.is_own(c["image"])}
             for status in container_statuses(pod):
                 waiting = mapping(status, "state", "waiting")
-                if waiting.get("reason") in _CANNOT_PULL and self._has_tried_enough(pod, status):
+                if waiting.get("reason") in CANNOT_PULL and self._has_tried_enough(pod, status):
                     return Symptom(Failure.CANNOT_PULL)
                 if status["name"] not in own:
                     continue

@@ -47,7 +47,9 @@ class Session:
     def executor(self, options: Options) -> Iterator[KindExecutor]:
         """What it did is undone afterwards, so no release sees anything of another."""
         node = node_features(options.settings)
-        own_images = {own: self._own_image(own.local) for own in options.images}
+        own_images = {
+            own: self._own_image(own.local) for own in (*options.images, *options.old_images)
+        }
         cluster, undo_log, finish_proof = self._started
         if own_images or options.node_credentials:  # either could upset it
             finish_proof()
@@ -63,6 +65,8 @@ class Session:
             executor = KindExecutor(cluster, undo_log, before, options, node, own_images)
 
             def clean_up() -> None:
+                if executor.is_kept:
+                    return
                 with doing("Removing what the check created"):
                     executor.clean_up()
                     snapshot.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kindpull._analysis.outcomes import Failure
@@ -10,7 +10,9 @@ from kindpull._executors.kind.activity import Activity
 from kindpull._executors.kind.operands import Operands
 from kindpull._executors.kind.operators import Operators
 from kindpull._executors.kind.running import Symptom
+from kindpull._executors.steps import After, AwaitOperators
 from kindpull._host.waiting import NotYet, WaitTimeout, wait_for
+from kindpull._objects.pods import PodTemplate
 
 _FIRST_WORKLOAD_SECONDS = 30
 _RECONCILE_SECONDS = 10
@@ -26,17 +28,17 @@ class Settling:
     quiet_seconds: float
     timeout: float
 
-    def wait(self, old_secrets: Collection[str], meanwhile: Callable[[], bool]) -> float:
-        """Until they have made their workloads, or taken old names off them. Return how long.
+    def wait(self, step: AwaitOperators, meanwhile: Callable[[], bool]) -> float:
+        """Until they have made or updated their workloads. Return how long that took.
 
         `meanwhile` is called on each look, and says whether it has changed anything.
         """
         operators = self.operators
         operators.await_started()
-        patience = _FIRST_WORKLOAD_SECONDS
-        if old_secrets:
+        takeover = 0
+        if step.after in (After.UPGRADE, After.ROTATION):
             self.operands.forget()  # those that have gone since cannot be stale
-            patience = _RECONCILE_SECONDS + self.operands.lease_seconds()
+            takeover = _RECONCILE_SECONDS + self.operands.lease_seconds()
         began = changed = active = time.monotonic()
 
         def attempt() -> None:
@@ -50,10 +52,11 @@ class Settling:
                 changed = active = now
             if self.activity.has_any(working) and now - changed < _CHATTER_SECONDS:
                 active = now
-            listed = {name for each in self.operands.templates for name in each.identity.secrets}
-            is_due = listed.intersection(old_secrets) if old_secrets else operators.idle()
-            is_patient = now - changed < min(patience, self.timeout)
-            if now - active < self.quiet_seconds or (is_due and is_patient):
+            patience = max(
+                _FIRST_WORKLOAD_SECONDS * bool(operators.idle()),
+                takeover * any(_may_be_outdated(each, step) for each in self.operands.templates),
+            )
+            if now - active < self.quiet_seconds or now - changed < min(patience, self.timeout):
                 raise NotYet("they are still at work")
 
         with contextlib.suppress(WaitTimeout):
@@ -66,3 +69,9 @@ class Settling:
         for each in operators.idle():
             operators.fail(each, Symptom(Failure.CREATED_NOTHING))
         return time.monotonic() - began
+
+
+def _may_be_outdated(operand: PodTemplate, step: AwaitOperators) -> bool:
+    if step.after is After.UPGRADE:
+        return operand.is_inherited
+    return not step.old_secrets or not step.old_secrets.isdisjoint(operand.identity.secrets)

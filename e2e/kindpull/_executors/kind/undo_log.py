@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 
+from kindpull._cluster.leftovers import TEMPORARY
 from kindpull._executors.kind.removal import remove, remove_alone
 from kindpull._host.folders import write_atomically
 from kindpull._host.progress import say
@@ -82,6 +83,13 @@ class UndoLog:
     def is_original(self, item: Object) -> bool:
         """Whether it is the very object that was there before the check."""
         return text(self.original(ref_of(item)), "metadata", "uid") == text(item, "metadata", "uid")
+
+    def spare_from_sweeps(self) -> None:
+        """Have what was created last until a check undoes it."""
+        for item in self._created.values():
+            if not item["metadata"].get("namespace"):
+                with contextlib.suppress(Refused):  # it has been deleted since
+                    self._api.patch(item, {"metadata": {"labels": {TEMPORARY: None}}})
 
     def stop_operators(self) -> None:
         """Delete everything but the namespaces and definitions, which hold what they made."""

@@ -21,7 +21,7 @@ _IN_THE_WAY = "(The kept cluster already has one of that name, which may be in t
 class ObjectWriter:
     def __init__(self, api: Api, undo_log: UndoLog, timeout: float) -> None:
         self._api, self._undo_log, self._timeout = api, undo_log, timeout
-        self._written: dict[tuple[str, Ref], tuple[Object, Object]] = {}
+        self._written: dict[tuple[str, Ref], tuple[Object, Reply]] = {}
         """What was sent, and what the API server made of it."""
 
     def put(self, item: Object) -> Reply:
@@ -29,19 +29,19 @@ class ObjectWriter:
         name = item["metadata"].get("name")
         if not name or not isinstance(name, str):
             reply = self._create(item)
-            self._written[item["apiVersion"], ref_of(reply.body)] = item, reply.body
+            self._written[item["apiVersion"], ref_of(reply.body)] = item, reply
             return reply
-        sent, stored = self._written.get((item["apiVersion"], ref_of(item)), ({}, {}))
+        sent, reply = self._written.get((item["apiVersion"], ref_of(item)), ({}, Reply({})))
         if sent == item:
-            return Reply(stored)
+            return reply
         update = functools.partial(self._update, item, sent)
         reply = create_or_update(self._api, item, self._create, update, self._timeout)
-        self._written[item["apiVersion"], ref_of(item)] = item, reply.body
+        self._written[item["apiVersion"], ref_of(item)] = item, reply
         return reply
 
     def has_written(self, item: Object) -> bool:
         uid = item["metadata"]["uid"]
-        return any(stored["metadata"]["uid"] == uid for _, stored in self._written.values())
+        return any(reply.body["metadata"]["uid"] == uid for _, reply in self._written.values())
 
     def delete(self, refs: Iterable[Ref]) -> None:
         """A namespace stays, since it may hold others. What was there before is restored."""
@@ -50,13 +50,13 @@ class ObjectWriter:
         for key in [
             key for key in self._written if key[1] in wanted and key[1].kind != "Namespace"
         ]:
-            _, stored = self._written.pop(key)
+            _, reply = self._written.pop(key)
             original = self._undo_log.original(key[1])
             # Another's Secret is deleted too: while the check runs, that name is the check's.
             if original and key[1].kind != "Secret":
                 self._undo_log.restore(without(original, "imagePullSecrets"))  # still set aside
             else:
-                doomed.append(stored)
+                doomed.append(reply.body)
         self._remove(doomed)
 
     def _update(self, item: Object, earlier: Object, live: Object) -> Reply:

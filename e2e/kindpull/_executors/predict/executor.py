@@ -23,6 +23,7 @@ from kindpull._executors.steps import (
     DeleteSecrets,
     EvictImages,
     Probe,
+    RevokeLogins,
     RunHook,
     Step,
 )
@@ -78,6 +79,8 @@ class Predictor:
                 for each in names:
                     self._server.delete(Ref("Secret", each.namespace, each.name))
                 self._revoked |= self._secrets.forget(names)
+            case RevokeLogins(logins):
+                self._revoked.update(logins)
             case EvictImages():
                 self._kubelet.evict()
                 self._prober.forget()
