@@ -7,7 +7,16 @@ from pathlib import Path
 import pytest
 
 from support.checking import predict
-from support.objects import deployment, secret, stream, template, write_chart, write_files
+from support.objects import (
+    deployment,
+    hook,
+    job,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = re.compile(r"```console\n\$ kindpull check ([^|\n]+)\n(.+?)```", re.DOTALL)
@@ -15,8 +24,10 @@ EXAMPLES = [
     pytest.param(*example, id=page.stem)
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     for example in EXAMPLE.findall(page.read_text())
+    if "--keep-failed" not in example[0]  # tests/cluster/check/test_keep_failed.py pastes that one
 ]
 IMAGE = "registry.example.com/shop:1.0"
+UPGRADE = hook("pre-upgrade")
 CLEANUP = f"""\
 apiVersion: batch/v1
 kind: Job
@@ -43,6 +54,10 @@ def inputs(tmp_path):
     container["env"] = [{"name": "SIDECAR_IMAGE", "value": "registry.example.com/sidecar:1.0"}]
     web = {"templates/api.yaml": files["templates/api.yaml"]}
     write_chart(tmp_path / "web", web, "imagePullSecrets: []")
+    migrate = job("migrate", "r.example/migrate:1", secrets=["pull-b"], annotations=UPGRADE)
+    for version, name, hooks in (("old", "pull-a", []), ("new", "pull-b", [migrate])):
+        own = {"secret": [secret(name)], "api": [deployment("api", secrets=[name])], "hook": hooks}
+        write_chart(tmp_path / version, {f"templates/{k}.yaml": stream(*v) for k, v in own.items()})
     api = deployment("api", IMAGE, secrets=["pull"])
     exporter = deployment("exporter", "quay.io/prometheus/node-exporter:v1.9.0")
     manifests = {

@@ -11,7 +11,7 @@ class Topic(Enum):
     PASSED_OVER = "Passed over, because they are hidden folders or hold no Kubernetes object"
     DEPENDENCY = "Installed first, and not judged"
     DEPENDENCY_REFUSED = "Objects of a dependency that the API server refuses"
-    UPGRADED = "Installed first, and not judged. Hooks that only an install runs were not run"
+    UPGRADED = "Installed first, and not judged. A new install and the next upgrade were not tried"
     OLD_REFUSED = "Objects of the old version that the API server refuses"
     NOT_UPGRADED = "Checked as a new install, because the old version lacks them"
     KEYS_SET = "Set in the values of {}"

@@ -92,11 +92,11 @@ def life_cycle(revisions: Revisions, secrets: ReleaseSecrets, operations: Operat
         yield from [Note(Topic.NOT_UPGRADED, options.name)] * bool(options.upgrade_from)
         yield Milestone("Installing")
         yield from operations.install(first)
-    yield Milestone("Running the hooks of a test, an upgrade and a rollback")
+    yield Milestone("Running the other hooks")
     yield from operations.test(first.resources)
 
     current = first
-    if revisions.differs_on_upgrade:
+    if revisions.differs_on_upgrade and not old:
         current = revisions.upgrade(first)
         objects = [*first.everything, *current.everything]
         more = by_hand.left_to_users(secrets.also_by_hand(objects), objects)
@@ -108,7 +108,8 @@ def life_cycle(revisions: Revisions, secrets: ReleaseSecrets, operations: Operat
         listed, made = [*listed, *more], [*made, *more]
         yield from _announce(current, deployer, never_run="install")
     yield from revisions.unknown_workloads(first, current)
-    yield from operations.change("upgrade", current)
+    if not old:  # a hook may rightly rely on what only the old version has
+        yield from operations.change("upgrade", current)
     yield from operations.test(_hooks_only_in(current, first))
     # Either revision may be the one that is rolled back to, or deleted.
     earlier_hooks = _hooks_only_in(first, current)

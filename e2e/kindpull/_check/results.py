@@ -32,7 +32,7 @@ _QUESTIONS = {
     ),
 }
 """By whether the keys of each release were set."""
-_OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP)
+_OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP, Topic.UPGRADED)
 
 
 @dataclass

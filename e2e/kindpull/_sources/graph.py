@@ -188,8 +188,8 @@ def _deployers(release: Release) -> list[Ref]:
     return [each.holder.ref for each in release.lineage if each.holder]
 
 
-def _places(release: Release) -> set[tuple[Ref, tuple[str, ...]]]:
-    """Pair each object with every ending of its file's path, since the roots differ."""
-    objects = (*(e.holder for e in release.lineage if e.holder), *release.contents.written)
-    files = ((each.ref, each.origin.file.parts) for each in objects if each.origin.file)
-    return {(ref, parts[start:]) for ref, parts in files for start in range(len(parts))}
+def _places(release: Release) -> set[tuple[str, ...]]:
+    """Return every ending of the paths that it is deployed from, since the roots differ."""
+    objects = [each.holder for each in release.lineage if each.holder] or release.contents.written
+    paths = {each.origin.file.parts for each in objects if each.origin.file}
+    return {parts[start:] for parts in paths for start in range(len(parts))}

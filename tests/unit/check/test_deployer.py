@@ -196,3 +196,59 @@ def test_a_bootstrap_needs_its_decryption_too(check):
     checked = check(kustomization("root", "./cluster"), files)
 
     assert (checked.code, "no spec.decryption" in checked.output) == (2, True)
+
+
+API = deployment("api", secrets=["mine"], namespace="shop")
+ITS_SECRET = secret("mine", namespace="shop")
+
+
+def deployed(tmp_path, files, *flags):
+    return predict("clusters", *flags, cwd=write_files(repository(tmp_path), files))
+
+
+def test_folders_that_deploy_the_same_workload_are_different_clusters(tmp_path):
+    files = {f"clusters/{e}/k.yaml": stream(kustomization(e, f"apps/{e}")) for e in ("a", "b")}
+    files |= {"apps/a/all.yaml": stream(API, ITS_SECRET), "apps/b/all.yaml": stream(API)}
+
+    found = deployed(tmp_path, files).by_release()
+
+    assert found == {("release/b", "Deployment/api", "secret-not-found")}
+
+
+@pytest.mark.parametrize(
+    ("spec", "code"), [({}, 0), ({"wait": True}, 1), ({"healthChecks": [{"name": "api"}]}, 1)]
+)
+def test_a_kustomization_waits_for_its_pods_only_if_it_says_so(tmp_path, spec, code):
+    later = kustomization("infra", "infra", dependsOn=[{"name": "apps"}])
+    files = {"clusters/k.yaml": stream(kustomization("apps", "apps", **spec), later)}
+    files |= {"apps/all.yaml": stream(API), "infra/all.yaml": stream(ITS_SECRET)}
+
+    assert deployed(tmp_path, files).code == code
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], 0), (["--secret=other/mine"], 1)])
+def test_a_folder_has_secrets_by_hand_in_any_namespace_unless_told_where(tmp_path, flags, code):
+    web = deployment("web", secrets=["mine"], namespace="web")
+    files = {
+        "clusters/k.yaml": stream(kustomization("apps", "apps")),
+        "apps/a.yaml": stream(API, web),
+    }
+
+    assert deployed(tmp_path, files, *flags).code == code
+
+
+def test_a_generated_secrets_hash_is_named(tmp_path):
+    generator = (
+        "{name: mine, type: kubernetes.io/dockerconfigjson, files: [.dockerconfigjson=login]}"
+    )
+    files = {
+        "clusters/k.yaml": stream(kustomization("apps", "apps")),
+        "apps/a.yaml": stream(helm_release(values=MINE)),
+        "apps/login": ITS_SECRET["stringData"][".dockerconfigjson"],
+        "apps/kustomization.yaml": "namespace: shop\nresources: [a.yaml]\n"
+        f"secretGenerator: [{generator}]",
+    }
+
+    finding = deployed(tmp_path, files).finding("Deployment/shop", "secret-not-found")
+
+    assert "disableNameSuffixHash" in finding["fix"]
