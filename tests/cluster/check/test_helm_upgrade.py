@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from kindpull._config.tools import HELM
 from kindpull._host.waiting import NotYet, wait_for
+from kindpull._kube.rollout import rollout
 from kindpull._pulls.observe import container_statuses
 from support.objects import login
 from support.upgrades import denied_in, pairs, write_pairs
@@ -51,7 +52,9 @@ def test_helm_breaks_the_same_workloads(cluster, sandbox, tmp_path):
         sandbox.kubectl("delete", "pods", "--wait=false", f"-lapp in ({','.join(wanted)})")
 
         def decided():
-            new = [each for each in pods_of(name) if each["metadata"]["uid"] not in earlier]
+            live = (cluster.api.get("apps/v1", "Deployment", e, sandbox.namespace) for e in wanted)
+            current = (p for each in live for p in rollout(cluster.api, cluster.watch, each).pods)
+            new = [each for each in current if each["metadata"]["uid"] not in earlier]
             new = [p for p in new if is_denied(p) or p["status"]["phase"] == "Running"]
             if wanted - {each["metadata"]["labels"]["app"] for each in new}:
                 raise NotYet
