@@ -9,6 +9,7 @@ from kindpull._analysis.outcomes import PodResult
 from kindpull._check.one_pass import Life, Pass
 from kindpull._check.results import Results
 from kindpull._config.options import Options
+from kindpull._config.settings import Settings
 from kindpull._executors.steps import KeepingExecutor
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.progress import say
@@ -40,12 +41,12 @@ def _keep(
             raise InfrastructureError(f"{owner.ref} was not denied again, so nothing is kept.")
         kept = executor.keep(pod.template)
     name = options.settings.name
-    cluster = [] if name == type(options.settings).name else ["--name", name]
+    cluster = [] if name == Settings.name else ["--name", name]
     place = ["-n", pod.template.namespace, kept.pod]
     lines = (
         shlex.join([*kept.kubectl, "describe", "pod", *place]),
         shlex.join(["kindpull", "explain", *cluster, *place]),
-        f"{again}  # tries your edit",
+        f"{shlex.join([*shlex.split(again), *cluster])}  # tries your edit",
         f"{shlex.join(['kindpull', 'down', *cluster])}  # removes the cluster",
     )
     yield from (Note(Topic.KEPT, line, str(owner.ref)) for line in lines)

@@ -49,6 +49,8 @@ def test_one_command_shows_the_pod_and_one_more_tries_the_edit(cluster, contents
     assert "Controlled By:  Job/cleanup" in wait_for("the pod", described, timeout=60)
     assert "The pod names no pull secret" in paste(explain).stdout
 
+    assert f"--name {cluster.name}" in again
+
     write_shop(tmp_path, secrets=["pull"])
     green = paste(again)
 

@@ -1,6 +1,6 @@
 """Creates a denied workload for real, so that a person can look at its pod."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from kindpull._executors.kind.runnable import Runnable
@@ -58,10 +58,9 @@ class Exhibit:
         members: list[Tree] = []
         for number, each in enumerate(template.containers):
             own = written.get(each.name, {})
-            unfit: Container[str] = ("restartPolicy",)
-            unfit = unfit if self.is_own(each.image) else _NEED_THE_REAL_PROGRAM
+            unfit = ("restartPolicy",) if self.is_own(each.image) else _NEED_THE_REAL_PROGRAM
             named = {"name": each.name or f"c{number}", "image": each.image}
-            members.append({k: v for k, v in own.items() if k not in unfit} | named)
+            members.append(without(own, *unfit) | named)
         spec = without(template.spec, "initContainers", "securityContext") | {"containers": members}
         where = (*TEMPLATE_PATHS[workload.kind], "spec")
         return replace(workload, body=with_value(workload.body, where, spec))
