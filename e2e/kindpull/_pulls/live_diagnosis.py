@@ -2,6 +2,7 @@
 
 import functools
 import json
+from datetime import UTC, datetime
 
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, diagnose, with_provider
 from kindpull._kube.api import Api, Object
@@ -34,7 +35,9 @@ def diagnose_live(
     pulled = next(each for each in pulls(pod) if each["name"] == container)
     image, policy = pulled["image"], pulled["imagePullPolicy"]
     may_read = functools.partial(registry.may_read, image)
-    found = diagnose(admitted, image, policy, secret_named, registry.accepts, may_read)
+    found = diagnose(
+        admitted, image, policy, secret_named, registry.accepts, may_read, now=datetime.now(UTC)
+    )
     if provider is None:
         return found
     works = registry.accepts(provider.credentials) and may_read(provider.credentials)

@@ -18,6 +18,7 @@ from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, secret_data
 from kindpull._objects.resources import stub
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.observe import Observer
+from kindpull._registry.expiring import ExpiringLogin
 from kindpull._registry.routes import PRIVATE_HOST, PUBLIC_HOST
 
 
@@ -70,6 +71,12 @@ class Workspace:
         added = self.cluster.registry.add_user(credentials)
         self.undo.callback(self.cluster.registry.revoke, added)
         return added
+
+    def expiring_user(self, lifetime: float) -> ExpiringLogin:
+        login = ExpiringLogin(self.cluster.registry, lifetime)
+        self.undo.callback(login.close)
+        self.redactor.add(login.credentials.password)
+        return login
 
     def secret(
         self,

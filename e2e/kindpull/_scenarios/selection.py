@@ -13,7 +13,16 @@ from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._scenarios.cells import Cell, sample_cells
 from kindpull._testing.run import marked
 
-GROUPS = ("cache", "rotation", "missing-secret", "crd", "priority", "node-credentials", "policy")
+GROUPS = (
+    "cache",
+    "rotation",
+    "expiry",
+    "missing-secret",
+    "crd",
+    "priority",
+    "node-credentials",
+    "policy",
+)
 DEFAULT_SEQUENCES = 3
 
 _WORD = re.compile(r"[^\s()]+")

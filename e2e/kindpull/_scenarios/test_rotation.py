@@ -1,52 +1,19 @@
 """Credentials change. A warm node hides most mistakes, so each is also tried with a cold cache."""
 
-from dataclasses import dataclass
-
 import pytest
 
-from kindpull import Credentials, Image, PullSecret, Sandbox, Workload, expect
+from kindpull import Credentials, Sandbox, Workload, expect
 from kindpull._scenarios.driver import Driver
-
-
-@dataclass
-class WarmNode:
-    """A node on which `daemon` runs `image`, pulled with `secret`."""
-
-    sandbox: Sandbox
-    image: Image
-    secret: PullSecret
-    daemon: Workload
-
-    def try_pods(self, stage: str, *secrets: PullSecret | str) -> tuple[Workload, Workload]:
-        """Two new pods with these secrets: one on the cached image, and one on a new image."""
-        images = {"warm": self.image, "cold": self.sandbox.private_image()}
-        warm, cold = (
-            self.sandbox.pod(f"{stage}-{cache}", image, secrets=secrets)
-            for cache, image in images.items()
-        )
-        return warm, cold
+from kindpull._scenarios.warm_node import (
+    WarmNode,
+    expect_hidden_by_the_cache,
+    expect_no_failed_pull,
+)
 
 
 @pytest.fixture
 def node(sandbox: Sandbox) -> WarmNode:
-    image, secret = sandbox.private_image(), sandbox.pull_secret("regcred")
-    daemon = sandbox.daemonset("daemon", image, secrets=[secret])
-    expect(daemon).to_be_ready(cached=False)
-    return WarmNode(sandbox, image, secret, daemon)
-
-
-def expect_no_failed_pull(warm: Workload, cold: Workload, *, warm_is_cached: bool) -> None:
-    expect(warm).to_be_ready(cached=warm_is_cached)
-    expect(cold).to_be_ready(cached=False)
-    expect(warm).not_to_have_event("Failed")
-    expect(cold).not_to_have_event("Failed")
-
-
-def expect_hidden_by_the_cache(warm: Workload, cold: Workload) -> None:
-    expect(warm).to_be_ready(cached=True)
-    expect(warm).to_have_event("Pulled", "already present on machine")
-    expect(cold).to_be_denied(cached=False)
-    expect(cold).to_have_event("Failed", "401 Unauthorized")
+    return WarmNode.start(sandbox)
 
 
 def expect_both_miss(secret: str, warm: Workload, cold: Workload) -> None:

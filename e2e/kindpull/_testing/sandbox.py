@@ -1,6 +1,7 @@
 """One test's own corner of the cluster and the registry."""
 
 import functools
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON
 from kindpull._objects.resources import stub
 from kindpull._pulls.workspace import Workspace
+from kindpull._registry.expiring import ExpiringLogin
 from kindpull._registry.local_images import local_image
 from kindpull._registry.oci import Blueprint
 from kindpull._registry.registry import Image
@@ -52,6 +54,7 @@ class Sandbox:
         self._hosts = {PRIVATE_HOST}
         self._taint = {"key": _RESERVED, "value": self.namespace, "effect": "NoSchedule"}
         self._secrets_made = 0
+        self._expiring: dict[Credentials, ExpiringLogin] = {}
         self._alone = exclusive
 
     # Images
@@ -102,8 +105,28 @@ class Sandbox:
         """The sandbox's own registry user."""
         return self.add_user()
 
-    def add_user(self) -> Credentials:
-        return self._space.user()
+    def add_user(self, *, lifetime: float | None = None) -> Credentials:
+        """Another user. With `lifetime` its password is a token that lasts so many seconds."""
+        if lifetime is None:
+            return self._space.user()
+        if not (isinstance(lifetime, int | float) and 0 < lifetime < math.inf):
+            raise UsageError(f"{lifetime!r} is no lifetime.", "Give a number of seconds above 0.")
+        login = self._space.expiring_user(lifetime)
+        self._expiring[login.credentials] = login
+        return login.credentials
+
+    def wait_for_expiry(self, credentials: Credentials) -> None:
+        """Return once the lifetime of these credentials is over, and the registry refuses them."""
+        if (login := self._expiring.get(credentials)) is None:
+            raise UsageError(
+                "These credentials never expire.", "Make them with add_user(lifetime=SECONDS)."
+            )
+        if login.seconds_left > (timeout := self._cluster.settings.timeout):
+            raise UsageError(
+                f"These credentials last {login.seconds_left:.0f} s more, and a wait {timeout:g} s.",
+                "Give them a shorter lifetime, or end them now with revoke().",
+            )
+        login.wait()
 
     def rotate(self) -> Credentials:
         """Change the password of `credentials` at the registry. No Secret is touched."""
