@@ -1,5 +1,6 @@
 """Each expectation can fail, says why, and never mistakes a broken environment for a denial."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -184,6 +185,18 @@ def test_a_charts_crd_files_stay_apart_under_helm_3(sandbox, tmp_path, monkeypat
     assert [sandbox.apply(resource(f"{group}/v1", kind, "a")) for kind in kinds] == [[], []]
 
 
+def test_a_login_works_for_its_lifetime_and_a_denial_says_that_it_expired(cluster, sandbox):
+    image, started = sandbox.private_image(), time.time()
+    long, short = sandbox.add_user(lifetime=3600), sandbox.add_user(lifetime=1)
+
+    until("the registry to refuse it unasked", lambda: not cluster.registry.accepts(short))
+
+    assert time.time() - started >= 1
+    assert cluster.registry.accepts(long)
+    with pytest.raises(AssertionError, match="has a token for the registry that expired on 20"):
+        expect(sandbox.pod("app", image, secrets=[sandbox.pull_secret("a", short)])).to_be_ready()
+
+
 def test_bad_input_to_a_sandbox_names_the_cause(sandbox, tmp_path):
     (tmp_path / "junk.tar").write_text("junk")
     for attempt, cause in [
@@ -194,6 +207,9 @@ def test_bad_input_to_a_sandbox_names_the_cause(sandbox, tmp_path):
         (lambda: sandbox.apply(tmp_path / "absent.yaml"), "No such file"),
         (lambda: sandbox.pod("Bad Name", "x"), "rejected Pod/Bad Name"),
         (lambda: sandbox.install(tmp_path), "Chart.yaml"),
+        (lambda: sandbox.add_user(lifetime=0), "no lifetime"),
+        (lambda: sandbox.wait_for_expiry(sandbox.credentials), "never expire"),
+        (lambda: sandbox.wait_for_expiry(sandbox.add_user(lifetime=3600)), "a wait ends after"),
         (lambda: sandbox.workload("Service", "x"), "not a kind of workload"),
     ]:
         with pytest.raises(UsageError, match=cause):

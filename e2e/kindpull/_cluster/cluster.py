@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kindpull._cluster import credential_provider, kubelet, readiness
+from kindpull._cluster import credential_provider, kept_sandboxes, kubelet, readiness
 from kindpull._cluster.blueprints import idle_blueprint
 from kindpull._cluster.inventory import control_plane_name
 from kindpull._cluster.node import Node
@@ -210,12 +210,18 @@ class Cluster:
             if switching or exclusive:
                 self._usage.acquire(waiting_for)
             self.check_health()
+            self.remove_footprints()
             if applied and not restart:
                 self._require_policy(applied)
             if switching:
                 self._switch(policy)
                 self._usage.acquire(waiting_for, shared=not exclusive)
         self._alone = exclusive
+
+    def remove_footprints(self) -> None:
+        """Remove what kept sandboxes have outside their namespaces."""
+        for file in kept_sandboxes.notes(self.home.folder):
+            kept_sandboxes.remove_footprint(file, self.api, self.registry, self.nodes)
 
     def close(self) -> None:
         self._closing.close()

@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
-from kindpull._cluster import inventory, readiness, workers
+from kindpull._cluster import inventory, kept_sandboxes, readiness, workers
 from kindpull._cluster.cluster import Cluster, stopped_containers
 from kindpull._cluster.creation import create
 from kindpull._cluster.fitness import damage, difference
@@ -72,6 +72,8 @@ def leave(settings: Settings, *, cleanly: bool = True) -> None:
         state = home.load()
         if state is None or not state.kept:
             _remove(home)
+        elif kept_sandboxes.notes(home.folder):
+            return  # someone will look at it as the failed test left it
         elif cleanly and not stopped_containers(home.name, state.workers):
             cluster = Cluster(home, settings, state)
             if state.applied is not state.policy:

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from kindpull._host.errors import InfrastructureError
@@ -16,6 +17,7 @@ NO_PROXIES: Mapping[str, None] = dict.fromkeys(
     ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 )
 _GRACE_SECONDS = 10
+_POLL_SECONDS = 0.1
 
 _log = logging.getLogger(__name__)
 
@@ -44,10 +46,12 @@ def run(
     env: Mapping[str, str | None] | None = None,
     cwd: Path | None = None,
     redact: Callable[[str], str] = mask_known_shapes,
+    meanwhile: Callable[[], None] | None = None,
 ) -> str:
     """Return a program's output. `env` is added to this process's; None there unsets a variable.
 
     Pass credentials through `stdin`: any user of the machine can read a command line.
+    `meanwhile` is called again and again while the program runs, and ends it by raising.
     """
     words = [str(word) for word in command]
     _log.debug("run %s", redact(shlex.join(words)))
@@ -67,7 +71,7 @@ def run(
     except OSError as error:
         raise CommandError(words, f"could not start ({error.strerror})", "", redact) from None
     try:
-        output, errors = process.communicate(stdin, timeout)
+        output, errors = _communicate(process, stdin, timeout, meanwhile)
     except subprocess.TimeoutExpired:
         raise CommandError(
             words, f"did not finish in {timeout:g} s", _end(process), redact
@@ -80,11 +84,33 @@ def run(
     return output
 
 
+def _communicate(
+    process: subprocess.Popen[str], stdin: str, timeout: float, meanwhile: Callable[[], None] | None
+) -> tuple[str, str]:
+    if meanwhile is None:
+        return process.communicate(stdin, timeout)
+    with ThreadPoolExecutor(1) as pool:
+        output = pool.submit(process.communicate, stdin, timeout)
+        try:
+            while not wait([output], _POLL_SECONDS).done:
+                meanwhile()
+        except BaseException:
+            _signal(process, signal.SIGTERM)
+            if not wait([output], _GRACE_SECONDS).done:
+                _signal(process, signal.SIGKILL)
+            raise
+    return output.result()
+
+
+def _signal(process: subprocess.Popen[str], signal_number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal_number)
+
+
 def _end(process: subprocess.Popen[str]) -> str:
     """End the process and its children, gently first, and return what they printed."""
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal_number)
+        _signal(process, signal_number)
         with contextlib.suppress(subprocess.TimeoutExpired, ValueError):
             output, errors = process.communicate(timeout=_GRACE_SECONDS)
             return errors or output

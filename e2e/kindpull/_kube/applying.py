@@ -60,3 +60,11 @@ def await_served(api: Api, definition: Object, timeout: float) -> None:
                 raise NotYet(error.message) from None
 
     wait_for(f"the kind {kind} to be served", attempt, timeout=timeout)
+
+
+def discard(api: Api, item: Object) -> None:
+    try:
+        api.delete(item)
+    except Refused as error:
+        if error.status != 409:  # a namespace that is on its way out already
+            raise

@@ -6,13 +6,14 @@ import secrets
 from collections.abc import Iterable
 from typing import Self
 
+from kindpull._cluster import kept_sandboxes
 from kindpull._cluster.cluster import Cluster
-from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER, discard
+from kindpull._cluster.leftovers import TEMPORARY, TEMPORARY_FOLDER
 from kindpull._host.errors import InfrastructureError
 from kindpull._host.redaction import Redactor
 from kindpull._kube import templates
 from kindpull._kube.api import Object, Refused, Reply, Validation
-from kindpull._kube.applying import create_or_update
+from kindpull._kube.applying import create_or_update, discard
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.pull_secrets import DOCKER_CONFIG_JSON, secret_data
 from kindpull._objects.resources import stub
@@ -35,8 +36,11 @@ class Workspace:
         self.undo = contextlib.ExitStack()
         self.after_undo = self.undo.enter_context(contextlib.ExitStack())
         """For what an operator could change again while it has its rights."""
+        self.footprint = kept_sandboxes.Footprint(self.namespace)
+        """What keep() leaves for the cluster's next holder to undo."""
         self.redactor = Redactor()
         """It knows the passwords that a test has chosen itself."""
+        self.is_kept = False
         self._applied: dict[tuple[object, ...], Object] = {}
         self._numbers = itertools.count(1)
 
@@ -57,10 +61,21 @@ class Workspace:
                 raise
 
     def close(self) -> None:
-        if not self.lasting:
+        if self.is_kept:  # only now, since the test's other fixtures may have used the cluster
+            kept_sandboxes.note(self.cluster.home.folder, self.footprint)
+        elif not self.lasting:
             # Whatever this misses is swept or removed later, and its failure would hide the cause.
             with contextlib.suppress(InfrastructureError):
                 self.undo.close()
+
+    def keep(self) -> None:
+        """Leave it as it is now, and the cluster too, for someone to look at."""
+        labels = {TEMPORARY: None, kept_sandboxes.KEPT: "true"}
+        self.cluster.api.patch(
+            stub("v1", "Namespace", self.namespace), {"metadata": {"labels": labels}}
+        )
+        self.cluster.keep()
+        self.is_kept = True
 
     def image_name(self, *, public: bool = False, folder: str = "images") -> str:
         host = PUBLIC_HOST if public else PRIVATE_HOST
@@ -70,11 +85,13 @@ class Workspace:
     def user(self, credentials: Credentials | None = None) -> Credentials:
         added = self.cluster.registry.add_user(credentials)
         self.undo.callback(self.cluster.registry.revoke, added)
+        self.footprint.usernames.append(added.username)
         return added
 
     def expiring_user(self, lifetime: float) -> ExpiringLogin:
         login = ExpiringLogin(self.cluster.registry, lifetime)
         self.undo.callback(login.close)
+        self.footprint.usernames.append(login.credentials.username)
         self.redactor.add(login.credentials.password)
         return login
 
@@ -129,3 +146,7 @@ class Workspace:
         outside = item["metadata"].get("namespace") != self.namespace
         if outside and item["kind"] != "CustomResourceDefinition":
             self.undo.callback(discard, self.cluster.api, item)
+            kind, metadata = item["kind"], item["metadata"]
+            if (kind, metadata["name"]) != ("Namespace", self.namespace):
+                where = metadata["name"], metadata.get("namespace", "")
+                self.footprint.objects.append(stub(item["apiVersion"], kind, *where))

@@ -60,7 +60,7 @@ def check_destinations(
             _prepare(path, origin_of(settings, name), is_folder=name == "artifacts")
 
 
-def write_reports(report: Report, settings: Settings) -> None:
+def write_reports(report: Report, settings: Settings, *, files_only: bool = False) -> None:
     """Write every form. Any that failed are raised as one InfrastructureError, after the rest."""
     report = cleaned(report)
     files = files_of(settings)
@@ -75,9 +75,10 @@ def write_reports(report: Report, settings: Settings) -> None:
         with writing(f"{origin_of(settings, 'artifacts')} to {settings.artifacts}"):
             evidence = write_artifacts(report, settings.artifacts)
     stream = sys.stderr if STANDARD_OUTPUT in files.values() else sys.stdout
-    with writing("the summary"), github.commands_paused(stream):
-        print_summary(report, evidence, stream)
-    if github.on_actions():
+    if not files_only:
+        with writing("the summary"), github.commands_paused(stream):
+            print_summary(report, evidence, stream)
+    if github.on_actions() and not files_only:
         with writing("the job summary"):
             github.append_job_summary(github.summary_blocks(report))
         with writing("the annotations"):

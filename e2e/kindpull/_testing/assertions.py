@@ -15,6 +15,7 @@ from kindpull._kube.api import Object
 from kindpull._objects.trees import walk
 from kindpull._testing import conditions
 from kindpull._testing.conditions import Never
+from kindpull._testing.failures import describe_failure
 from kindpull._testing.handles import CustomResource, Workload
 from kindpull._testing.matching import require_pod_fields
 
@@ -249,21 +250,7 @@ class Expectation:
     def _report(self, what: str, seen: str, cause: str) -> str:
         if not isinstance(self._subject, Workload):
             return self._space.redactor.redact(f"Expected {what}\n  {'Seen:':14}{seen}")
-        moments = self._space.evidence.timeline(self._workload.pods)
-        events = [f"{m.source}: {m.text}" for m in moments if m.source != "registry"]
-        answers = [m.text for m in moments if m.source == "registry"]
-        sections = {
-            "Seen": [seen],
-            "Events": events[-15:] or ["none"],
-            "Registry": answers[-8:] or ["not asked"],
-            "Likely cause": [cause] if cause else [],
-        }
-        lines = [
-            f"  {title + ':' if number == 0 else '':14}{line}"
-            for title, section in sections.items()
-            for number, line in enumerate(section)
-        ]
-        return self._space.redactor.redact("\n".join([f"Expected {what}", *lines]))
+        return describe_failure(self._space, self._workload.pods, what, seen, cause)
 
     def _fault(self, state: str) -> None:
         if self._space.lasting:

@@ -51,6 +51,11 @@ def ready(space: Workspace, pod: Object, cached: bool | None) -> None:
         raise Never(_said(observations[0], "used the node's cache"), cause)
 
 
+def has_images(space: Workspace, pod: Object) -> None:
+    for each in pulls(pod):
+        _require_usable(space, pod, _observe(space, pod, each["name"]))
+
+
 def denied(space: Workspace, pod: Object, cached: bool | None, container: str | None) -> None:
     names = [each["name"] for each in pulls(pod)]
     if container is not None:

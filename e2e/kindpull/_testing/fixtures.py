@@ -6,23 +6,33 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from kindpull._pulls.workspace import Workspace
     from kindpull._testing.handles import ClusterInfo
+    from kindpull._testing.results import Results
     from kindpull._testing.run import Run
     from kindpull._testing.sandbox import Sandbox
 
 RUN = pytest.StashKey["Run"]()
 """`kindpull run` puts its own here, with the cluster that it has started."""
+RESULTS: "pytest.StashKey[Results]" = pytest.StashKey()
+"""There are none in a run that asks for no cluster, or under `kindpull run`, which has its own."""
+WORKSPACE: "pytest.StashKey[Workspace]" = pytest.StashKey()
+"""A test's, while it is open."""
+KEEP_FAILED = "--kindpull-keep-failed"
 
 
 @pytest.fixture(scope="session")
 def _kindpull_run(pytestconfig: pytest.Config) -> Iterator["Run"]:
+    from kindpull._testing.results import Results
     from kindpull._testing.run import started_by_pytest
 
     if RUN in pytestconfig.stash:
         yield pytestconfig.stash[RUN]
         return
+    results = pytestconfig.stash[RESULTS] = Results()
     with started_by_pytest(pytestconfig) as run:
         pytestconfig.stash[RUN] = run
+        results.header, results.cluster = run.summary, run.cluster.facts()
         yield run
 
 
@@ -47,4 +57,6 @@ def sandbox(_kindpull_run: "Run", request: pytest.FixtureRequest) -> Iterator["S
         made = Sandbox(space, policy, exclusive=exclusive)
         if node := _kindpull_run.node:
             made.label_node(node.labels, resources=node.resources)
+        request.node.stash[WORKSPACE] = space
         yield made
+        del request.node.stash[WORKSPACE]

@@ -15,6 +15,7 @@ def add_node(space: Workspace, policy: Policy, taints: list[Object], max_pods: i
     cluster = space.cluster
     name = f"{cluster.name}-extra-{secrets.token_hex(3)}"
     space.undo.callback(workers.remove, cluster.api, name)
+    space.footprint.nodes.append(name)
     limit = {"maxPods": max_pods} if max_pods else {}
     # AlwaysVerify would refuse the node's own preloaded pods, its network's among them.
     at_boot = DEFAULT_POLICY if policy is Policy.ALWAYS_VERIFY else policy

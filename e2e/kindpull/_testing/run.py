@@ -19,6 +19,8 @@ from kindpull._pulls.control import prove
 from kindpull._pulls.evidence import evidence_collector
 from kindpull._pulls.workspace import Workspace
 from kindpull._report.model import Evidence
+from kindpull._report.write import check_destinations
+from kindpull._testing.results import REPORT_SETTINGS
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Run:
                 self._evidence = self.evidence()  # while its pods are still there
                 raise
             finally:
-                if self.lasting:
+                if it.lasting or it.is_kept:
                     self.cluster.leave_provider()
 
     def evidence(self) -> Evidence | None:
@@ -84,14 +86,14 @@ def marked(item: pytest.Item) -> tuple[Policy | None, bool]:
 
 @contextlib.contextmanager
 def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
-    worker_output = getattr(config, "workeroutput", None)
+    is_worker = hasattr(config, "workeroutput")
     with contextlib.ExitStack() as stack:
         try:
             settings = _settings(config)
             node = node_features(settings)
-            if worker_output is not None:
-                worker_output["kindpull"] = True
-            cluster = stack.enter_context(using_cluster(settings, tidy=worker_output is None))
+            if any(getattr(settings, name) for name in REPORT_SETTINGS):
+                check_destinations(settings)
+            cluster = stack.enter_context(using_cluster(settings, tidy=not is_worker))
             started = Run(cluster, settings.policy or DEFAULT_POLICY, node=node)
             started.prove()
             _export_kubeconfig(config, cluster)
@@ -106,6 +108,11 @@ def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
 def finish_for_workers(config: pytest.Config) -> None:
     with contextlib.suppress(KindpullError):  # the workers have reported it already
         leave(_settings(config))
+
+
+def report_settings(config: pytest.Config) -> Settings:
+    """On their own, so that a fault in another setting still replaces an earlier run's reports."""
+    return resolve_settings({}, config.rootpath, only=REPORT_SETTINGS)
 
 
 def _settings(config: pytest.Config) -> Settings:

@@ -54,6 +54,8 @@ class Sandbox:
         self._hosts = {PRIVATE_HOST}
         self._taint = {"key": _RESERVED, "value": self.namespace, "effect": "NoSchedule"}
         self._secrets_made = 0
+        self._stand_ins: set[str] = set()
+        """The full names of the images that only idle."""
         self._expiring: dict[Credentials, ExpiringLogin] = {}
         self._alone = exclusive
 
@@ -82,6 +84,7 @@ class Sandbox:
         self._space.undo.callback(self._registry.tokens.forget, name)
         self._registry.tokens.grant(name, names, empty_token=refusal == "denied")
         self._hosts.add(TOKEN_HOST)
+        self._stand_ins.add(name)
         return image
 
     def push_image(
@@ -123,7 +126,8 @@ class Sandbox:
             )
         if login.seconds_left > (timeout := self._cluster.settings.timeout):
             raise UsageError(
-                f"These credentials last {login.seconds_left:.0f} s more, and a wait {timeout:g} s.",
+                f"These credentials last {login.seconds_left:.0f} s more, "
+                f"and a wait ends after {timeout:g} s.",
                 "Give them a shorter lifetime, or end them now with revoke().",
             )
         login.wait()
@@ -240,8 +244,13 @@ class Sandbox:
     def install(
         self, chart: Path | str, values: Mapping[str, Any] | None = None, *, release: str = "test"
     ) -> None:
-        """`helm upgrade --install`. Images and secrets may stand in `values` for their names."""
-        installing.install(self._space, Path(chart).absolute(), values or {}, release)
+        """`helm upgrade --install`. Images and secrets may stand in `values` for their names.
+
+        It fails as soon as a hook is denied its image. A hook on an idle image completes.
+        """
+        __tracebackhide__ = True
+        path = Path(chart).absolute()
+        installing.install(self._space, path, values or {}, release, self._stand_ins)
 
     def render(
         self, chart: Path | str, values: Mapping[str, Any] | None = None, *, release: str = "test"
@@ -285,6 +294,7 @@ class Sandbox:
             raise UsageError(f"There is no node {node!r}, only {', '.join(self._cluster.nodes)}.")
         self._have_cluster_alone()
         self._space.after_undo.callback(restore_nodes, self._cluster.api)
+        self._space.footprint.has_labelled_a_node = True
         label_node(self._cluster.api, node or self.node, features)
 
     def placement(self, node: str | None = None) -> dict[str, Any]:
@@ -310,7 +320,9 @@ class Sandbox:
 
     def _make(self, name: str | None, script: Path | str | None, *, public: bool) -> Image:
         if script is None:
-            return self._publish(name, self._cluster.blueprint(), public=public)
+            image = self._publish(name, self._cluster.blueprint(), public=public)
+            self._stand_ins.add(str(Reference.parse(image.name)))
+            return image
         with scripted(self._cluster, Path(script)) as blueprint:
             return self._publish(name, blueprint, public=public)
 
@@ -320,6 +332,7 @@ class Sandbox:
         image = self._registry.publish(
             name or self._space.image_name(public=public), blueprint, public=public
         )
+        self._stand_ins.discard(str(Reference.parse(image.name)))
         if not image.public:
             self._hosts.add(Reference.parse(image.name).host)
         return image
@@ -345,6 +358,7 @@ class Sandbox:
         self.evict(name)
         self._space.undo.callback(self.evict, name)
         self._space.undo.callback(self._registry.withdraw, name)
+        self._space.footprint.image_names.append(name)
 
 
 def _names(given: Iterable[object]) -> list[str]:
