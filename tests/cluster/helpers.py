@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import subprocess
 import sys
 
@@ -65,3 +66,9 @@ def finish(process):
     output = process.stdout.read()
     assert "Traceback" not in output
     return process.wait(), output
+
+
+def run_lines(*lines, cwd=None):
+    """Run printed commands in one shell, whose `kindpull` is this one, and return their output."""
+    own = f'kindpull() {{ {shlex.quote(sys.executable)} -m kindpull "$@"; }}'
+    return subprocess.check_output(["sh", "-ec", "\n".join([own, *lines])], cwd=cwd, text=True)

@@ -10,10 +10,13 @@ from unittest import mock
 import pytest
 import yaml
 
+from cluster.helpers import run_lines
 from kindpull import Policy, expect
 from kindpull._cluster import kubelet, readiness
+from kindpull._config.tools import HELM
 from kindpull._docker.engine import engine
 from kindpull._host.policy import DEFAULT_POLICY
+from kindpull._objects.credentials import basic_auth
 from kindpull._registry.oci import write_archive
 from support.checking import predict
 from support.objects import deployment, login, pod, secret, stream
@@ -37,25 +40,30 @@ def test_the_commands_that_up_prints_work(cluster, kindpull, sandbox, tmp_path):
         file.seek(0)
         (loaded,) = engine().images.load(file)
     printed = kindpull("up").stdout
-    script = "\n".join(re.findall(r"^  (.*)", printed, re.MULTILINE)).replace("IMAGE", local)
-
-    # As with Docker Desktop, a context names the engine, and only the user's own config has it.
-    context = """
-        endpoint=$(docker context inspect --format '{{.Endpoints.docker.Host}}')
-        unset DOCKER_HOST
-        export DOCKER_CONFIG=own DOCKER_CONTEXT=desktop KUBECACHEDIR=cache
-        docker --context default context create desktop --docker "host=$endpoint"
-    """
+    # With a port, which the registry's storage and containerd each spell in a way of their own.
+    host = f"{sandbox.namespace}.example.com:8443"
+    script = printed.replace("IMAGE", local).replace("registry.example.com", host)
+    script = script.replace("kubectl create", f"kubectl -n {sandbox.namespace} create")
+    *set_up, evict = ["export KUBECACHEDIR=cache", *re.findall(r"(?m)^  (.*)", script)]
+    image = f"{host}/team/app:1"
 
     try:
-        script = f"{context}\n{script} -n {sandbox.namespace}"
-        subprocess.run(["sh", "-ec", script], check=True, cwd=tmp_path)
+        said = run_lines(*set_up, "helm list", "command -v helm", cwd=tmp_path)
     finally:
         engine().images.remove(loaded.id, force=True)
 
-    assert cluster.registry.admin.password not in printed
-    image = re.search(r"run the image as (\S+):\n", printed)[1]
-    expect(sandbox.pod("app", image, secrets=["regcred"], pull_policy="Always")).to_be_ready()
+    assert said.endswith(f"\n{HELM.path(cluster.settings)}\n")
+    expect(sandbox.pod("app", image, secrets=["regcred"])).to_be_ready(cached=False)
+    expect(sandbox.pod("stranger", image)).to_be_denied(cached=True)
+
+    said += run_lines(*(line for line in set_up if re.match(r"\w+=", line)), evict)
+
+    assert said.endswith(f"Removed {image} from {sandbox.node}.\n")
+    expect(sandbox.pod("cold", image, secrets=["regcred"])).to_be_ready(cached=False)
+    for credential in (cluster.registry.admin.password, basic_auth(cluster.registry.admin)):
+        assert credential not in printed + said
+    assert kindpull("status").stdout == printed
+    assert kindpull("evict", "absent:1").stdout == "No node has absent:1.\n"
 
 
 def test_a_kubelet_changed_by_hand_is_noticed_and_up_resets_it(cluster, kindpull):

@@ -144,6 +144,19 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("pod", metavar="POD", help="its name, or a workload as KIND/NAME")
     explain.add_argument("-n", "--namespace", help="needed only if several have such a pod")
 
+    push = command(
+        "push",
+        "serve an image of yours to a running cluster, under any name",
+        "app:dev registry.example.com/team/app:1",
+    )
+    push.add_argument("source", metavar="IMAGE", help="in the local Docker engine, or an archive")
+    push.add_argument("image", metavar="NAME", help="the name that your pods give")
+
+    evict = command(
+        "evict", "remove an image from every node's cache", "registry.example.com/team/app:1"
+    )
+    evict.add_argument("image", metavar="NAME", help="the name that your pods give")
+
     down = command("down", "remove a cluster", "", "--all")
     down.add_argument("--all", action="store_true", help="every cluster that kindpull made")
 

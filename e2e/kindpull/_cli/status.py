@@ -6,33 +6,39 @@ import json
 import shlex
 from typing import Any
 
-from kindpull._cluster import kubelet
+from kindpull._cluster import kept_sandboxes, kubelet
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import existing_cluster
 from kindpull._config.parsers import STANDARD_OUTPUT
 from kindpull._config.settings import Settings
-from kindpull._config.tools import KUBECTL
+from kindpull._config.tools import HELM, KUBECTL
 from kindpull._executors.kind.undo_log import UNDO_FILE, has_set_aside
-from kindpull._host.errors import UsageError
+from kindpull._host.errors import KindpullError, UsageError
 from kindpull._host.progress import require_standard_output, say
 from kindpull._registry.routes import PRIVATE_HOST
 from kindpull._report.protection import OutputKind, refuse_to_replace_other_file
 
 _MANUAL = """\
 The cluster {name!r} is up: Kubernetes {kubernetes}, policy {policy}.
-Nodes: {nodes}
+Nodes: {nodes}{kept}
 
-Use kubectl:
+Use kubectl and Helm:
   export KUBECONFIG={kubeconfig}
   export PATH={tools}:"$PATH"
 
-Push an image, with a login that is kept apart from your own:
-  docker tag IMAGE {push}/app:1
-  engine=$(docker context inspect --format '{{{{.Endpoints.docker.Host}}}}')
-  docker --host "$engine" --config {docker_folder} push {push}/app:1
+Name an image as your manifests do. The nodes send every name to the cluster's own registry:
+  registry=registry.example.com
+  image=$registry/team/app:1
 
-Create a pull secret, then run the image as {pull}/app:1:
-  kubectl create secret docker-registry regcred --from-file=.dockerconfigjson={docker_config}"""
+Push IMAGE, from Docker or an archive, under that name:
+  kindpull push{name_flag} IMAGE "$image"
+
+Create a pull secret for that registry:
+  sed "s/{pull}/$registry/" {docker_config} |
+    kubectl create secret docker-registry regcred --from-file=.dockerconfigjson=/dev/stdin
+
+Remove the image from every node, so that the next pod must pull it:
+  kindpull evict{name_flag} "$image\""""
 
 
 def status(arguments: argparse.Namespace, settings: Settings) -> None:
@@ -61,12 +67,7 @@ def status(arguments: argparse.Namespace, settings: Settings) -> None:
 def describe(cluster: Cluster) -> str:
     facts = _facts(cluster)
     docker_config = cluster.registry.write_docker_config(cluster.home.folder / "docker")
-    paths = {
-        "kubeconfig": cluster.home.kubeconfig,
-        "tools": KUBECTL.path(cluster.settings).parent,
-        "docker_folder": docker_config.parent,
-        "docker_config": docker_config,
-    }
+    kept = ", ".join(kept_sandboxes.namespaces(cluster.api))
     own = cluster.state.version_of("kubelet")
     return _MANUAL.format(
         name=cluster.name,
@@ -74,10 +75,26 @@ def describe(cluster: Cluster) -> str:
         + (f" with a {own} kubelet" if cluster.state.binaries else ""),
         policy=facts["policy"],
         nodes=", ".join(cluster.nodes),
-        push=facts["registry"]["push_address"],
+        kept=kept and f"\nKept sandboxes: {kept}",
+        name_flag="".join(f" {word}" for word in name_flag(cluster.name)),
         pull=PRIVATE_HOST,
-        **{name: shlex.quote(str(path)) for name, path in paths.items()},
+        kubeconfig=shlex.quote(str(cluster.home.kubeconfig)),
+        tools=shlex.quote(":".join(_tool_folders(cluster.settings))),
+        docker_config=shlex.quote(str(docker_config)),
     )
+
+
+def name_flag(name: str) -> list[str]:
+    return [] if name == Settings.name else ["--name", name]
+
+
+def _tool_folders(settings: Settings) -> list[str]:
+    folders = [KUBECTL.path(settings).parent]
+    try:
+        folders.append(HELM.path(settings).parent)
+    except KindpullError as error:  # the cluster is of use without it
+        say(f"Warning: there is no Helm. {error}", "yellow")
+    return list(map(str, dict.fromkeys(folders)))
 
 
 def _facts(cluster: Cluster) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import shlex
 
-from kindpull._cli.status import describe, warn_of_a_killed_check
+from kindpull._cli.status import describe, name_flag, warn_of_a_killed_check
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._config.settings import Settings
@@ -59,7 +59,7 @@ def _up_to_fault(wanted: str, settings: Settings) -> Exit:
     state = result.message if failed else f"{runner.fault or 'The scenario ran to its end'}."
     pod = runner.fault.pod if runner.fault else "POD"
     print(f"\n{state}\n  kubectl -n {namespace} get pods")
-    print(f"  {shlex.join(['kindpull', 'explain', *_name_flag(name), '-n', namespace, pod])}")
+    print(f"  {shlex.join(['kindpull', 'explain', *name_flag(name), '-n', namespace, pod])}")
     return Exit.FAILED if failed else Exit.PASSED
 
 
@@ -67,7 +67,3 @@ def _keep_as_it_is(cluster: Cluster) -> None:
     """With the scenario's policy, and any node that it added."""
     workers = tuple(cluster.nodes)[1:]
     cluster.remember(kept=True, policy=cluster.running_policy(), workers=workers)
-
-
-def _name_flag(name: str) -> list[str]:
-    return [] if name == Settings.name else ["--name", name]

@@ -61,7 +61,8 @@ class Settings:
             r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?",
             "up to 40 lower-case letters, digits and inner dashes",
         ),
-        commands=_START_A_CLUSTER | dict.fromkeys(("status", "explain", "down"), ""),
+        commands=_START_A_CLUSTER
+        | dict.fromkeys(("status", "explain", "push", "evict", "down"), ""),
     )
     kubernetes: str | None = _setting(
         None, "kubernetes", "VERSION", "1.33 or later", parsers.version, show=_shown
