@@ -5,6 +5,7 @@ import os
 import shlex
 import time
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 import pytest
 
@@ -19,6 +20,7 @@ from kindpull._report.model import (
     ScenarioOutcome,
     ScenarioResult,
 )
+from kindpull._report.provenance import provenance_of
 from kindpull._report.write import check_destinations, write_reports
 from kindpull._testing.fixtures import KEEP_FAILED, WORKSPACE
 from kindpull._testing.keeping import keep_sandbox
@@ -68,9 +70,11 @@ class Results:
         if not any(getattr(settings, name) for name in REPORT_SETTINGS):
             return
         check_destinations(settings)
+        started = datetime.fromtimestamp(self.started, UTC)
         report = Report(
             "pytest",
-            cluster=self.cluster,
+            cluster=replace(self.cluster, policy=""),  # each test may have its own
+            provenance=replace(provenance_of(()), started=f"{started:%Y-%m-%dT%H:%M:%SZ}"),
             scenarios=sorted(self.tests.values(), key=lambda test: test.id),
             seconds=time.time() - self.started,
             error="Interrupted." if is_interrupted else "",
