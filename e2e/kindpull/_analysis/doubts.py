@@ -112,6 +112,8 @@ class Doubts:
         if len(needed) != 1 or (secret := needed[0]) in self.secrets.known.declared:
             return None
         is_assumed = self.secrets.is_assumed(secret)
+        if is_assumed and self.secrets.is_new_by_hand(secret):
+            return Obstacle.NEW_BY_HAND, secret.name
         if is_assumed and (rivals := self.secrets.rivals_of(secret)):
             return Obstacle.NEAR_NAMES, listing(f'"{e}"' for e in sorted([secret.name, *rivals]))
         hosts = sorted(self._hosts.get(secret, ()))

@@ -13,6 +13,7 @@ class Topic(Enum):
     DEPENDENCY_REFUSED = "Objects of a dependency that the API server refuses"
     UPGRADED = "Installed first, and not judged. A new install and the next upgrade were not tried"
     OLD_REFUSED = "Objects of the old version that the API server refuses"
+    SAME_VALUES = "The old revision lacks these files, so it was given them as they are now"
     NOT_UPGRADED = "Checked as a new install, because the old version lacks them"
     KEYS_SET = "Set in the values of {}"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
@@ -66,7 +67,8 @@ ASK_FOR_ATTENTION = frozenset(
     (
         *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS),
         *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
-        *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.NOT_UPGRADED, Topic.KEPT),
+        *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.KEPT),
+        *(Topic.NOT_UPGRADED, Topic.SAME_VALUES),
     )
 )
 """The terminal shows these. The others are on method, and go to `-v` and the reports."""

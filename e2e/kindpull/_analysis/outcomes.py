@@ -47,6 +47,8 @@ class Obstacle(Enum):
     ACCOUNT_BY_HAND = auto()
     MAYBE_DEPLOYED = auto()
     """Its secret lies in the repository, and a release that is not followed may deploy it."""
+    NEW_BY_HAND = auto()
+    """Its secret is made by hand, and the version that it is upgraded from had no need of it."""
     NEAR_NAMES = auto()
     TWO_REGISTRIES = auto()
     CUT_SHORT = auto()

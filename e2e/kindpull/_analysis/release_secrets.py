@@ -75,6 +75,10 @@ class ReleaseSecrets:
     def is_assumed(self, secret: SecretName) -> bool:
         return self.known.existence(secret) is Existence.BY_HAND
 
+    def is_new_by_hand(self, secret: SecretName) -> bool:
+        """Tell whether someone would have to make it for the upgrade."""
+        return bool(self.old) and secret not in self.known.attested
+
     def own_name(self, namespace: str) -> str:
         """Return the user's own name for a pull secret, best in this namespace, or nothing."""
         defined = (
@@ -108,7 +112,7 @@ def secrets_of(graph: Graph, release: Release) -> ReleaseSecrets:
         declared=[*options.secrets, *of_needed],
         attested={
             *(() if options.as_is else _scripted(contents.resources)),
-            *(filter(old.is_assumed, old.by_hand) if old else ()),
+            *(old.by_hand if old else ()),
         },
         namespace=namespace if release.has_a_namespace else None,
     )

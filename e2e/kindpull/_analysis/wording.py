@@ -18,6 +18,7 @@ _OBSTACLES = {
     Obstacle.MAYBE_PUBLIC: "it has no usable secret, and its image may be public",
     Obstacle.ACCOUNT_BY_HAND: 'its ServiceAccount "{detail}" is made by hand, with unknown secrets',
     Obstacle.MAYBE_DEPLOYED: "{detail}, which is not followed",
+    Obstacle.NEW_BY_HAND: '"{detail}" is made by hand, and the old version did not need it',
     Obstacle.NEAR_NAMES: "{detail} are made by hand, and one of them may be misspelt",
     Obstacle.TWO_REGISTRIES: "{detail}, and its logins cannot be read",
     Obstacle.CUT_SHORT: "the check ended first",

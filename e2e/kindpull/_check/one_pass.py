@@ -57,7 +57,7 @@ class Life:
             with blaming_the_old_version(release):
                 plan = install_old_version(secrets, operations, lambda: executor.target)
                 yield from what_still_counts(run(plan))
-            yield from run(begin_upgrade(release))
+            yield from run(begin_upgrade(release, secrets.old.release))
         self.revisions = configure(release, secrets, executor.target)
         yield from run(life_cycle(self.revisions, secrets, operations))
 

@@ -6,6 +6,7 @@ What is known with no executor, such as what was rendered, comes along as outcom
 
 from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcome, Rendered
@@ -18,6 +19,7 @@ from kindpull._check.dependencies import install_dependencies
 from kindpull._check.operations import Operations
 from kindpull._check.revision import Revision
 from kindpull._check.revisions import Revisions
+from kindpull._config.parsers import GitRef
 from kindpull._executors.steps import (
     Apply,
     CreateNamespace,
@@ -62,10 +64,13 @@ def prepare(secrets: ReleaseSecrets) -> Plan:
     yield from by_hand.create_secrets(list(first))
 
 
-def begin_upgrade(release: Release) -> Plan:
+def begin_upgrade(release: Release, before: Release) -> Plan:
     """Helm leaves old definitions as they are. They are updated here, as its manual advises."""
     old = ", ".join(map(str, release.options.upgrade_from))
     yield Note(Topic.UPGRADED, old)
+    if isinstance(release.options.upgrade_from[0], GitRef):
+        same = set(release.options.values_files).intersection(before.options.values_files)
+        yield from (Note(Topic.SAME_VALUES, str(e)) for e in same if isinstance(e, Path))
     yield Milestone(f"Upgrading from {old}", is_on_timelines=True)
     yield SwitchImages((*release.options.images, *release.options.old_images))
     yield EvictImages()

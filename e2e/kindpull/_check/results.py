@@ -168,6 +168,8 @@ def fill_report(
     report.question = _QUESTIONS.get(frozenset(each.sets_keys for each in passes), "")
     if old := dict.fromkeys(str(e) for each in releases for e in each.options.upgrade_from):
         report.question += f" It is judged as an upgrade from {', '.join(old)}." * bool(passes)
+    if any(part.has_rotated_any for each in releases for part in each.parts):
+        report.question += " Its secrets were then rotated."
     report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})
     report.releases = [each.result() for each in releases] if by_release else []
 

@@ -1,5 +1,6 @@
 """The line that repeats a command, with no credential in it."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -23,8 +24,7 @@ def reproduce_line(
 
 def keeping_the_fault(line: str) -> str:
     """Return a check's line so that it leaves a real cluster at the first denied pod."""
-    words = [each for each in shlex.split(line) if each not in ("--predict", "--keep-failed")]
-    return shlex.join([*words, "--keep-failed"])
+    return re.sub(r" --(predict|keep-failed)(?= |$)", "", line) + " --keep-failed"
 
 
 def _words(option: Option, layer: Layer, options: CommonOptions) -> Iterator[str]:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from kindpull._charts.offline import OfflineCluster
 from kindpull._config.options import InlineValues, Options
 from kindpull._config.parsers import GitRef, Variant
 from kindpull._host.errors import UsageError, blaming
+from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.files import chart_at
 from kindpull._objects.inventory import pod_templates
 from kindpull._sources.git_revision import GitRevision
@@ -71,14 +72,18 @@ class UpgradeLoader:
             if not old.paths:
                 if options.is_of_a_project:
                     return None
-                raise UsageError(f"{ref.name} has no {options.paths[0]}.", "Give its old path.")
+                remedy = "If it has moved, check that revision out and give its path there."
+                raise UsageError(f"{ref.name} has no {options.paths[0]}.", remedy)
         else:
-            paths = (each for each in given if isinstance(each, Path))
+            paths = [each for each in given if isinstance(each, Path)]
+            for absent in (e for e in paths if e != STANDARD_INPUT and not e.exists()):
+                raise UsageError(f"There is no {absent}.", f"For a revision, give git:{absent}.")
             old = replace(old, paths=(*paths, *options.paths[len(given) :]))
         if not any(map(chart_at, old.paths)):
             old = replace(old, values_files=(), assignments=(), find_keys=False)
         loader = self._old_loaders[options.name] = self._loader(root)
         _require_an_old_operator(graph := loader.load(old))
+        _require_objects(graph.given, old.paths[: len(given)])
         return graph
 
     def _top_of(self, options: Options) -> Path:
@@ -95,8 +100,9 @@ def _at(revision: GitRevision, options: Options) -> Options:
     """A PATH that the revision lacks is new. Any other file that it lacks is used as it is now."""
 
     def old_or_present(path: Path) -> Path:
-        return old if (old := revision.place_of(path)).exists() else path
+        return revision.earlier_form_of(path) or path
 
+    revision.require_whole(options.paths)
     for chart in filter(None, map(chart_at, options.paths)):
         revision.supply_dependencies(chart)
     files = (e if isinstance(e, InlineValues) else old_or_present(e) for e in options.values_files)
@@ -106,6 +112,15 @@ def _at(revision: GitRevision, options: Options) -> Options:
         values_files=tuple(files),
         apply=tuple(map(old_or_present, options.apply)),
     )
+
+
+def _require_objects(old: Release, paths: Sequence[Path]) -> None:
+    """After a download that failed, the upgrade would be an install, and might pass."""
+    found = {at for each in old.contents.written for at in each.origin.real_paths}
+    for path in () if old.error else paths:
+        is_read = path == STANDARD_INPUT or chart_at(path) or path.resolve() in found
+        if not is_read:
+            raise UsageError(f"{path} holds no Kubernetes object.")
 
 
 def _require_an_old_operator(old: Graph) -> None:

@@ -129,7 +129,7 @@ def test_a_remote_dependency_is_borrowed_only_in_the_same_version(tmp_path, old,
 
 def test_the_old_versions_faults_are_not_reported_unless_the_new_one_has_them(tmp_path):
     misspelt = resource("v1", "ServiceAccount", "own", imagePulSecrets=MINE["imagePullSecrets"])
-    old = stream(misspelt, deployment("api"), deployment("gone"))
+    old = stream(misspelt, deployment("api"), deployment("gone", secrets=["mine"]))
     new = stream(misspelt, deployment("api", secrets=["mine"]))
     write_files(tmp_path, {"old.yaml": old, "new.yaml": new})
 
@@ -150,6 +150,69 @@ def test_a_secret_that_the_old_version_had_by_hand_is_still_there_and_is_named(t
     assert (checked.code, checked.report["made_by_hand"]) == (0, ["default/mine"])
 
 
+@pytest.mark.parametrize(("flags", "code"), [([], 4), (["--secret=b"], 0)])
+def test_a_secret_by_hand_that_only_the_new_version_needs_is_in_doubt(tmp_path, flags, code):
+    files = {f"{each}.yaml": stream(deployment("api", secrets=[each])) for each in "ab"}
+
+    checked = predict("b.yaml", "--upgrade-from=a.yaml", *flags, cwd=write_files(tmp_path, files))
+
+    assert checked.code == code
+
+
+def test_a_workload_that_is_kept_and_pulls_is_no_fault(tmp_path):
+    api = deployment("api", secrets=["mine"])
+    kept = deployment("agent", secrets=["mine"], annotations={"helm.sh/resource-policy": "keep"})
+    write_files(tmp_path, {"old.yaml": stream(api, kept), "new.yaml": stream(api)})
+
+    checked = predict("new.yaml", "--upgrade-from=old.yaml", cwd=tmp_path)
+
+    assert (checked.code, checked.workloads["Deployment/agent"]["status"]) == (0, "ok")
+
+
+def test_an_old_version_with_no_object_is_refused(renamed):
+    write_files(renamed, {"empty/README.md": "text"})
+
+    checked = predict("app", "-fprod.yaml", "--upgrade-from=empty", cwd=renamed, may_stop=True)
+
+    assert (checked.code, "empty holds no Kubernetes object" in checked.output) == (2, True)
+
+
+def test_a_link_does_not_lead_back_to_the_working_tree(tmp_path):
+    write_chart(tmp_path / "app", {})
+    write_files(tmp_path, {"shared/all.yaml": version("a")})
+    (tmp_path / "app/templates").symlink_to(tmp_path / "shared")
+    commit(tmp_path)
+    write_files(tmp_path, {"shared/all.yaml": version("b")})
+
+    assert predict("app", "--upgrade-from=git:v1", cwd=tmp_path).codes() == BROKEN
+
+
+def test_a_values_file_is_followed_through_a_rename_or_said_to_be_new(tmp_path):
+    rest = "".join(f"key{number}: {number}\n" for number in range(20))
+    write_chart(tmp_path / "app", {"templates/all.yaml": version("{{ .Values.name }}")})
+    commit(write_files(tmp_path, {"prod.yaml": f"{rest}name: a"}))
+    git(tmp_path, "mv", "prod.yaml", "live.yaml")
+    write_files(tmp_path, {"live.yaml": f"{rest}name: b", "more.yaml": "{}"})
+
+    checked = predict("app", "-flive.yaml", "-fmore.yaml", "--upgrade-from=git:v1", cwd=tmp_path)
+
+    assert checked.codes() == BROKEN
+    assert "as they are now:\n  more.yaml\n\n" in checked.output
+
+
+@pytest.mark.parametrize(("lost", "code"), [("slides.pdf", 1), ("prod.yaml", 2)])
+def test_a_file_that_the_clone_lacks_matters_only_if_it_may_be_read(tmp_path, lost, code):
+    write_chart(tmp_path / "app", {"templates/all.yaml": version("{{ .Values.name }}")})
+    commit(write_files(tmp_path, {"prod.yaml": "name: a", "slides.pdf": "slides"}))
+    blob = git(tmp_path, "rev-parse", f"v1:{lost}").decode().strip()
+    (tmp_path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    write_files(tmp_path, {"prod.yaml": "name: b"})
+
+    checked = predict("app", "-fprod.yaml", "--upgrade-from=git:v1", cwd=tmp_path, may_stop=True)
+
+    assert checked.code == code
+
+
 IMAGES = "--image=r.example/app"
 
 
@@ -159,7 +222,7 @@ IMAGES = "--image=r.example/app"
         (["--upgrade-from=git:v9"], "Git finds no revision 'v9'"),
         (["--upgrade-from=git:--output=x"], "Git finds no revision"),
         (["--upgrade-from=git:"], "--upgrade-from: it is empty"),
-        (["--upgrade-from=absent"], "--upgrade-from: "),
+        (["--upgrade-from=absent"], "For a revision, give git:absent"),
         (["--upgrade-from=app", "--upgrade-from=app"], "at most one path for each PATH"),
         (["--upgrade-from=app", IMAGES], "needs --old-image"),
         (["--upgrade-from=app", "--old-image=x"], "--old-image needs --upgrade-from, and"),

@@ -51,6 +51,9 @@ NOTE  Deployment/api  templates/api.yaml  [dangling-secret]
 
 Matched no image.
 
+To look at a denied pod:
+  kindpull check chart --keep-failed
+
 FAIL  2 workloads: 1 ok, 1 denied; 2 findings: 1 error, 1 note; made by hand: prod/pull  (4.0 s)
 Cluster kindpull: kubelet v1.34.3, API server v1.33.4, containerd://1.7.24, policy AlwaysVerify
 """

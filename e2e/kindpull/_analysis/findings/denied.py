@@ -160,10 +160,14 @@ class _Context:
             return Advice(
                 "The old version has it as an ordinary object and the new one does not, so the "
                 "upgrade deletes it.",
-                "Keep that Secret, or list the one that replaces it. As a hook it needs the "
-                "annotation helm.sh/resource-policy: keep.",
+                "Give the hook the annotation helm.sh/resource-policy: keep."
+                if defined
+                else "Keep that Secret, or list the one that replaces it.",
             )
         for secret in (each for each in defined if each.namespace == template.namespace):
+            if advisor.pull_secrets.old and hooks.events(secret) == ("pre-install",):
+                cause = f"{secret.origin.label} defines it as a hook that no upgrade runs."
+                return Advice(cause, "Add pre-upgrade to its helm.sh/hook.")
             return _on_lifetime(secret, pod.phase)
         if refused := self._refused.get(Ref("Secret", template.namespace, name)):
             cause = f"{refused.origin.label} defines it, but the API server refuses that."

@@ -86,7 +86,7 @@ def _role(template: PodTemplate, run: RealRun | None, outcomes: Outcomes) -> str
     """Why it matters whether this runs. Empty if it does not."""
     if run and run.silent_webhook:
         return f"It serves the webhook {run.silent_webhook}, which may change pods"
-    if template.owner.origin.is_old:
+    if run and template.owner.origin.is_old:
         return "It is the old operator, whose workloads the upgrade inherits"
     if template.owner.origin.is_dependency:
         return "It is a dependency that --image names"

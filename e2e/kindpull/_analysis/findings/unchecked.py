@@ -16,7 +16,12 @@ _RUN_IT = (
     "it, or add a manifest of such a pod. If it needs no secret, "
     "pass --public or --node-credentials."
 )
-_DOUBTS = (Obstacle.MAYBE_PUBLIC, Obstacle.NEAR_NAMES, Obstacle.TWO_REGISTRIES)
+_DOUBTS = (
+    Obstacle.MAYBE_PUBLIC,
+    Obstacle.NEW_BY_HAND,
+    Obstacle.NEAR_NAMES,
+    Obstacle.TWO_REGISTRIES,
+)
 _REMEDIES = {
     Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
     Obstacle.ABSENT_ACCOUNT: "Name that ServiceAccount's manifest too.",
@@ -29,6 +34,7 @@ _REMEDIES = {
     ),
     Obstacle.ACCOUNT_BY_HAND: "List the secret on the pod, or give the account to --with.",
     Obstacle.MAYBE_DEPLOYED: "If it does, declare the secret with --secret NAMESPACE/NAME.",
+    Obstacle.NEW_BY_HAND: "If it is made before the upgrade, declare it with --secret.",
     Obstacle.NEAR_NAMES: "Correct the wrong name, or declare each that exists with --secret.",
     Obstacle.TWO_REGISTRIES: (
         "If it has a login for each, declare it with --secret NAMESPACE/NAME. If one of those "
