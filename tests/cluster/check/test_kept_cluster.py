@@ -199,3 +199,17 @@ def test_what_a_check_was_creating_as_it_was_killed_is_removed(cluster, tmp_path
     undo_log()
 
     assert cluster.api.current(late) is None
+
+
+def test_the_namespace_controller_is_never_asked_to_empty_a_name_that_comes_again(observe, cluster):
+    """It empties by name and five seconds late, so it could take the next release's secrets."""
+    path = "/api/v1/namespaces"
+    start = cluster.api.request("GET", path).body["metadata"]["resourceVersion"]
+
+    observe("-", "-n", "again", stdin=stream(pod("api", secrets=["mine"])))
+
+    changes = cluster.api.stream(path, {"resourceVersion": start}, 1)
+    forms = [each["object"] for each in changes if each["object"]["metadata"]["name"] == "again"]
+    ending = [each["spec"] for each in forms if "deletionTimestamp" in each["metadata"]]
+    assert ending
+    assert not any(each.get("finalizers") for each in ending)

@@ -61,6 +61,10 @@ def _lingers(api: Api, item: Object, *, emptied: bool) -> bool:
     metadata = live["metadata"]
     # A refusal here is a race with Kubernetes' own clean-up, or a webhook that is just going.
     with contextlib.suppress(Refused):
+        if live["kind"] == "Namespace" and (emptied or not live["spec"].get("finalizers")):
+            _drop_finalizers(api, live)
+            _remove_namespace(api, live)
+            return True
         if live["kind"] == "Pod" or "deletionTimestamp" not in metadata:
             api.delete(live, grace=0)
         if live["kind"] == "CustomResourceDefinition":
@@ -69,8 +73,6 @@ def _lingers(api: Api, item: Object, *, emptied: bool) -> bool:
                 _drop_finalizers(api, resource)
         else:
             _drop_finalizers(api, live)
-        if live["kind"] == "Namespace" and emptied:
-            _finalize(api, metadata["name"])
     return True
 
 
@@ -85,10 +87,15 @@ def _resources_of(api: Api, definition: Object) -> list[Object]:
     return api.items(f"{spec['group']}/{served[0]}", spec["names"]["kind"]) if served else []
 
 
-def _finalize(api: Api, name: str) -> None:
-    """Do the namespace controller's work, which it would begin only after five seconds."""
-    path = f"/api/v1/namespaces/{name}"
+def _remove_namespace(api: Api, live: Object) -> None:
+    """Do the namespace controller's work, which it would begin only after five seconds.
+
+    Its finalizer goes first. The controller empties by name, so if it once saw this namespace
+    terminating with the finalizer, it could go on to empty the next one of that name.
+    """
+    path = f"/api/v1/namespaces/{live['metadata']['name']}"
+    api.request("PUT", f"{path}/finalize", live | {"spec": {"finalizers": []}})
+    api.delete(live)  # from now on nothing can be created in it
     for plural in _IN_EVERY_NAMESPACE:
         api.request("DELETE", f"{path}/{plural}", query={"gracePeriodSeconds": "0"})
-    namespace = api.request("GET", path).body
-    api.request("PUT", f"{path}/finalize", namespace | {"spec": {"finalizers": []}})
+    api.delete(live)
