@@ -8,6 +8,7 @@ from kindpull._analysis.outcomes import (
     AssumedAccount,
     Obstacle,
     Outcomes,
+    Phase,
     PodResult,
     PullResult,
 )
@@ -86,7 +87,7 @@ class Doubts:
     def _of_pod(self, pod: PodResult) -> PodResult:
         pulls, namespace = dict(pod.pulls), pod.template.namespace
         for container, pull in pod.pulls.items():
-            doubt = self._of_success(self._needed(pull, namespace))
+            doubt = self._of_success(self._needed(pull, namespace), pod.phase)
             if pull.status is Status.DENIED and pull.diagnosis:
                 doubt = self._of_denial(pull.diagnosis, namespace)
             if doubt:
@@ -108,11 +109,11 @@ class Doubts:
                 return Obstacle.MAYBE_DEPLOYED, f'"{each.name}" may come from {holder.ref}'
         return None
 
-    def _of_success(self, needed: list[SecretName]) -> _Doubt | None:
+    def _of_success(self, needed: list[SecretName], phase: Phase) -> _Doubt | None:
         if len(needed) != 1 or (secret := needed[0]) in self.secrets.known.declared:
             return None
         is_assumed = self.secrets.is_assumed(secret)
-        if is_assumed and self.secrets.is_new_by_hand(secret):
+        if is_assumed and not phase.rotated and self.secrets.is_new_by_hand(secret):
             return Obstacle.NEW_BY_HAND, secret.name
         if is_assumed and (rivals := self.secrets.rivals_of(secret)):
             return Obstacle.NEAR_NAMES, listing(f'"{e}"' for e in sorted([secret.name, *rivals]))

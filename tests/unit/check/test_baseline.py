@@ -222,7 +222,10 @@ def test_a_misspelt_private_takes_no_image_from_an_entry(root):
     assert "other.example/b" in (root / "known.yaml").read_text()
 
 
-@pytest.mark.parametrize(("flags", "removed"), [([], 0), (["--rotate"], 1)])
+@pytest.mark.parametrize(
+    ("flags", "removed"),
+    [([], 0), (["--rotate"], 1), (["--rotate", "--release=a", "--upgrade-from=a.yaml"], 0)],
+)
 def test_an_entry_of_rotation_goes_only_once_that_is_checked(root, flags, removed):
     stale = VERSION_1.replace("no-pull-secret", "stale-after-rotation", 1)
     write_files(root, {"known.yaml": stale})

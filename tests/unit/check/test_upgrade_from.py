@@ -150,7 +150,7 @@ def test_a_secret_that_the_old_version_had_by_hand_is_still_there_and_is_named(t
     assert (checked.code, checked.report["made_by_hand"]) == (0, ["default/mine"])
 
 
-@pytest.mark.parametrize(("flags", "code"), [([], 4), (["--secret=b"], 0)])
+@pytest.mark.parametrize(("flags", "code"), [([], 4), (["--secret=b", "--rotate"], 0)])
 def test_a_secret_by_hand_that_only_the_new_version_needs_is_in_doubt(tmp_path, flags, code):
     files = {f"{each}.yaml": stream(deployment("api", secrets=[each])) for each in "ab"}
 
