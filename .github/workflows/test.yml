@@ -33,4 +33,4 @@ jobs:
           cache-dependency-path: .ci/requirements.lock
       - name: Lint, type-check and test
         # Some tests make kindpull fail on purpose. They must not annotate this job.
-        run: env -u GITHUB_ACTIONS make test
+        run: env -u GITHUB_ACTIONS make test ARGS="-e checkout,wheel,slow,unit"

@@ -108,6 +108,7 @@ def test_a_signal_writes_the_reports_and_removes_everything(
     assert all((tmp_path / name).stat().st_size for name in ("junit", "html"))
 
 
+@pytest.mark.slow
 def test_each_run_recovers_from_the_death_of_the_one_before(
     own_name, nothing_left, kindpull, tmp_path
 ):
@@ -154,6 +155,7 @@ def test_each_run_recovers_from_the_death_of_the_one_before(
     assert f"Removed the cluster '{own_name}'" in kindpull("down", "--all").stdout
 
 
+@pytest.mark.slow
 def test_two_names_run_side_by_side_and_workers_come_and_go(
     cluster, own_name, nothing_left, kindpull
 ):

@@ -11,6 +11,7 @@ from kindpull._host import packages
 PLATFORM = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 
 
+@pytest.mark.slow
 def test_the_report_has_both_versions_and_the_scenarios_follow_the_kubelet(
     kindpull, own_name, tmp_path
 ):

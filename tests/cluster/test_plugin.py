@@ -30,6 +30,7 @@ def test_the_examples_in_the_manual_pass(cluster, pytester, real_home):
     result.stdout.fnmatch_lines([f"kindpull: cluster '{cluster.name}'*name from KINDPULL_NAME*"])
 
 
+@pytest.mark.slow
 def test_xdist_workers_share_one_cluster_and_leave_nothing(
     pytester, real_home, own_name, monkeypatch
 ):
@@ -81,6 +82,7 @@ def test_xdist_workers_share_one_cluster_and_leave_nothing(
     assert ": 401" in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_failed_tests_sandbox_is_kept_and_misleads_no_later_run(
     pytester, real_home, own_name, kindpull, monkeypatch
 ):

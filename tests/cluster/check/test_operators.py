@@ -80,6 +80,7 @@ def test_the_new_controller_leaves_the_old_ones_daemon_without_a_secret(
     ] == []
 
 
+@pytest.mark.slow
 def test_the_drivers_chart_writes_a_field_that_is_pruned(driver):
     checked = driver("--set=deviceGroup.create=true,faults.misnamedSecretField=true")
 
@@ -94,6 +95,7 @@ def from_a_faulty_version(image, tmp_path):
     return f"--upgrade-from={old}", image.replace("--image", "--old-image")
 
 
+@pytest.mark.slow
 def test_the_sound_driver_passes_an_upgrade_and_a_rotation(driver, from_a_faulty_version):
     flags = f"--apply={DEVICE_GROUP}", "--rotate", "--set=securityContext.runAsUser=7"
 
@@ -169,6 +171,7 @@ def test_a_node_with_a_label_and_a_device_gets_a_verdict_and_is_put_back(gpu, co
     assert (checked.code, contents() - before) == (0, set())
 
 
+@pytest.mark.slow
 def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(
     observe, cluster, tmp_path
 ):
@@ -196,6 +199,7 @@ def test_a_dependency_runs_unjudged_and_what_it_makes_for_the_input_is_judged(
     assert checked.codes() == {(DAEMON, "no-pull-secret")}
 
 
+@pytest.mark.slow
 def test_a_dependency_that_does_nothing_for_the_inputs_resource_is_no_pass(
     observe, cluster, tmp_path
 ):
@@ -213,6 +217,7 @@ def test_a_dependency_that_does_nothing_for_the_inputs_resource_is_no_pass(
     assert (checked.code, checked.codes()) == (4, {("Deployment/gpu", "operator-not-run")})
 
 
+@pytest.mark.slow
 def test_what_an_operator_did_before_a_kill_is_undone_by_the_next_check(
     observe, cluster, contents, tmp_path
 ):

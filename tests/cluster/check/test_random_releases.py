@@ -7,6 +7,7 @@ import base64
 import os
 from collections import Counter
 
+import pytest
 from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
 
@@ -86,6 +87,7 @@ WORKLOADS = st.builds(
 )
 
 
+@pytest.mark.slow
 def test_the_prediction_equals_the_kubelets_verdict(cluster):
     seen = Counter()
 

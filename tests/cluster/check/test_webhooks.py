@@ -123,6 +123,7 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
     assert contents() - before == set()
 
 
+@pytest.mark.slow
 def test_a_webhook_that_never_answers_is_no_pass(checking):
     checked = checking(9999, "--timeout=20", "--ignore=no-pull-secret", f"--public={SIDECAR}")
 

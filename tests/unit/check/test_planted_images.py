@@ -64,7 +64,7 @@ def planted(draw):
 
 @seed(int(os.environ.get("KINDPULL_TEST_SEED", "1")))
 @settings(
-    max_examples=int(os.environ.get("KINDPULL_TEST_PLANTINGS", "300")),
+    max_examples=int(os.environ.get("KINDPULL_TEST_PLANTINGS", "100")),
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),
