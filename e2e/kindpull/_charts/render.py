@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -51,6 +51,10 @@ Target = OfflineCluster | Path
 """What a chart is rendered against: answers that are given to it, or a cluster's kubeconfig."""
 
 
+PostRender = Callable[[list[Resource]], list[Resource]]
+"""Changes what Helm rendered. Two that do the same must be equal, and have the same hash."""
+
+
 @dataclass(frozen=True)
 class Renderer:
     chart: Chart
@@ -60,6 +64,7 @@ class Renderer:
     target: Target = field(default_factory=OfflineCluster)
     prefix: str = ""
     """Goes before its files' names in the report, to tell several charts apart."""
+    post_render: PostRender | None = None
     _cache: dict[Hashable, list[Resource]] = field(default_factory=dict, repr=False)
     """Copies share it: a rendering with no cluster depends on nothing but its arguments."""
 
@@ -112,7 +117,8 @@ class Renderer:
             scratch, path = Path(name), self.chart.path.absolute()
             path = edited_copy(path, scratch, edit) if edit else path
             self._run(path, values, flags, scratch)
-            return as_first_written(list(self._read(scratch / "out")))
+            rendered = as_first_written(list(self._read(scratch / "out")))
+        return self.post_render(rendered) if self.post_render else rendered
 
     def _run(self, chart: Path, values: Values, flags: Sequence[str], scratch: Path) -> None:
         # With --output-dir Helm has no manifest to validate, so one bad object stops nothing.

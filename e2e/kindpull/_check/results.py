@@ -82,6 +82,7 @@ class Results:
         form = (
             release.options,
             release.deployer,
+            release.rendering,
             [each.chart.path for each in contents.charts],
             objects,
         )

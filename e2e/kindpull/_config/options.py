@@ -14,6 +14,7 @@ from kindpull._config.codes import Ignore, parse_ignore
 from kindpull._config.option import Option, Repeat, Scope, declare
 from kindpull._config.parsers import GitRef, OwnImage, Variant
 from kindpull._config.settings import Settings
+from kindpull._host.fence import Fence
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._objects.node_credentials import parse_match_image
 from kindpull._objects.pods import PodTemplate, container_specs
@@ -229,6 +230,15 @@ class Options(CommonOptions):
     explore: bool = _switch(
         "explore", "also switch on each workload that the values leave off", group="release"
     )
+    charts: tuple[Path, ...] = _paths(
+        "charts",
+        "DIR",
+        "charts and archives beneath it stand for remote charts of the same name",
+        group="remote charts",
+    )
+    online: bool = _switch(
+        "online", "contact the repositories that the input names", group="remote charts"
+    )
     predict: bool = _switch(
         "predict",
         "work the verdicts out from the kubelet's rules, with no Docker and no cluster",
@@ -248,6 +258,8 @@ class Options(CommonOptions):
     """The `private` globs that were written for this release alone."""
     images_not_run: tuple[OwnImage, ...] = ()
     """The images that the project's file would run, if this were not a prediction."""
+    fence: Fence = field(default_factory=Fence)
+    """The repository, the paths that were given, and what has been fetched."""
     is_of_a_project: bool = False
     may_be_empty: bool = False
     """It is one part of a larger check, so it need not have a workload."""

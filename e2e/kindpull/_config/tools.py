@@ -1,4 +1,4 @@
-"""kind, kubectl and helm: the binary that the user gave, or else the pinned one."""
+"""The programs that kindpull runs: the binary that the user gave, or else the pinned one."""
 
 import functools
 import re
@@ -89,6 +89,10 @@ KUBECTL = Tool(
     _KUBECTL_NOT_ON_CONDA_FORGE,
 )
 HELM = Tool("helm", "kubernetes-helm", "4.2.0", (3, 13), ("version", "--short"))
+KUSTOMIZE = Tool("kustomize", "kustomize", "5.8.1", (5, 8), ("version",))
+FLUX = Tool("flux", "flux", "2.8.8", (2, 6), ("--version",))
+HELMFILE = Tool("helmfile", "helmfile", "1.5.2", (1, 5), ("--version",))
+KYVERNO = Tool("kyverno", "kyverno-cli", "1.17.1", (1, 17), ("version",))
 
 
 def kind_for(version: str, *, official: bool) -> Tool:

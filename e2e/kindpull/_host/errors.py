@@ -34,6 +34,25 @@ class UsageError(KindpullError):
     exit_code = Exit.USAGE
 
 
+class NotHere(UsageError):
+    """The input names a remote chart or folder, and nothing that was given supplies it."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The input needs {what}, which is not here.",
+            "Pass --online to fetch it, or --charts DIR to supply charts from disk.",
+        )
+        self.what = what
+
+
+class FetchError(UsageError):
+    """A repository is down, refuses, or lacks what was asked for. `problem` names it."""
+
+    def __init__(self, what: str, problem: str, remedy: str = "") -> None:
+        super().__init__(f"Could not fetch {what}: {problem}.", remedy)
+        self.what, self.problem = what, problem
+
+
 class InfrastructureError(KindpullError):
     """Docker, kind, a node or the registry failed. This is never a verdict on a pull."""
 

@@ -68,6 +68,5 @@ def _install(specs: list[str], prefix: Path, platform: str | None) -> None:
         raise InfrastructureError(
             f"Could not install {', '.join(specs)} from conda-forge: "
             f"{str(error) or f'no answer in {_TIMEOUT_SECONDS} s'}",
-            "Check the network, or name your own binaries in KINDPULL_KIND, KINDPULL_KUBECTL "
-            "and KINDPULL_HELM.",
+            "Check the network, or name your own binary in a variable such as KINDPULL_HELM.",
         ) from None

@@ -21,7 +21,7 @@ from kindpull._sources.helm import bare_charts
 from kindpull._sources.order import Order
 from kindpull._sources.pull_secret_files import folders_of, pull_secrets_beneath
 from kindpull._sources.reading import read_contents, source_of
-from kindpull._sources.release import Contents, Release
+from kindpull._sources.release import Contents, Release, Rendering
 from kindpull._sources.source import NotFollowed
 from kindpull._sources.working_tree import top_of
 
@@ -160,15 +160,17 @@ class Loader:
             return release
         has_chart = any(map(chart_at, release.options.paths))
         served = frozenset(k for each in earlier if has_chart for k in self._kinds(each.contents))
-        contents, error = self._read_once(release.options, served)
+        contents, error = self._read_once(release.options, served, release.rendering)
         refusal = release.deployer.refusal_of(contents.manifests)
         return replace(release, contents=contents, error=error or refusal)
 
-    def _read_paths(self, options: Options, served: _Kinds) -> tuple[Contents, UsageError | None]:
+    def _read_paths(
+        self, options: Options, served: _Kinds, rendering: Rendering
+    ) -> tuple[Contents, UsageError | None]:
         values = Values()
         try:
             values = load_values(options.values_files, options.assignments)
-            return read_contents(options, values, self._offline(options), served), None
+            return read_contents(options, values, self._offline(options), served, rendering), None
         except UsageError as error:
             return Contents(values), error  # its message may quote a value, which must be masked
 

@@ -9,10 +9,10 @@ from kindpull._charts.values import Values
 from kindpull._config.options import Options
 from kindpull._host.errors import UsageError
 from kindpull._objects.definitions import custom_kinds
-from kindpull._objects.files import read_manifests
+from kindpull._objects.files import chart_at, read_manifests
 from kindpull._objects.resources import Resource
 from kindpull._sources import argocd, flux, helm, kustomize
-from kindpull._sources.release import Contents
+from kindpull._sources.release import Contents, Rendering
 from kindpull._sources.source import Source
 
 SOURCES: list[Source] = [helm.SOURCE, kustomize.SOURCE, flux.SOURCE, argocd.SOURCE]
@@ -34,10 +34,14 @@ def read_contents(
     values: Values,
     offline: OfflineCluster,
     served: Collection[tuple[str, str]] = (),
+    rendering: Rendering | None = None,
 ) -> Contents:
     """`served` holds the API versions and kinds that other releases have defined by then."""
-    own = [_read(path, options) for path in dict.fromkeys(map(located, options.paths))]
-    charts = [chart for each in own for chart in each.charts]
+    build, post_render = (rendering.build, rendering.post_render) if rendering else (None, None)
+    paths = dict.fromkeys(map(located, options.paths))
+    own = [_read(path, options) for path in paths if not build or chart_at(path)]
+    own += [build(options)] if build else []
+    charts = [replace(chart, post_render=post_render) for each in own for chart in each.charts]
     sets_keys = options.secret_keys or options.find_keys
     if not charts and (options.values_files or options.assignments or sets_keys):
         raise UsageError(

@@ -1,12 +1,13 @@
 """A release, and the objects that were read for it."""
 
 import functools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from kindpull._charts.render import Renderer, is_from_crds_folder
+from kindpull._charts.remote import RemoteChart
+from kindpull._charts.render import PostRender, Renderer, is_from_crds_folder
 from kindpull._charts.templates import uses_lookup
 from kindpull._charts.values import Values
 from kindpull._config.options import Options
@@ -75,6 +76,19 @@ class Contents:
         )
 
 
+Build = Callable[[Options], Contents]
+"""Reads a release's paths in its controller's way. Equal builds are run once."""
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """What a controller does to a release beyond reading its paths."""
+
+    build: Build | None = None
+    """It takes the place of reading each path that is not a chart."""
+    post_render: PostRender | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Release:
     """One thing that is installed as a whole: what the user named, or what an object deploys."""
@@ -94,6 +108,9 @@ class Release:
     holder: Resource | None = None
     """The object of its parent that deploys it, such as a HelmRelease."""
     deployer: Deployer = BY_HAND
+    rendering: Rendering = field(default_factory=Rendering)
+    remote_charts: tuple[RemoteChart, ...] = ()
+    """What its holder asks for. Its paths have the charts that were supplied for these."""
     depends_on: tuple[Ref, ...] = ()
     awaits_pods: bool = True
     """It counts as ready only once its pods are."""
