@@ -12,6 +12,8 @@ from kindpull._objects.manifests import NotKubernetes, as_first_written, read_ob
 from kindpull._objects.resources import Origin, Resource
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_HELMFILES = ("helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d")
+_NAMED_HELMFILE = re.compile(r"(.*[-_.])?helmfile([-_.].*)?\.ya?ml(\.gotmpl)?")
 NOT_THE_PROJECTS = ("node_modules", "vendor", "third_party", "testdata", "site-packages")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OBJECTS_KEY = re.compile(rb"apiVersion\W{0,3}:|kind\W{0,3}:\W*[A-Z]")
@@ -38,6 +40,28 @@ def kustomization_at(path: Path) -> Path | None:
     """The kustomization's file, if this path names one or its folder."""
     files = [path] if path.name in _KUSTOMIZATIONS else (path / name for name in _KUSTOMIZATIONS)
     return next((file for file in files if os.access(file, os.F_OK)), None)
+
+
+def helmfile_at(path: Path) -> Path | None:
+    """Return the helmfile or the helmfile.d, if this path names one or the folder that holds it.
+
+    A file of another name counts if it lies in a helmfile.d, or if its name has the word and it
+    lists releases, helmfiles or bases.
+    """
+    if path.name in _HELMFILES:
+        return path if os.access(path, os.F_OK) else None
+    if os.path.isfile(path):  # noqa: PTH113 (it never raises)
+        is_named = path.parent.name == "helmfile.d" or _NAMED_HELMFILE.fullmatch(path.name)
+        return path if is_named and _lists_releases(path) else None
+    return next((path / name for name in _HELMFILES if os.access(path / name, os.F_OK)), None)
+
+
+def _lists_releases(file: Path) -> bool:
+    try:
+        with file.open("rb") as stream:
+            return bool(re.search(rb"(?m)^(releases|helmfiles|bases):", stream.read(MAX_BYTES)))
+    except OSError:
+        return False
 
 
 def read_manifests(path: Path, namespace: str) -> ManifestFiles:

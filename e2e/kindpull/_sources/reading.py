@@ -11,11 +11,11 @@ from kindpull._host.errors import UsageError
 from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import chart_at, read_manifests
 from kindpull._objects.resources import Resource
-from kindpull._sources import argocd, flux, helm, kustomize
+from kindpull._sources import argocd, flux, helm, helmfile, kustomize
 from kindpull._sources.release import Contents, Rendering
 from kindpull._sources.source import Source
 
-SOURCES: list[Source] = [helm.SOURCE, kustomize.SOURCE, flux.SOURCE, argocd.SOURCE]
+SOURCES: list[Source] = [helm.SOURCE, kustomize.SOURCE, helmfile.SOURCE, flux.SOURCE, argocd.SOURCE]
 """A path that none of these finds holds plain manifests."""
 
 
