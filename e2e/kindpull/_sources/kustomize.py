@@ -1,39 +1,76 @@
-"""A kustomization as a source of releases. kubectl builds it, and is given no cluster."""
+"""A kustomization as a source of releases. kustomize builds a scratch copy of it."""
 
+import contextlib
 import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from kindpull._charts.quoting import kustomizes_words
 from kindpull._config.options import Options
-from kindpull._config.tools import KUBECTL
+from kindpull._config.tools import KUSTOMIZE
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
 from kindpull._host.text import check_size
 from kindpull._objects.files import kustomization_at
 from kindpull._objects.manifests import as_first_written, read_objects
 from kindpull._objects.resources import Origin
+from kindpull._sources.kustomize_charts import helm_flags
+from kindpull._sources.kustomize_copy import Edit, ScratchCopy
 from kindpull._sources.release import Contents
 from kindpull._sources.source import Source
 
 
-def _build(file: Path, options: Options) -> Contents:
-    settings, namespace = options.settings, options.namespace
-    try:
-        built = run(
-            [KUBECTL.path(settings), "kustomize", file.parent.absolute()],
-            timeout=max(settings.timeout, 60),
-            env={"KUBECONFIG": os.devnull},
-        )
-    except CommandError as error:
-        raise UsageError(
-            f"{file} does not build. Kustomize says:\n{kustomizes_words(error.output) or error}",
-            "If it needs flags or plugins, pipe `kustomize build` into `kindpull check -`.",
-        ) from None
-    check_size(len(built), f"What {file} builds")
+def build(
+    file: Path,
+    options: Options,
+    edit: Edit | None = None,
+    *,
+    is_left_out: Callable[[Path], bool] = lambda _: False,
+) -> Contents:
+    """Build a kustomization. `edit` changes its data first. A path counts from its folder."""
+    with scratch_copy(str(file), options) as copy:
+        copy.is_left_out = is_left_out
+        built = kustomize(copy, copy.add(file.parent, edit))
     origin = Origin(str(file), file.absolute())
-    found = read_objects(built, origin, namespace)
+    found = read_objects(built, origin, options.namespace)
     return Contents(manifests=as_first_written([replace(each, origin=origin) for each in found]))
 
 
-SOURCE = Source(finds=kustomization_at, reads=_build)
+@contextlib.contextmanager
+def scratch_copy(what: str, options: Options, tool: str = "Kustomize") -> Iterator[ScratchCopy]:
+    """Yield an empty copy, and turn a tool's failure on it into an error about the user's files."""
+    with tempfile.TemporaryDirectory(prefix="kindpull-") as name:
+        copy = ScratchCopy(Path(name).resolve(), options, kustomize)
+        try:
+            yield copy
+        except CommandError as error:
+            said = kustomizes_words(copy.as_the_users(error.output)) or f"It {error.problem}."
+            raise UsageError(
+                f"{what} does not build. {tool} says:\n{said}",
+                "If it needs flags or plugins, pipe `kustomize build` into `kindpull check -`.",
+            ) from None
+        except OSError as error:
+            raise UsageError(f"{what} cannot be copied to be built: {error}.") from None
+
+
+def kustomize(copy: ScratchCopy, folder: Path) -> str:
+    """Return what a folder of the copy builds."""
+    program = KUSTOMIZE.path(copy.options.settings)
+    flags = helm_flags(copy.scratch, copy.options) if copy.has_charts else []
+    flags.append("--load-restrictor=LoadRestrictionsNone")
+    return run_on(copy, [program.absolute(), "build", *flags, folder])
+
+
+def run_on(copy: ScratchCopy, command: Sequence[str | Path]) -> str:
+    """Run a tool with none of this process's variables, no cluster, and no git to clone with."""
+    own = dict.fromkeys(("HOME", "TMPDIR"), str(copy.scratch))
+    own |= {"PATH": str(copy.scratch / "no-programs"), "KUBECONFIG": os.devnull, "GOGC": "400"}
+    timeout = max(copy.options.settings.timeout, 60)
+    built = run(command, timeout=timeout, env={**dict.fromkeys(os.environ), **own})
+    check_size(len(built), "What a kustomization builds")
+    return built
+
+
+SOURCE = Source(finds=kustomization_at, reads=build)
