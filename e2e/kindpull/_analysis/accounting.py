@@ -15,9 +15,10 @@ from kindpull._objects.known_kinds import known_kind
 from kindpull._objects.named_images import NamedImage, named_images
 from kindpull._objects.pods import is_workload
 from kindpull._objects.references import References
-from kindpull._objects.resources import is_built_in
+from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import text
 from kindpull._report.model import ImageResult, Status, each_image_once
+from kindpull._sources.gaps import Gap
 
 _DEFAULT_ROLE = re.compile(
     r"cluster-admin|admin|edit|view|system:.*|extension-apiserver-authentication-reader"
@@ -33,8 +34,8 @@ class Accounting:
     settled: Container[Hashable] = ()
     """The ids of the objects whose chart or folder is checked as a release of its own, of those
     that hold its values, and of hooks that never run."""
-    not_followed: Mapping[Hashable, str] = field(default_factory=dict)
-    """Why a chart or folder is not checked, although it lies in the repository."""
+    not_followed: Mapping[Resource, Gap] = field(default_factory=dict)
+    """The objects that deploy something which is not checked, each with the reason."""
     paths: Sequence[Path] = ()
     """Those that the user named, absolute."""
 
@@ -47,7 +48,8 @@ class Accounting:
     def references(self) -> dict[ChartReference, bool]:
         """Whether each one's chart or folder is a part of the input."""
         found = (each for holder in self.outcomes.resources for each in chart_references(holder))
-        found = (each for each in found if each.holder.id not in self.settled)
+        known = {each.id for each in self.not_followed}
+        found = (r for r in found if r.holder.id not in self.settled and r.holder.id not in known)
         return {each: self._is_given(each) for each in found}
 
     def images(self) -> list[ImageResult]:

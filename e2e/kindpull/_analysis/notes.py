@@ -9,6 +9,7 @@ class Topic(Enum):
     """Each value is the sentence that stands above its subjects."""
 
     PASSED_OVER = "Passed over, because they are hidden folders or hold no Kubernetes object"
+    LEFT_OUT = "Not taken as releases"
     DEPENDENCY = "Installed first, and not judged"
     DEPENDENCY_REFUSED = "Objects of a dependency that the API server refuses"
     UPGRADED = "Installed first, and not judged. A new install and the next upgrade were not tried"

@@ -38,9 +38,8 @@ def was_checked(
     is_of_rotation = key.code in (Code.STALE_AFTER_ROTATION, Code.NOT_ROTATED)
     # An upgrade tries no install, so it cannot tell that a finding of one is gone.
     is_skipped = any(e.upgrade_from or (is_of_rotation and not e.rotate) for e in chosen)
-    is_not_followed = any(r.has_unfollowed for r in within) and all(r.name != name for r in within)
     has_idle_glob = any(glob in idle_globs for each in chosen for glob in each.private)
     may_be_left_public = has_idle_glob and any(each.left_public for each in within)
-    if is_left_out or is_only_predicted or is_skipped or is_not_followed or may_be_left_public:
+    if is_left_out or is_only_predicted or is_skipped or may_be_left_public:
         return False
     return all(each.has_checked(variant) for each in within)

@@ -28,7 +28,7 @@ def refuse_misspelt(
         seen += each
         if not (left := unmatched(left, each)):
             break
-    if _may_hide_a_fault(left, releases) and not any(each.errors for each in seen):
+    if _may_hide_a_fault(left, releases) and not _may_lack_images(seen):
         for one in releases:
             one.is_finished = not one.left_public
         raise _refusal(left, releases)
@@ -41,9 +41,14 @@ def unmatched(globs: Iterable[str], releases: Sequence[Results]) -> list[str]:
 
 
 def _may_hide_a_fault(globs: Sequence[str], releases: Sequence[Results]) -> bool:
-    """A release with an error may have had the image that matches."""
     has_public = any(each.left_public for each in releases)
-    return bool(globs) and has_public and not any(each.errors for each in releases)
+    return bool(globs) and has_public and not _may_lack_images(releases)
+
+
+def _may_lack_images(releases: Sequence[Results]) -> bool:
+    """A release that is not checked may have the image, and keeps the check from passing."""
+    is_open = any(f.incomplete and not f.ignored for each in releases for f in each.findings)
+    return any(each.errors or (each.gap and is_open) for each in releases)
 
 
 def _refusal(globs: Sequence[str], releases: Sequence[Results]) -> UsageError:

@@ -126,11 +126,11 @@ def _accounting(
     """An object is settled if another release answers for it, or if it is never applied."""
     objects = advisor.outcomes.resources
     unfollowed = {
-        each.holder.id: each.obstacle
+        each.holder: each.gap
         for each in graph.children_of(release)
         if each.holder and not each.is_followed
     }
-    holders = {each.id for each in release.contents.written if source_of(each)} - unfollowed.keys()
+    holders = {each.id for each in release.contents.written if source_of(each)}
     unapplied = {r.id for r in objects if r.origin.is_dependency or not release.deployer.applies(r)}
     paths = [
         (p.parent if kustomization_at(p) == p else p).absolute() for p in release.options.paths

@@ -1,5 +1,6 @@
 """Joins the passes of a release, and the releases of a repository, into one report."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +21,9 @@ from kindpull._report.model import (
     Verdict,
     WorkloadResult,
     each_image_once,
+    worst_verdict,
 )
+from kindpull._sources.gaps import Gap, Reason
 from kindpull._sources.release import Contents, Release
 
 _QUESTIONS = {
@@ -46,8 +49,8 @@ class Results:
     is_finished: bool = False
     left_off: set[str] = field(default_factory=set)
     """The keys of each switch that was left off, and the variants that did not render."""
-    has_unfollowed: bool = False
-    """It deploys something from the repository that could not be checked."""
+    gap: Gap | None = None
+    """Why it, or one form of it, is not checked."""
     variants: set[str] = field(default_factory=set)
     passes: list[Pass] = field(default_factory=list)
     """Those that ran to their end."""
@@ -97,7 +100,7 @@ class Results:
     def has_checked(self, variant: str) -> bool:
         """A variant that was not met is gone, unless it may be a switch that was left off."""
         may_be_off = any(each in variant for each in self.left_off)
-        return not self.errors and (variant in self.variants or not may_be_off)
+        return not (self.errors or self.gap) and (variant in self.variants or not may_be_off)
 
     def add(self, judged: Judged, variant: str = "") -> None:
         rows = {digest.place(each): each for each in judged.workloads}
@@ -127,15 +130,21 @@ class Results:
         alone = Report("check", may_be_empty=True, made_by_hand=sorted(self.made_by_hand))
         self.add_to(alone)
         verdict = alone.verdict if self.is_finished else Verdict.INCOMPLETE
+        if self.gap:
+            verdict = worst_verdict([verdict, Verdict.INCOMPLETE])
         summary = digest.tally(alone) if alone.workloads or alone.findings else "no workload"
         return ReleaseResult(
             self.name,
             self.options.namespace,
             Verdict.ERROR if self.errors else verdict,
-            summary if self.parts else "not checked",
+            summary if self.passes or (self.parts and not self.gap) else self._why_not_checked,
             "\n".join(self.errors),
             self.reproduce,
         )
+
+    @property
+    def _why_not_checked(self) -> str:
+        return f"not checked: it {self.gap.reason.value[0]}" if self.gap else "not checked"
 
 
 def report_an_idle_rotation(releases: Sequence[Results]) -> None:
@@ -173,6 +182,20 @@ def fill_report(
         report.question += " Its secrets were then rotated."
     report.made_by_hand = sorted({name for each in releases for name in each.made_by_hand})
     report.releases = [each.result() for each in releases] if by_release else []
+    report.coverage = _coverage(releases) if by_release else ""
+
+
+def _coverage(releases: Sequence[Results]) -> str:
+    """A release that only deploys others, or holds no workload, is not counted."""
+    counted = [each for each in releases if each.workloads or each.gap or each.errors]
+    reasons = Counter(
+        each.gap.reason if each.gap else Reason.DOES_NOT_RENDER
+        for each in counted
+        if each.gap or each.errors
+    )
+    judged = f"{len(counted) - reasons.total()} of {digest.many(len(counted), 'release')} judged"
+    rest = (f"{count} {reason.value[count > 1]}" for reason, count in reasons.most_common())
+    return "; ".join([judged, *rest]) + "." if counted else ""
 
 
 def _idle_flags(releases: Sequence[Results]) -> Iterator[Note]:

@@ -6,11 +6,12 @@ to its findings.
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from kindpull._analysis.baseline_files import BaselineFiles
-from kindpull._analysis.notes import Note
+from kindpull._analysis.notes import Note, Topic
 from kindpull._check import private_globs
 from kindpull._check.baseline_scope import given_input, was_checked
 from kindpull._check.checker import Checker
@@ -23,16 +24,22 @@ from kindpull._executors.steps import Executor
 from kindpull._host.errors import UsageError
 from kindpull._host.parallel import in_parallel
 from kindpull._report.model import Report
+from kindpull._sources.loading import Loader
 from kindpull._sources.upgrades import UpgradeLoader
 
 
-def run_check(config: CheckConfig, report: Report) -> None:
+def loader_for(project: Path) -> Loader:
+    return Loader(project, lambda options: Predictor(options).target)
+
+
+def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Iterable[str]) -> None:
+    """`left_out` says what a search for the releases has passed over."""
     given = [each.baseline for each in config.chosen]
     baselines = BaselineFiles("check", given, config.options.write_baseline, given_input(config))
 
-    notes: list[Note] = []
+    notes = [Note(Topic.LEFT_OUT, each) for each in left_out]
     with contextlib.ExitStack() as stack:
-        loader = UpgradeLoader(config.root, lambda options: Predictor(options).target, stack)
+        loader = UpgradeLoader(reader, stack)
         graphs = in_parallel(functools.partial(loader.load, each) for each in config.chosen)
 
         on_kind = _on_kind(config.options, report, stack)

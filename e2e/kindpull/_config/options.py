@@ -227,6 +227,8 @@ class Options(CommonOptions):
     dependencies: tuple[Path, ...] = _paths(
         "with", "PATH", "a dependency: installed first, and not judged", group="operators"
     )
+    discovered: bool = _switch("discovered", "")
+    """It was found by a search, so it is no error if it does not render."""
     explore: bool = _switch(
         "explore", "also switch on each workload that the values leave off", group="release"
     )

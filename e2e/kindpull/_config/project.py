@@ -1,5 +1,6 @@
 """What one `check` is asked for: the paths on its command line, or the project's releases."""
 
+import os
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -61,10 +62,51 @@ class CheckConfig:
 
 
 def resolve_check(flags: Mapping[str, Any], settings: Settings) -> CheckConfig:
-    files = project_files(Path.cwd())
-    # `name` on the command line is the cluster's.
-    typed = command_line({key: value for key, value in flags.items() if key != "name"})
-    return (_of_paths if flags["paths"] else _of_project)(typed, files, settings)
+    files, typed = project_files(Path.cwd()), _typed(flags)
+    if flags["paths"]:
+        return _of_paths(typed, files, settings)
+    if not (tables := release_tables(files)):
+        raise UsageError(
+            f"No PATH was given, and no {OWN_FILE} or [tool.kindpull] lists a [[release]].",
+            "Name a chart or manifests, or run `kindpull check .` at the repository's root.",
+        )
+    return _of_project(typed, files, settings, tables)
+
+
+def resolve_found(
+    flags: Mapping[str, Any], settings: Settings, tables: Sequence[dict[str, object]]
+) -> CheckConfig:
+    """Return the check of what a search has found, as if a project's file listed it."""
+    files, common = project_files(Path.cwd()), _of_a_search(flags)
+    layers = [Layer(each | common, lambda option: option.key, Path.cwd()) for each in tables]
+    return _of_project(_typed(flags), files, settings, layers)
+
+
+def shared_options(flags: Mapping[str, Any], settings: Settings) -> Options:
+    """Return the options that every release of a search has, whatever it holds."""
+    shared = narrowed(top_layers(project_files(Path.cwd())), keys_of(Options, AT_THE_TOP))
+    typed = _typed({**flags, "paths": None, "release": None})
+    common = Layer(_of_a_search(flags), lambda option: option.key, Path.cwd())
+    options = _options(narrowed([*shared, common, typed], _FOR_ANY_INPUT), settings)
+    options = replace(options, is_of_a_project=True, may_be_empty=True)
+    return _validated(_predicted(options, typed), is_whole=False)
+
+
+def is_the_listed_project(paths: Sequence[Path]) -> bool:
+    """Tell whether the only path is the folder of a file that lists releases."""
+    listed = release_tables(project_files(Path.cwd()))
+    return bool(listed) and [each.resolve() for each in paths] == [listed[0].folder]
+
+
+def _typed(flags: Mapping[str, Any]) -> Layer:
+    """`name` on the command line is the cluster's."""
+    return command_line({key: value for key, value in flags.items() if key != "name"})
+
+
+def _of_a_search(flags: Mapping[str, Any]) -> dict[str, object]:
+    """A chart that is given as a PATH stands for a remote one of the same name."""
+    charts = filter(None, (chart_at(Path(each)) for each in flags.get("paths", ())))
+    return {"discovered": True, "charts": list(map(str, charts))}
 
 
 def _of_paths(typed: Layer, files: Sequence[ProjectFile], settings: Settings) -> CheckConfig:
@@ -79,21 +121,22 @@ def _of_paths(typed: Layer, files: Sequence[ProjectFile], settings: Settings) ->
     of_the_file = (*_options(shared, settings).private, *of_releases)
     required = [g for g in options.private if not (release_tables(files) and g in of_the_file)]
     options = replace(
-        options, name=options.release, also_private=of_releases, may_be_empty=options.explore
+        options,
+        name=options.release,
+        also_private=of_releases,
+        may_be_empty=options.explore,
+        discovered=False,
     )
     line = reproduce_line("check", options, typed, settings_layers(typed, files))
     return CheckConfig(options, [options], [], Path.cwd(), required, line)
 
 
-def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) -> CheckConfig:
-    if not (tables := release_tables(files)):
-        raise UsageError(
-            f"No PATH was given, and no {OWN_FILE} or [tool.kindpull] lists a [[release]].",
-            "Name a chart or manifests, or run `kindpull init` at the repository's root.",
-        )
+def _of_project(
+    typed: Layer, files: Sequence[ProjectFile], settings: Settings, tables: Sequence[Layer]
+) -> CheckConfig:
     # A release that another deploys is checked through that one.
     name = typed.values.get("release") and typed.values["release"].partition("/")[0]
-    for_all = replace(typed, values={**typed.values, "release": None})
+    for_all = replace(typed, values={**typed.values, "release": None, "paths": None})
     shared = narrowed(top_layers(files), keys_of(Options, AT_THE_TOP))
     options = _options([*shared, for_all], settings)
     _validated(replace(_options([for_all], settings), predict=options.predict), is_whole=False)
@@ -112,7 +155,7 @@ def _of_project(typed: Layer, files: Sequence[ProjectFile], settings: Settings) 
         )
     required = list(dict.fromkeys(glob for each in chosen for glob in each.private))
     layers = settings_layers(typed, files)
-    whole = replace(for_all, values={**for_all.values, "shard": None})
+    whole = replace(for_all, values={**typed.values, "release": None, "shard": None})
     lines = (reproduce_line("check", options, each, layers) for each in (typed, whole))
     return CheckConfig(options, chosen, listed, tables[0].folder or Path(), required, *lines)
 
@@ -142,6 +185,8 @@ def _validated(options: Options, *, is_whole: bool = True) -> Options:
     read += (each for each in options.upgrade_from if isinstance(each, Path))
     if read.count(STANDARD_INPUT) > 1:
         raise UsageError("Standard input can be read only once, and - is given more often.")
+    for each in (each for each in options.charts if not os.access(each, os.F_OK)):
+        raise UsageError(f"--charts: there is no folder {each}.")
     setting = {"--secret-key": options.secret_keys, "--find-keys": options.find_keys}
     flags = [flag for flag, is_given in setting.items() if is_given]
     if flags and options.as_is:

@@ -8,6 +8,7 @@ from typing import Any
 
 from kindpull._config.option import Layer, Scope, command_line, declared, environment, resolve
 from kindpull._config.options import AuditOptions, CommonOptions, Options
+from kindpull._config.programs import refuse_own_programs
 from kindpull._config.project_files import ProjectFile, project_files, release_tables
 from kindpull._config.reproduce import reproduce_line
 from kindpull._config.settings import Settings
@@ -36,6 +37,7 @@ def top_layers(files: Sequence[ProjectFile]) -> list[Layer]:
     known = [*keys_of(Settings, AT_THE_TOP), *keys_of(Options, AT_THE_TOP), "release"]
     for file in files:
         refuse_unknown(file.table, known, str(file.path), "setting")
+        refuse_own_programs(file)
     layers: list[Layer] = []
     for file in files:  # a key of the nearer file takes the place of the other's
         taken = {key for each in layers for key in each.values}

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import sys
 import time
@@ -13,6 +14,8 @@ from rich.text import Text
 
 from kindpull._host.errors import UsageError
 from kindpull._host.redaction import mask_known_shapes
+
+_QUIET_SECONDS = 5
 
 
 def console_for(stream: TextIO | None = None, *, stderr: bool = False) -> Console:
@@ -81,6 +84,20 @@ def counting(doing: str) -> Iterator[Callable[[int, int | None], None]]:
             bar.update(task, completed=done, total=done + (left or 0))
 
         yield advance
+
+
+def ticker(what: str) -> Callable[[], None]:
+    """Count each call, and say the count every few seconds. Short work says nothing."""
+    count, last = itertools.count(1), time.monotonic()
+
+    def tick() -> None:
+        nonlocal last
+        done = next(count)
+        if time.monotonic() - last > _QUIET_SECONDS:
+            last = time.monotonic()
+            say(f"{done} {what} ...", "dim")
+
+    return tick
 
 
 def _is_plain() -> bool:

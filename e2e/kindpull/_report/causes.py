@@ -36,6 +36,12 @@ class SharedCause:
 
     @property
     def body(self) -> str:
+        return self.cut_to(None)
+
+    def cut_to(self, most: int | None) -> str:
+        """Return the body, with at most this many of the objects. One more needs no more room."""
+        shown = self.entries[:most] if most and len(self.entries) > most + 1 else self.entries
+        left = len(self.entries) - len(shown)
         if self.is_single or not (found := self.first.finding):
             return self.first.body
         lines = (
@@ -43,7 +49,8 @@ class SharedCause:
             found.fix and f"Fix: {found.shared_fix or found.fix}",
             found.reason and f"Reason: {found.reason}",
             "Found in:",
-            *(f"  {member(each)}" for each in self.entries),
+            *(f"  {member(each)}" for each in shown),
+            f"  and {left} more, which -v lists" * bool(left),
         )
         return "\n".join(filter(None, lines))
 

@@ -212,6 +212,10 @@ def _finding_entry(
     )
 
 
+def opening(report: Report) -> list[str]:
+    return list(filter(None, (report.coverage, report.answer or report.question)))
+
+
 def tally(report: Report) -> str:
     """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error; 2 images: 1 ok, 1 denied`."""
     counted = {

@@ -96,9 +96,7 @@ def append_job_summary(blocks: Iterable[str]) -> None:
 
 def summary_blocks(report: Report) -> Iterator[str]:
     yield f"\n## kindpull {report.command}: {digest.verdict(report)}"
-    yield from filter(
-        None, [report.question, report.answer, f"{digest.tally(report).capitalize()}."]
-    )
+    yield from filter(None, [*digest.opening(report), f"{digest.tally(report).capitalize()}."])
     if basis := digest.describe_basis(report):
         yield code(basis)
     if report.error:

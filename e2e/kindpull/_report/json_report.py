@@ -13,6 +13,7 @@ def render_json(report: Report) -> str:
         "verdict": report.verdict,
         "basis": report.basis,
         "question": report.question,
+        "coverage": report.coverage,
         "answer": report.answer,
         "made_by_hand": report.made_by_hand,
         "error": report.error,

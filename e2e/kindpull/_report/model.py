@@ -266,6 +266,8 @@ class Report:
     """What an audit's summary starts with."""
     question: str = ""
     """What a check's summary starts with."""
+    coverage: str = ""
+    """How many of several releases were judged. It stands before the question."""
     made_by_hand: list[str] = field(default_factory=list)
     """The secrets, as NAMESPACE/NAME, that a pull rests on and that kindpull cannot see."""
     notices: list[str] = field(default_factory=list)

@@ -16,6 +16,9 @@ from kindpull._report.model import Basis, Report, ScenarioOutcome, Verdict
 
 _IN_FULL = 20
 """When hundreds of cells break for one cause, the later ones get a line of their message each."""
+_MOST_RELEASES = 12
+_MOST_MEMBERS = {"bad": 10, "warn": 3, "quiet": 3}
+"""How many of a cause's objects a check of several releases lists, unless it is verbose."""
 
 STYLES = {
     **dict.fromkeys(("pass", "passed", "ok"), "green"),
@@ -29,9 +32,9 @@ def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) 
     """`evidence` gives the folder that was kept for each entry's key."""
     shown = report.notes if report.command != "check" or is_verbose() else report.notices
     notes = [Text(textwrap.indent(note, "  ").lstrip()) for note in shown]
-    opening = report.answer or report.question
+    opening = digest.opening(report)
     blocks = [
-        [Text(opening, "bold")] if opening else notes,
+        [Text(each, "bold") for each in opening] or notes,
         _scenario_table(report),
         [] if report.releases or report.answer else _workload_table(report),
         *_entries(report, evidence),
@@ -42,7 +45,7 @@ def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) 
         list(_skipped(report)),
         list(_verdict(report)),
     ]
-    print_blocks(blocks, stream, starts_blank=not report.question)
+    print_blocks(blocks, stream, starts_blank=not (report.coverage or report.question))
 
 
 def print_blocks(blocks: Iterable[Sequence[Text]], stream: TextIO, *, starts_blank: bool) -> None:
@@ -94,7 +97,7 @@ def _workload_table(report: Report) -> list[Text]:
 
 
 def _release_table(report: Report) -> list[Text]:
-    if not report.releases:
+    if not report.releases or (len(report.releases) > _MOST_RELEASES and not is_verbose()):
         return []
     rows = [[Text(word, "bold") for word in ("verdict", "release", "namespace", "found")]]
     for each in digest.releases_by_verdict(report):
@@ -122,7 +125,8 @@ def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text
             continue
         heading.stylize(STYLES[entry.tone], 0, len(entry.label))
         in_full = entry.finding or entry.release or index < _IN_FULL
-        lines = [cause.body if in_full else first_line(entry.body)]
+        most = _MOST_MEMBERS[entry.tone] if report.releases and not is_verbose() else None
+        lines = [cause.cut_to(most) if in_full else first_line(entry.body)]
         if entry.reproduce and not entry.finding:
             lines.append(f"Reproduce: {entry.reproduce}")
         if entry.key in evidence:

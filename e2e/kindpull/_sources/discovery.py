@@ -1,220 +1,198 @@
-"""Finds the releases of a repository, for `kindpull init`."""
+"""Finds the clusters and releases of a repository, for `kindpull check .` and `kindpull init`."""
 
-import contextlib
+import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kindpull._charts.chart import read_chart
-from kindpull._charts.render import Renderer, RenderError
-from kindpull._charts.values import Values
+from kindpull._charts.render import RenderError
 from kindpull._config.options import Options
 from kindpull._config.project import CHART_TESTING_VALUES
-from kindpull._config.settings import Settings
-from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
-from kindpull._host.text import read_text
-from kindpull._objects.files import (
-    MANIFEST_SUFFIXES,
-    NOT_THE_PROJECTS,
-    chart_at,
-    kustomization_at,
-    may_be_a_manifest,
-    read_manifests,
-)
+from kindpull._host.parallel import in_parallel
+from kindpull._objects.files import chart_at, kustomization_at, may_be_a_manifest, read_manifests
 from kindpull._objects.inventory import names_an_image
 from kindpull._objects.manifests import NotKubernetes
-from kindpull._objects.resources import Resource
-from kindpull._objects.trees import Tree, mapping, strings, text
+from kindpull._objects.trees import text
 from kindpull._sources.graph import Graph
+from kindpull._sources.layout import Layout, document_in, layout_of
 from kindpull._sources.loading import Loader
+from kindpull._sources.reading import located, source_of
+from kindpull._sources.release_names import Found, as_name, as_tables
+from kindpull._sources.roots import into_clusters
 from kindpull._sources.values_files import assign
 
-_DEPLOYS_OTHERS = re.compile(rb"toolkit\.fluxcd\.io/|argoproj\.io/")
+_DEPLOYS = re.compile(rb"(kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v")
+_DEPLOYED_FOLDER = re.compile(rb"""\bpath: *["']?\.?/?([\w./-]+)""")
+
+Load = Callable[[Found], Graph]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Discovery:
-    releases: list[Options] = field(default_factory=list)
-    """The name of each is a path of words, of which the last tells the most."""
-    left_out: list[str] = field(default_factory=list)
+    tables: list[dict[str, object]]
+    """Each is what a `[[release]]` would hold."""
+    left_out: list[str]
     """Each path that is not listed, with the reason."""
 
 
-def discover(settings: Settings, loader: Loader) -> Discovery:
-    """Find the releases beneath the working folder."""
-    found, charts, kustomizations, files = Discovery(), list[Path](), list[Path](), list[Path]()
-    for path in _beneath(Path(), found):
-        (charts if chart_at(path) else kustomizations if path.is_dir() else files).append(path)
-    used = {each for folder in kustomizations for each in _used_by(folder)}
-    manifests = [
-        Options(name=folder.as_posix(), paths=(folder,))
-        for folder in kustomizations
-        if folder not in used and not _is_a_component(folder)
+def discover(paths: Sequence[Path], shared: Options, loader: Loader) -> Discovery:
+    """Find the releases beneath these paths. `shared` has the options that hold for all."""
+
+    @functools.cache
+    def load(found: Found) -> Graph:
+        release = as_name([found.chart_name]) if found.chart_name else Options.release
+        own = replace(shared, paths=found.paths, values_files=found.values, release=release)
+        return loader.load(own)
+
+    layout = layout_of(paths, loader.fenced(replace(shared, paths=tuple(paths))).fence)
+    used = layout.used()
+    loose = [f for f in layout.files if used.isdisjoint((f, *f.parents))]
+    loose = [each for each in loose if each.parent not in layout.kustomizations]
+    manifests = list(filter(may_be_a_manifest, loose))
+    charts = [c for c in layout.charts if text(document_in(c / "Chart.yaml"), "type") != "library"]
+    environments, unmatched = assign(sorted({*loose} - {*manifests}), charts)
+    found = [
+        *(Found(each.parent.parts, (each,)) for each in layout.helmfiles if each not in used),
+        *(Found(f.parts, (f,)) for f in layout.kustomizations if _is_an_overlay(f, used)),
+        *_plain_folders(manifests, layout),
+        *(f for chart in charts for f in _of_a_chart(chart, environments.get(chart, {}), used)),
     ]
-    loose = [f for f in files if not used & {f, *f.parents} and f.parent not in kustomizations]
-    manifests += _plain_manifests(
-        [each for each in loose if may_be_a_manifest(each)], [*charts, *kustomizations, *files]
+    kept, deployed = _not_deployed(found, load, _likely_roots_first(layout))
+    notes = [*layout.left_out]
+    notes += (
+        f"{each}, which looks like values and suits no one chart"
+        for each in unmatched
+        if _real(each) not in deployed
     )
-    installable = [
-        each for each in charts if text(_document(each / "Chart.yaml"), "type") != "library"
+    for each in [each for each in kept if each.chart_name and not each.values]:
+        if environments.get(each.paths[0]) and _needs_values(each, load):
+            notes.append(f"{each.paths[0]} with its default values, which do not render")
+            kept.remove(each)
+    releases = [
+        _whole_folder(each, layout) for each in into_clusters(kept, load) if _has_pods(each, load)
     ]
-    environments, unmatched = assign(
-        [each for each in loose if not may_be_a_manifest(each)], installable
-    )
-    of_charts = [r for c in installable for r in _releases_of(c, environments.get(c, {}))]
-    may_deploy = [r for r in of_charts if _any_has(_DEPLOYS_OTHERS, _templates(r.paths))]
-    may_deploy += manifests if _any_has(_DEPLOYS_OTHERS, files) else ()
-    followed = {
-        r: loader.load(replace(r, settings=settings, release=Options.release)) for r in may_deploy
-    }
-    deployed = _deployed_by(followed)
-    for each in (*of_charts, *manifests):
-        path = each.paths[0]
-        has_other_values = chart_at(path) and (environments.get(path) or path in deployed)
-        if has_other_values and not each.values_files and _needs_values(path, settings):
-            found.left_out.append(f"{path} with its default values, which do not render")
-        elif not chart_at(path) and deployed.keys() >= {*each.paths}:
-            found.left_out.append(f"{path}, which is checked through {deployed[path]}")
-        else:
-            found.releases.append(each)
-    found.left_out += (
-        f"{each}, which looks like values and suits no one chart" for each in unmatched
-    )
-    return found
-
-
-def _beneath(top: Path, found: Discovery) -> Iterator[Path]:
-    """Yield each chart, each kustomization's folder, and each manifest outside a chart."""
-    for parent, folders, names in os.walk(top):
-        folder = Path(parent)
-        if "pyvenv.cfg" in names or "failure.txt" in names:
-            folders.clear()
-            continue
-        found.left_out += (
-            f"{folder / n}, by its name" for n in sorted(folders) if n in NOT_THE_PROJECTS
+    if not releases:
+        raise UsageError(
+            f"There is no chart, kustomization or workload beneath {', '.join(map(str, paths))}.",
+            "Run this at the repository's root.",
         )
-        folders[:] = sorted(n for n in folders if n not in NOT_THE_PROJECTS and not _is_hidden(n))
-        if chart_at(folder):
-            folders[:] = [
-                n for n in folders if n not in ("templates", "charts", "crds", "ci", "files")
-            ]
-            yield folder
-        elif kustomization_at(folder):
-            yield folder
-        own = (folder / name for name in sorted(names) if not name.startswith("."))
-        yield from (
-            f for f in own if f.suffix in MANIFEST_SUFFIXES and f.is_file() and not chart_at(f)
-        )
+    return Discovery(as_tables(releases), notes)
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") and name not in (".helm", ".k8s", ".deploy", ".argocd")
+def _is_an_overlay(folder: Path, used: Collection[Path]) -> bool:
+    kind = text(document_in(kustomization_at(folder) or folder), "kind")
+    return folder not in used and kind != "Component"
 
 
-def _document(file: Path) -> Tree:
-    """A file that cannot be read is listed all the same, and the check then says why."""
-    with contextlib.suppress(UsageError):
-        return mapping([each.data for each in parse(read_text(file), str(file))], 0)
-    return {}
+def _plain_folders(files: Sequence[Path], layout: Layout) -> Iterator[Found]:
+    """Yield the manifests of each folder, but not a chart's examples."""
+    folders: dict[Path, list[Path]] = {}
+    for file in files:
+        if set(layout.charts).isdisjoint(file.parents) and _is_a_manifest(file):
+            folders.setdefault(file.parent, []).append(file)
+    return (Found(folder.parts, tuple(own)) for folder, own in folders.items())
 
 
-def _kustomization(folder: Path) -> Tree:
-    return _document(kustomization_at(folder) or folder)
-
-
-def _is_a_component(folder: Path) -> bool:
-    return text(_kustomization(folder), "kind") == "Component"
-
-
-def _used_by(folder: Path) -> Iterator[Path]:
-    """Yield all that a kustomization names: bases, resources, patches and generators' files."""
-    for _, value in strings(_kustomization(folder)):
-        path = Path(os.path.normpath(folder / value.rpartition("=")[2]))
-        if (
-            "\n" not in value
-            and "\0" not in value
-            and path != folder
-            and path not in folder.parents
-        ):
-            yield path
-
-
-def _plain_manifests(files: Sequence[Path], everything: Sequence[Path]) -> Iterator[Options]:
-    """Yield a release for each folder. One that holds anything else is listed by its files."""
-    for folder in dict.fromkeys(each.parent for each in files):
-        if any(map(chart_at, (folder, *folder.parents))):  # a chart's examples and test data
-            continue
-        own, resources, is_broken = list[Path](), list[Resource](), False
-        for file in (each for each in files if each.parent == folder):
-            try:
-                resources += read_manifests(file, "default").resources
-            except NotKubernetes:
-                continue
-            except UsageError:
-                is_broken = True
-            own.append(file)
-        if is_broken or names_an_image(resources):
-            is_all = folder.parts and all(p in own for p in everything if folder in p.parents)
-            yield Options(name=folder.as_posix(), paths=(folder,) if is_all else tuple(own))
-
-
-def _releases_of(chart: Path, environments: Mapping[str, Sequence[Path]]) -> Iterator[Options]:
-    name = text(_document(chart / "Chart.yaml"), "name")
-    yield Options(name=f"{chart.parent}/{name}", paths=(chart,), release=name)
-    for label, values in environments.items():
-        yield Options(
-            name=f"{chart.parent}/{name}-{label}",
-            paths=(chart,),
-            release=name,
-            values_files=tuple(values),
-        )
-
-
-def _templates(charts: Sequence[Path]) -> Iterator[Path]:
-    return (f for chart in charts for f in chart.glob("**/templates/**/*") if f.is_file())
-
-
-def _any_has(pattern: re.Pattern[bytes], files: Iterable[Path]) -> bool:
-    return any(pattern.search(each.read_bytes()) for each in files)
-
-
-def _deployed_by(graphs: Mapping[Options, Graph]) -> dict[Path, Path]:
-    """Return each path that a deploying object leads to, with a release that holds that object."""
-    deployed: dict[Path, Path] = {}
-    for found, graph in graphs.items():
-        holder = found.paths[0]
-        for paths in (each.options.paths for each in graph.followed() if each.parent):
-            for path in (*paths, *(p.parent for p in paths if _has_only(p.parent, paths))):
-                if not _leads_to(holder, path, deployed):
-                    deployed.setdefault(path, holder)
-    return deployed
-
-
-def _has_only(folder: Path, files: Sequence[Path]) -> bool:
-    return all(
-        each in files
-        for each in folder.iterdir()
-        if each.suffix in MANIFEST_SUFFIXES or each.is_dir()
-    )
-
-
-def _leads_to(start: Path | None, goal: Path, deployed: dict[Path, Path]) -> bool:
-    """Of releases that deploy each other, one must stay."""
-    while start is not None and start != goal:
-        start = deployed.get(start)
-    return start == goal
-
-
-def _needs_values(chart: Path, settings: Settings) -> bool:
-    if any(chart.glob(CHART_TESTING_VALUES)):
-        return False
+def _is_a_manifest(file: Path) -> bool:
     try:
-        Renderer(read_chart(chart), "release", "default", settings).render(Values())
-    except RenderError as error:
-        return "missing in charts/" not in error.helm_says
-    except UsageError:
-        return False
-    return False
+        return bool(read_manifests(file, "default").resources)
+    except UsageError as error:
+        return not isinstance(error, NotKubernetes)
+
+
+def _of_a_chart(
+    chart: Path, environments: dict[str, list[Path]], used: Collection[Path]
+) -> Iterator[Found]:
+    name = text(document_in(chart / "Chart.yaml"), "name") or chart.name
+    if chart not in used:
+        yield Found((*chart.parent.parts, name), (chart,), (), name)
+    for label, values in environments.items():
+        yield Found((*chart.parent.parts, f"{name}-{label}"), (chart,), tuple(values), name)
+
+
+def _likely_roots_first(layout: Layout) -> Callable[[Found], tuple[bool, ...]]:
+    """The order changes no result. It spares reading by itself what a root deploys."""
+    texts = {each: each.read_bytes() for each in layout.files if may_be_a_manifest(each)}
+    holders = [file for file, content in texts.items() if _DEPLOYS.search(content)]
+    named = {f: {Path(p.decode()) for p in _DEPLOYED_FOLDER.findall(texts[f])} for f in holders}
+    deploying = {at for file, own in named.items() if own for at in (file, *file.parents)}
+    targets = set[Path]().union(*named.values()) - {Path()}
+
+    def rank(found: Found) -> tuple[bool, ...]:
+        first = found.paths[0]
+        if found.chart_name:
+            templates = (f for f in first.glob("templates/**/*") if f.is_file())
+            is_last = not any(_DEPLOYS.search(each.read_bytes()) for each in templates)
+            return is_last, is_last, False
+        is_bootstrap = os.access(first / "gotk-sync.yaml", os.F_OK)
+        may_deploy = first in layout.helmfiles or not deploying.isdisjoint(found.paths)
+        is_named = not (is_bootstrap or targets.isdisjoint((first, *first.parents)))
+        return False, not may_deploy, is_named
+
+    return rank
+
+
+def _not_deployed(
+    found: Sequence[Found], load: Load, rank: Callable[[Found], tuple[bool, ...]]
+) -> tuple[list[Found], set[str]]:
+    """Return what no other deploys, and the real paths that those deploy.
+
+    Of releases that deploy each other, one stays.
+    """
+    deploys: dict[Found, set[str]] = {}
+
+    def less_deployed(one: Found) -> Found | None:
+        others = [paths for each, paths in deploys.items() if each != one]
+        left = [p for p in one.values[-1:] or one.paths if not any(_real(p) in o for o in others)]
+        return (one if one.values else replace(one, paths=tuple(left))) if left else None
+
+    ranks = {each: rank(each) for each in found}
+    for level in sorted(set(ranks.values())):
+        due = list(filter(None, (less_deployed(each) for each in found if ranks[each] == level)))
+        graphs = in_parallel(functools.partial(load, each) for each in due)
+        deploys |= zip(due, map(_deployed_by, graphs), strict=True)
+    for each in reversed(list(deploys)):
+        if (left := less_deployed(each)) != each:
+            del deploys[each]
+            deploys |= {left: _deployed_by(load(left))} if left else {}
+    return list(deploys), set[str]().union(*deploys.values())
+
+
+def _deployed_by(graph: Graph) -> set[str]:
+    options = [each.options for each in graph.releases if each.parent]
+    named = (at for each in options for at in (*each.paths, *each.values_files))
+    return {_real(each) for each in named if isinstance(each, Path)}
+
+
+def _real(path: Path) -> str:
+    return os.path.realpath(located(path))
+
+
+def _needs_values(chart: Found, load: Load) -> bool:
+    has_variants = any(chart.paths[0].glob(CHART_TESTING_VALUES))
+    return not has_variants and isinstance(load(chart).given.error, RenderError)
+
+
+def _has_pods(found: Found, load: Load) -> bool:
+    """A chart may have them behind a switch, and what cannot be read may have any."""
+    given = load(found).given
+    if found.chart_name or given.error:
+        return True
+    return any(map(source_of, given.contents.written)) or names_an_image(given.contents.resources)
+
+
+def _whole_folder(found: Found, layout: Layout) -> Found:
+    """Name a folder in place of its files if it holds nothing else, so that new files count."""
+    everything = (*layout.charts, *layout.kustomizations, *layout.helmfiles, *layout.files)
+
+    def shortened(folder: Path) -> Iterable[Path]:
+        own = [each for each in found.paths if each.parent == folder]
+        is_plain = folder.parts and all(each in layout.files and not chart_at(each) for each in own)
+        is_all = is_plain and all(each in own for each in everything if folder in each.parents)
+        return [folder] if is_all else own
+
+    folders = dict.fromkeys(each.parent for each in found.paths)
+    return replace(found, paths=tuple(each for folder in folders for each in shortened(folder)))

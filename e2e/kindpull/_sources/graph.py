@@ -92,7 +92,7 @@ class Graph:
         read = {r.origin.file for each in self._on.values() for r in each if r.name == secret}
         if any(r.name == secret and r.origin.file not in read for r in self.in_files):
             return next(
-                (r.holder for r in self.releases if r.obstacle and r.cluster == cluster), None
+                (r.holder for r in self.releases if r.may_hold_more and r.cluster == cluster), None
             )
         return None
 
@@ -124,9 +124,9 @@ class Graph:
         Argo CD gives pods a namespace of its own, so those are a release of their own.
         """
         parent, holder, contents = release.parent, release.holder, release.contents
-        if not (parent and holder) or parent.parent or contents.charts:
+        if not (parent and holder and release.is_followed) or parent.parent or contents.charts:
             return False
-        if release.deployer.is_argo_cd and contents.inventory.templates:
+        if release.error or (release.deployer.is_argo_cd and contents.inventory.templates):
             return False
         paths = {os.path.realpath(located(each)) for each in release.options.paths}
         deploys_itself = os.path.realpath(place_of(holder)) in paths
@@ -156,7 +156,7 @@ class Graph:
     def _holders(self) -> dict[Hashable, list[Resource]]:
         found: dict[Hashable, list[Resource]] = {}
         for each in self.releases:
-            if each.parent and each.holder and each.is_followed:
+            if each.parent and each.holder:
                 key = self.identity_of(each.parent), each.holder.name
                 found.setdefault(key, []).append(each.holder)
         return found

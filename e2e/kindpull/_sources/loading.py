@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kindpull._charts.offline import OfflineCluster
+from kindpull._charts.remote import downloads
 from kindpull._charts.values import Values, load_values
 from kindpull._config import parsers
 from kindpull._config.options import Options
 from kindpull._config.parsers import Variant
 from kindpull._host.errors import UsageError
+from kindpull._host.fence import Fence
 from kindpull._host.parallel import in_parallel
+from kindpull._host.progress import ticker
 from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import chart_at, kustomization_at
 from kindpull._objects.resources import Resource
 from kindpull._sources.clusters import repeated_workloads, split_into_clusters
+from kindpull._sources.gaps import gap_of
 from kindpull._sources.graph import Graph
 from kindpull._sources.helm import bare_charts
 from kindpull._sources.order import Order
@@ -35,14 +39,27 @@ class Loader:
     """It remembers what it has read, so a variant renders only the releases that it changes."""
 
     def __init__(self, project: Path, offline: Callable[[Options], OfflineCluster]) -> None:
-        self._project, self._offline = project, offline
+        self.project, self._offline = project, offline
         self._top = top_of(project) or project
         self._pull_secrets = functools.cache(pull_secrets_beneath)
         self._read_once = functools.cache(self._read_paths)
+        self._tick = ticker("releases read")
         self._by_name = functools.cache(_by_name)
         self._kinds = functools.cache(lambda contents: custom_kinds(contents.written).keys())
 
+    def at(self, project: Path) -> "Loader":
+        return self if project == self.project else Loader(project, self._offline)
+
+    def fenced(self, options: Options) -> Options:
+        """Let it read the repository, what was given, and what is fetched."""
+        given = [*options.paths, *options.apply, *options.dependencies, *options.charts]
+        given += (each for each in options.values_files if isinstance(each, Path))
+        around = [at for each in given for at in _repository_of(each.resolve())]
+        beyond = [each for each in around if not each.is_relative_to(self._top.resolve())]
+        return replace(options, fence=Fence.around([self._top, downloads(), *beyond]))
+
     def load(self, options: Options) -> Graph:
+        options = self.fenced(options)
         needed = list(dict.fromkeys(self._needed(options)))
         given = self._read(Release(options), needed)
         return self._graph(replace(given, bare_charts=bare_charts(options, given.contents)), needed)
@@ -82,13 +99,13 @@ class Loader:
 
     def _needed(self, options: Options) -> Iterator[Release]:
         for each in {one: None for own in options.needed for one in _with_its_needs(own)}:
-            yield self._read(Release(each), [])
+            yield self._read(Release(self.fenced(each)), [])
 
     def _split(self, given: Release, deployed: Sequence[Resource]) -> list[Release]:
         """Return one release for each cluster that the input's own objects go to."""
         contents = given.contents
         objects = [each for each in contents.written if each not in contents.applied]
-        around = _Surroundings(self._project, [self._by_name(contents)])
+        around = _Surroundings(self.project, [self._by_name(contents)])
         children = (self._follow(each, around) for each in _children(given))
         deploys = {r.holder: r.options.paths for r in children if r.holder in objects if r.holder}
         has_values = bool(given.options.values_files or given.options.assignments)
@@ -135,7 +152,7 @@ class Loader:
         for each in pending:
             beside = [self._by_name(each.parent.contents)] if each.parent else []
             others = [clusters.get(each.cluster, {}), clusters.get((), {})]
-            around = _Surroundings(self._project, [*beside, *others])
+            around = _Surroundings(self.project, [*beside, *others])
             ready = self._follow(each, around)
             is_chart = any(map(chart_at, ready.options.paths)) or not ready.is_followed
             yield each, ((is_chart, around.has_missed), ready)
@@ -151,7 +168,7 @@ class Loader:
             parsers.release_name(found.options.release)
             parsers.namespace(found.options.namespace)
         except (NotFollowed, UsageError, OSError) as error:
-            return replace(release, obstacle=str(error).partition("\n")[0].rstrip("."))
+            return replace(release, gap=gap_of(error))
         return found
 
     def _read(self, release: Release, earlier: Sequence[Release]) -> Release:
@@ -160,7 +177,7 @@ class Loader:
             return release
         has_chart = any(map(chart_at, release.options.paths))
         served = frozenset(k for each in earlier if has_chart for k in self._kinds(each.contents))
-        contents, error = self._read_once(release.options, served, release.rendering)
+        contents, error = self._read_once(_as_read(release.options), served, release.rendering)
         refusal = release.deployer.refusal_of(contents.manifests)
         return replace(release, contents=contents, error=error or refusal)
 
@@ -168,6 +185,7 @@ class Loader:
         self, options: Options, served: _Kinds, rendering: Rendering
     ) -> tuple[Contents, UsageError | None]:
         values = Values()
+        self._tick()
         try:
             values = load_values(options.values_files, options.assignments)
             return read_contents(options, values, self._offline(options), served, rendering), None
@@ -200,6 +218,25 @@ def _children(parent: Release) -> Iterator[Release]:
     for each in () if parent.error else filter(parent.deployer.applies, parent.contents.written):
         if (source := source_of(each)) and (each.ref, each.body) not in above:
             yield parent.child(each, source.depends_on(each))
+
+
+def _repository_of(path: Path) -> Iterable[Path]:
+    """Outside Git, the bases of a kustomization stand for its repository."""
+    if top := top_of(path):
+        return [top]
+    return [path, *(folders_of(file) if (file := kustomization_at(path)) else ())]
+
+
+def _as_read(options: Options) -> Options:
+    """Leave out what has no bearing on reading, so that a search and its check share their work."""
+    has_chart = any(map(chart_at, options.paths))
+    return replace(
+        options,
+        name=Options.name,
+        release=options.release if has_chart else Options.release,
+        variants=(),
+        unused=(),
+    )
 
 
 def _earlier(release: Release, order: Order) -> list[Release]:

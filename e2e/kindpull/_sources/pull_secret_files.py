@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
+from kindpull._host.fence import Fence
 from kindpull._host.text import MAX_BYTES, read_text
 from kindpull._objects.files import MANIFEST_SUFFIXES, NOT_THE_PROJECTS, chart_at, kustomization_at
 from kindpull._objects.managed_secrets import is_maker
@@ -30,7 +31,7 @@ def is_pull_secret(resource: Resource) -> bool:
 
 def pull_secrets_beneath(top: Path) -> list[Resource]:
     """Charts are left out, because a template defines nothing until it is rendered."""
-    found: list[Resource] = []
+    found, fence = list[Resource](), Fence.around([top])
     for parent, folders, names in os.walk(top):
         folders[:] = [n for n in sorted(folders) if n[0] != "." and n not in NOT_THE_PROJECTS]
         if chart_at(Path(parent)):
@@ -38,7 +39,7 @@ def pull_secrets_beneath(top: Path) -> list[Resource]:
             continue
         for file in (Path(parent, n) for n in sorted(names) if n.endswith(MANIFEST_SUFFIXES)):
             with contextlib.suppress(UsageError, OSError):  # nobody asked for this file
-                found += filter(is_pull_secret, _objects_in(file))
+                found += filter(is_pull_secret, _objects_in(fence.require(file)))
     return found
 
 

@@ -8,6 +8,7 @@ from kindpull._charts.offline import OfflineCluster, as_capabilities
 from kindpull._charts.values import Values
 from kindpull._config.options import Options
 from kindpull._host.errors import UsageError
+from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import chart_at, read_manifests
 from kindpull._objects.resources import Resource
@@ -75,6 +76,8 @@ def _read(path: Path, options: Options) -> Contents:
     for source in SOURCES:
         if found := source.finds(path):
             return source.reads(found, options)
+    if path != STANDARD_INPUT:
+        options.fence.require_beneath(path)
     files = read_manifests(path, options.namespace)
     return Contents(manifests=files.resources, passed_over=files.passed_over)
 

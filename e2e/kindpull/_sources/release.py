@@ -13,10 +13,14 @@ from kindpull._charts.values import Values
 from kindpull._config.options import Options
 from kindpull._config.parsers import Variant
 from kindpull._host.errors import UsageError
+from kindpull._objects.files import chart_at
 from kindpull._objects.inventory import Inventory
 from kindpull._objects.provided import with_what_controllers_make
 from kindpull._objects.resources import Ref, Resource
 from kindpull._sources.deployer import BY_HAND, Deployer
+from kindpull._sources.gaps import NOT_GIVEN, Gap, Reason
+
+_OF_REMOTE_INPUT = (Reason.NOT_HERE, Reason.NOT_FETCHED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +122,19 @@ class Release:
     """The ConfigMaps and Secrets that its values come from."""
     is_followed: bool = True
     """It has been found in the repository, and can be rendered as its controller would."""
-    obstacle: str = ""
-    """Why it is not followed, although it lies in the repository."""
+    gap: Gap = NOT_GIVEN
+    """Why it is not followed, if it is not."""
+
+    @property
+    def is_found(self) -> bool:
+        """The user did not name it, so it is no error if it does not render."""
+        return bool(self.parent) or self.options.discovered
+
+    @property
+    def may_hold_more(self) -> bool:
+        """It may deploy files of the repository that have not been read."""
+        is_remote = self.gap is NOT_GIVEN or self.gap.reason in _OF_REMOTE_INPUT
+        return bool(self.error) or not (self.is_followed or is_remote)
 
     @property
     def sets_keys(self) -> bool:
@@ -150,8 +165,10 @@ class Release:
 
     def child(self, holder: Resource, depends_on: Sequence[Ref]) -> "Release":
         """Return what an object deploys, with this release's flags and none of its input."""
+        given = filter(None, map(chart_at, () if self.parent else self.options.paths))
         options = replace(
             self.options,
+            charts=(*self.options.charts, *(c for c in given if c != holder.origin.chart)),
             paths=(),
             release=Options.release,
             namespace=Options.namespace,

@@ -4,11 +4,10 @@ import contextlib
 import functools
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kindpull._charts.offline import OfflineCluster
 from kindpull._config.options import InlineValues, Options
 from kindpull._config.parsers import GitRef, Variant
 from kindpull._host.errors import UsageError, blaming
@@ -25,14 +24,9 @@ from kindpull._sources.working_tree import top_of
 class UpgradeLoader:
     """The files of an old revision last until `stack` ends."""
 
-    def __init__(
-        self,
-        project: Path,
-        offline: Callable[[Options], OfflineCluster],
-        stack: contextlib.ExitStack,
-    ) -> None:
-        self._project, self._stack = project, stack
-        self._loader = functools.cache(lambda root: Loader(root, offline))
+    def __init__(self, loader: Loader, stack: contextlib.ExitStack) -> None:
+        self._project, self._stack = loader.project, stack
+        self._loader = functools.cache(loader.at)
         self._revision = functools.cache(self._unpack)
         self._old_loaders: dict[str, Loader] = {}
         self._lock = threading.Lock()

@@ -10,7 +10,9 @@ from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.findings.unchecked import Unchecked, all_unchecked
 from kindpull._charts import hooks
 from kindpull._config.codes import Code
+from kindpull._objects.resources import Resource
 from kindpull._report.model import Severity
+from kindpull._sources.gaps import Gap
 
 
 def find(accounting: Accounting) -> Iterator[Fault]:
@@ -58,6 +60,23 @@ def find(accounting: Accounting) -> Iterator[Fault]:
             if operator and is_its_operators
             else None,
         )
+
+
+def of_a_release(subject: Resource, gap: Gap) -> Fault:
+    """Return the fault of a release that was found, and could not be read."""
+    accept = f"To accept this, pass --ignore {Code.IMAGE_NOT_CHECKED}:{subject.ref}."
+    cause = f"Not judged, since {gap.why}."
+    return Fault(
+        Code.IMAGE_NOT_CHECKED,
+        Severity.WARNING,
+        subject,
+        f"{cause}\n{gap.detail[:1].upper()}{gap.detail[1:]}",
+        f"{gap.fix} {accept}",
+        quotes=True,
+        cause=cause,
+        shared_fix=gap.fix,
+        particulars=gap.detail,
+    )
 
 
 def _with_images(fault: Fault, own: Sequence[Unchecked]) -> Fault:

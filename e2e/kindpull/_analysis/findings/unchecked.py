@@ -1,6 +1,6 @@
 """Gathers what was named and not judged, each with the object that holds it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 from kindpull._analysis.accounting import Accounting
@@ -8,8 +8,10 @@ from kindpull._analysis.failure_text import reason_in
 from kindpull._analysis.findings.rejected import explains
 from kindpull._analysis.outcomes import Obstacle, Rejection, Unadmitted
 from kindpull._analysis.wording import describe_obstacle
+from kindpull._objects.chart_references import ChartReference, chart_references
 from kindpull._objects.pods import PodTemplate, owner_of
 from kindpull._objects.resources import Resource
+from kindpull._sources.gaps import NOT_GIVEN, Gap
 
 _RUN_IT = (
     "Have a pod with it judged: pass --image for what creates that pod and --apply what triggers "
@@ -70,19 +72,21 @@ class Unchecked:
         return frozenset([self.subject.id] if isinstance(self.subject, PodTemplate) else [])
 
 
+def of_a_gap(holder: Resource, gap: Gap, references: Iterable[ChartReference] = ()) -> Unchecked:
+    named = (
+        f"the chart {each.chart}" if each.chart else each.path and f"the folder {each.path}"
+        for each in references
+    )
+    what = gap.detail or ", ".join(filter(None, named)) or "what it deploys"
+    return Unchecked(holder, what, gap.why, gap.fix, False)
+
+
 def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
+    for holder, gap in accounting.not_followed.items():
+        yield of_a_gap(holder, gap, chart_references(holder))
     for reference, is_given in accounting.references.items():
         if not is_given:
-            what = f"the chart {reference.chart}" if reference.chart else "what it deploys"
-            what = (
-                f"the folder {reference.path}" if reference.path and not reference.chart else what
-            )
-            fix = "Name that as a PATH of its own, fetched if need be, with the same values."
-            why = "it was not given"
-            if obstacle := accounting.not_followed.get(reference.holder.id):
-                why = obstacle
-                fix = "Check what that renders to by itself, then --ignore this finding."
-            yield Unchecked(reference.holder, what, why, fix, False)
+            yield of_a_gap(reference.holder, NOT_GIVEN, [reference])
     for each in accounting.left_over:
         yield Unchecked(
             each.holder,
