@@ -61,6 +61,9 @@ ROWS = [
     ("predicting 3,000 / 300", "predict 3000", "predict 300"),
     ("predicting a chart, beyond `helm template` / the limit", "predict over helm", "limit s"),
     ("predicting 200 HelmReleases / 20", "200 HelmReleases", "20 HelmReleases"),
+    ("the same / `helm template` for each in turn", "200 HelmReleases", "200 by helm"),
+    ("its processor time / its time", "200 busy", "200 HelmReleases"),
+    ("its memory in MB / the limit", "200 MB", "300 MB"),
     ("20 commands / 20 releases in one, on a kept cluster", "20 commands", "20 releases"),
     ("20 releases / 2", "20 releases", "2 releases"),
     ("`audit` of a dump of 150,000 pods / parsing it", "audit 150000", "parse 150000"),
@@ -256,17 +259,21 @@ def repository(_):
         return found
 
 
-def helm_releases(_):
+def helm_releases(settings):
     """Each HelmRelease deploys one local chart, with a namespace and a pull secret of its own."""
     found = {}
     for count in (2, 20, 200):  # the first pays whatever only a first prediction costs
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             write_flux_repository(Path(folder), count)
-            seconds, result = timed(*KINDPULL, "check", "--predict", "clusters", "--json=-")
-        statuses = [each["status"] for each in json.loads(result.stdout)["workloads"]]
-        assert statuses == ["ok"] * count
+            before = os.times()
+            seconds, peak = with_peak("check", "--predict", ".", "--json=report.txt")
+            busy = sum(os.times()[2:4]) - sum(before[2:4])
+            judged = json.loads(Path("report.txt").read_text())["workloads"]
+            assert [each["status"] for each in judged] == ["ok"] * count
+            helm = HELM.path(settings), "template", "--set=imagePullSecrets[0].name=pull"
+            in_turn = sum(timed(*helm, f"app{n}", "charts/app")[0] for n in range(count))
         found[f"{count} HelmReleases"] = seconds
-    return found
+    return found | {"200 by helm": in_turn, "200 busy": busy, "200 MB": peak, "300 MB": 300}
 
 
 def write_flux_repository(root, count):
