@@ -47,8 +47,9 @@ def discover(paths: Sequence[Path], shared: Options, loader: Loader) -> Discover
         own = replace(shared, paths=found.paths, values_files=found.values, release=release)
         return loader.load(own)
 
-    layout = layout_of(paths, loader.fenced(replace(shared, paths=tuple(paths))).fence)
-    used = layout.used()
+    fence = loader.fenced(replace(shared, paths=tuple(paths))).fence
+    layout = layout_of(paths, fence)
+    used = layout.used(fence)
     loose = [f for f in layout.files if used.isdisjoint((f, *f.parents))]
     loose = [each for each in loose if each.parent not in layout.kustomizations]
     manifests = list(filter(may_be_a_manifest, loose))

@@ -20,7 +20,7 @@ from kindpull._objects.files import (
     read_manifests,
 )
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text, without
-from kindpull._sources import helmfile
+from kindpull._sources.helmfile_paths import used_by
 from kindpull._sources.working_tree import top_of
 
 _OF_A_CHART = ("templates", "charts", "crds", "ci", "files")
@@ -43,10 +43,10 @@ class Layout:
     left_out: list[str] = field(default_factory=list)
     """Each with the reason."""
 
-    def used(self) -> set[Path]:
+    def used(self, fence: Fence) -> set[Path]:
         """Return all that a kustomization or a helmfile builds on."""
         named = {each for folder in self.kustomizations for each in _named_by(folder)}
-        nested = (each for file in self.helmfiles for each in helmfile.used_by(file))
+        nested = (each for file in self.helmfiles for each in used_by(file, fence) - {file})
         return named | {Path(os.path.relpath(each)) for each in nested}
 
 
@@ -100,7 +100,8 @@ def _walk(top: Path, found: Layout, fence: Fence) -> None:
             is_in_a_chart = True
         elif kustomization_at(folder):
             found.kustomizations.append(folder)
-        found.helmfiles += filter(None, [helmfile_at(folder)])
+        if (helmfile := helmfile_at(folder)) and helmfile != folder and fence.holds(helmfile):
+            found.helmfiles.append(helmfile)
         reasons = {n: _why_left_out(folder / n, is_in_a_chart) for n in sorted(folders)}
         found.left_out += (f"{folder / name}, {why}" for name, why in reasons.items() if why)
         folders[:] = [name for name, why in reasons.items() if not (why or _is_hidden(name))]
@@ -110,6 +111,8 @@ def _walk(top: Path, found: Layout, fence: Fence) -> None:
                     found.left_out.append(f"{file}, which leads outside the repository")
                 elif not helmfile_at(file):
                     found.files.append(file)
+                elif helmfile not in (file, folder):
+                    found.helmfiles.append(file)
 
 
 def _why_left_out(folder: Path, is_in_a_chart: bool) -> str:

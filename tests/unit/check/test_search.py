@@ -49,7 +49,8 @@ def test_each_cluster_is_checked_once_and_init_writes_the_same_down(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
         assert main(["init"]) == 0
-    assert predict(cwd=tmp_path).comparable() == found.comparable()
+    listed = predict(cwd=tmp_path)
+    assert (listed.findings, listed.verdicts()) == (found.findings, found.verdicts())
 
 
 def test_roots_that_define_nothing_twice_are_one_cluster(tmp_path):
@@ -57,6 +58,7 @@ def test_roots_that_define_nothing_twice_are_one_cluster(tmp_path):
     files = {
         "argo/apps/shop.yaml": stream(application(helm={"valuesObject": MINE})),
         "argo/infra/secrets.yaml": stream(secrets),
+        "envs/prod.yaml": "",
         "secrets/a.yaml": stream(secret("mine", namespace="shop")),
     }
     checked = predict(".", cwd=write_files(repository(tmp_path), files))
