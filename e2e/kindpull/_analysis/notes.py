@@ -16,6 +16,7 @@ class Topic(Enum):
     OLD_REFUSED = "Objects of the old version that the API server refuses"
     SAME_VALUES = "The old revision lacks these files, so it was given them as they are now"
     NOT_UPGRADED = "Checked as a new install, because the old version lacks them"
+    OTHER_VERSION = "Used in place of the version that was asked for"
     KEYS_SET = "Set in the values of {}"
     ASSUMED = "Taken as made by hand, with a login for every registry. --as-is assumes none"
     ASSUMED_ACCOUNT = "ServiceAccounts that the input never makes, taken as made by hand"
@@ -69,7 +70,7 @@ ASK_FOR_ATTENTION = frozenset(
         *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS),
         *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
         *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.KEPT),
-        *(Topic.NOT_UPGRADED, Topic.SAME_VALUES),
+        *(Topic.NOT_UPGRADED, Topic.SAME_VALUES, Topic.OTHER_VERSION),
     )
 )
 """The terminal shows these. The others are on method, and go to `-v` and the reports."""

@@ -24,8 +24,9 @@ from kindpull._host.text import decode, read_text
 from kindpull._objects.manifests import as_first_written, read_objects
 from kindpull._objects.resources import Origin, Resource
 
+_MOST_SHARED_COPIES = 8
 _REMEDIES = (
-    ("missing in charts/", "Run `helm dependency build {chart}` first."),
+    ("is switched on and is not here", "Pass --online, or supply it with --charts DIR."),
     ("kubeVersion", "Choose a version that the chart accepts with --kubernetes."),
     ("schema", "Correct those values with -f or --set."),
     ("release name", "Choose another name with --release."),
@@ -37,13 +38,15 @@ _REMEDIES = (
 
 
 class RenderError(UsageError):
-    def __init__(self, chart: Chart, helm_says: str) -> None:
+    def __init__(self, chart: Chart, helm_says: str, absent: UsageError | None = None) -> None:
+        self.absent = absent
+        """Why a dependency that the values switch on is not to be had, if that is the cause."""
         lines = (line for line in helm_says.splitlines() if line and "--debug flag" not in line)
         self.helm_says = "\n".join(f"  {line}" for line in lines)
         remedy = next(remedy for sign, remedy in _REMEDIES if re.search(sign, helm_says))
         super().__init__(
             f"The chart {chart.path} does not render. Helm says:\n{self.helm_says}",
-            remedy.format(chart=chart.path),
+            remedy,
         )
 
 
@@ -78,7 +81,10 @@ class Renderer:
         edited = tuple(map(edits, written))
         key = flags, tuple(values.as_files()), tuple(values.as_flags()), edited
         if isinstance(self.target, Path) or key not in self._cache:
-            self._cache[key] = self._render(values, flags, edits if edited != written else None)
+            is_as_written = edited == written and not self.chart.has_an_open_schema
+            self._cache[key] = self._render(
+                values, flags, edits, () if is_as_written else (edited,)
+            )
         return self._cache[key]
 
     def afresh(self) -> Self:
@@ -112,10 +118,16 @@ class Renderer:
         given = {"--kube-version": self.target.version, "--api-versions": served}
         return [f"{flag}={value}" for flag, value in given.items() if value]
 
-    def _render(self, values: Values, flags: Sequence[str], edit: Edit | None) -> list[Resource]:
+    def _render(
+        self, values: Values, flags: Sequence[str], edit: Edit, edited: Hashable
+    ) -> list[Resource]:
+        """`edited` tells edited copies of the chart apart, and is empty if none is needed."""
         with tempfile.TemporaryDirectory(prefix="kindpull-") as name:
-            scratch, path = Path(name), self.chart.path.absolute()
-            path = edited_copy(path, scratch, edit) if edit else path
+            scratch, path, shared = Path(name), self.chart.source, self.chart.edited_copies
+            if edited and (edited in shared or len(shared) < _MOST_SHARED_COPIES):
+                path = shared.once(edited, lambda: edited_copy(path, shared.new_folder(), edit))
+            elif edited:
+                path = edited_copy(path, scratch, edit)
             self._run(path, values, flags, scratch)
             rendered = as_first_written(list(self._read(scratch / "out")))
         return self.post_render(rendered) if self.post_render else rendered
@@ -126,15 +138,8 @@ class Renderer:
         command += _value_flags(values, scratch)
         command += [f"--output-dir={scratch / 'out'}", f"--namespace={self.namespace}"]
         command += ["--", self.release, chart]
-        kubeconfig = self.target if isinstance(self.target, Path) else scratch / "no-cluster"
-        environment: dict[str, str | None] = {
-            **NO_PROXIES,
-            **{name: None for name in os.environ if name.startswith("HELM_")},
-            "KUBECONFIG": str(kubeconfig),
-            "KUBECACHEDIR": str(scratch / "cache"),
-            "HELM_PLUGINS": str(scratch / "no-plugins"),
-            "GOGC": "400",  # it ends too soon for frequent collections to be worth their time
-        }
+        environment = isolated(scratch)
+        environment |= {"KUBECONFIG": str(self.target)} if isinstance(self.target, Path) else {}
         try:
             run(command, timeout=max(self.settings.timeout, 60), env=environment)
         except CommandError as error:
@@ -142,7 +147,8 @@ class Renderer:
                 raise InfrastructureError(str(error)) from None
             names = self.release, self.namespace, str(chart)
             said = helms_words(error.output, self.chart, values.tree, *names)
-            raise RenderError(self.chart, said) from None
+            absent = (why for sign, why in self.chart.absent.items() if sign in error.output)
+            raise RenderError(self.chart, said, next(absent, None)) from None
 
     def _read(self, output: Path) -> Iterator[Resource]:
         for file in sorted(path for path in output.rglob("*") if path.is_file()):
@@ -160,6 +166,18 @@ class Renderer:
                 line, occurrence = starts[min(ordinal, len(starts) - 1)], each.origin.occurrence
                 place = replace(origin, line=line, ordinal=ordinal, occurrence=occurrence)
                 yield replace(each, origin=place)
+
+
+def isolated(scratch: Path) -> dict[str, str | None]:
+    """Return the variables for a Helm with no cluster, no plugins and no settings of the user."""
+    return {
+        **NO_PROXIES,
+        **{name: None for name in os.environ if name.startswith("HELM_")},
+        "KUBECONFIG": str(scratch / "no-cluster"),
+        "KUBECACHEDIR": str(scratch / "cache"),
+        "HELM_PLUGINS": str(scratch / "no-plugins"),
+        "GOGC": "400",  # it ends too soon for frequent collections to be worth their time
+    }
 
 
 def _value_flags(values: Values, scratch: Path) -> Iterator[str]:

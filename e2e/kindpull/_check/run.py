@@ -12,6 +12,7 @@ from pathlib import Path
 
 from kindpull._analysis.baseline_files import BaselineFiles
 from kindpull._analysis.notes import Note, Topic
+from kindpull._charts.remote import other_versions
 from kindpull._check import private_globs
 from kindpull._check.baseline_scope import given_input, was_checked
 from kindpull._check.checker import Checker
@@ -63,6 +64,7 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
             if config.options.keep_failed:
                 notes += keep_first_fault(_flat(results), on_kind)
         finally:  # an interrupted check still reports what it has found
+            notes += (Note(Topic.OTHER_VERSION, e) for e in sorted(other_versions(reader.memo)))
             fill_report(report, _flat(results), notes, is_a_project=bool(config.listed))
 
     if failed := [each.name for each in _flat(results) if each.errors]:

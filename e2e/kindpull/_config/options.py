@@ -15,6 +15,7 @@ from kindpull._config.option import Option, Repeat, Scope, declare
 from kindpull._config.parsers import GitRef, OwnImage, Variant
 from kindpull._config.settings import Settings
 from kindpull._host.fence import Fence
+from kindpull._host.memo import Memo
 from kindpull._host.policy import DEFAULT_POLICY, Policy
 from kindpull._objects.node_credentials import parse_match_image
 from kindpull._objects.pods import PodTemplate, container_specs
@@ -262,6 +263,8 @@ class Options(CommonOptions):
     """The images that the project's file would run, if this were not a prediction."""
     fence: Fence = field(default_factory=Fence)
     """The repository, the paths that were given, and what has been fetched."""
+    memo: Memo = field(default_factory=Memo, compare=False, repr=False)
+    """What the releases of one run share: charts as they were read, and what was fetched."""
     is_of_a_project: bool = False
     may_be_empty: bool = False
     """It is one part of a larger check, so it need not have a workload."""

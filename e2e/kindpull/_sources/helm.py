@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kindpull._charts import templates
-from kindpull._charts.chart import read_chart
+from kindpull._charts.completing import complete_chart
 from kindpull._charts.render import Renderer, RenderError
 from kindpull._charts.values import Values
 from kindpull._config.options import Options
@@ -19,8 +19,8 @@ from kindpull._sources.source import Source
 def _read(path: Path, options: Options) -> Contents:
     has_several = len(set(filter(None, map(chart_at, options.paths)))) > 1
     names = options.release, options.namespace
-    chart = Renderer(read_chart(path), *names, options.settings, prefix=f"{path}/" * has_several)
-    return Contents(charts=[chart])
+    chart, prefix = complete_chart(path, options), f"{path}/" * has_several
+    return Contents(charts=[Renderer(chart, *names, options.settings, prefix=prefix)])
 
 
 def drafts(
@@ -31,6 +31,8 @@ def drafts(
         try:
             yield each.chart.path, each.render(values)
         except RenderError as error:
+            if error.absent:
+                raise error.absent from None
             failure = each.chart, error.helm_says
             # A prediction has been given the capabilities already.
             may_be_cured = not options.predict and templates.may_fail_for_capabilities(*failure)

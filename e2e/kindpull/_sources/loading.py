@@ -13,6 +13,7 @@ from kindpull._config.options import Options
 from kindpull._config.parsers import Variant
 from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
+from kindpull._host.memo import Memo
 from kindpull._host.parallel import in_parallel
 from kindpull._host.progress import ticker
 from kindpull._objects.definitions import custom_kinds
@@ -40,6 +41,7 @@ class Loader:
 
     def __init__(self, project: Path, offline: Callable[[Options], OfflineCluster]) -> None:
         self.project, self._offline = project, offline
+        self.memo = Memo()
         self._top = top_of(project) or project
         self._pull_secrets = functools.cache(pull_secrets_beneath)
         self._read_once = functools.cache(self._read_paths)
@@ -56,7 +58,9 @@ class Loader:
         given += (each for each in options.values_files if isinstance(each, Path))
         around = [at for each in given for at in _repository_of(each.resolve())]
         beyond = [each for each in around if not each.is_relative_to(self._top.resolve())]
-        return replace(options, fence=Fence.around([self._top, downloads(), *beyond]))
+        return replace(
+            options, memo=self.memo, fence=Fence.around([self._top, downloads(), *beyond])
+        )
 
     def load(self, options: Options) -> Graph:
         options = self.fenced(options)

@@ -107,7 +107,7 @@ DEPENDENT = "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: db
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"Chart.yaml": DEPENDENT}, "missing in charts/.*helm dependency build"),
+        ({"Chart.yaml": DEPENDENT}, "the chart db 1.0.0, which is not here.*--online"),
         ({"templates/a.yaml": '{{ required "name a size" .Values.size }}'}, "name a size.*--set"),
         ({"templates/a.yaml": "{{ if }}"}, r"a\.yaml:1.*Correct that template"),
         ({"values.schema.json": '{"required": ["size"]}'}, "size.*Correct those values"),
