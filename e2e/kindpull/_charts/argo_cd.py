@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from kindpull._charts import hooks
 from kindpull._objects.pods import is_workload
 from kindpull._objects.resources import Resource
-from kindpull._objects.trees import dig
+from kindpull._objects.trees import Tree, dig, with_value
 
 _HOOK = "argocd.argoproj.io/hook"
 _WAVE = "argocd.argoproj.io/sync-wave"
@@ -33,6 +33,10 @@ def waves(phase: str, resources: Iterable[Resource]) -> list[list[Resource]]:
 
 def wave_of(resource: Resource) -> int:
     return hooks.first_number(resource, _WAVE, hooks.WEIGHT)
+
+
+def in_wave(body: Tree, number: int) -> Tree:
+    return with_value(body, ("metadata", "annotations", _WAVE), str(number)) if number else body
 
 
 def is_hook(resource: Resource) -> bool:

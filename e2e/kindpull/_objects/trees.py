@@ -80,6 +80,14 @@ def merged(base: Tree, overlay: Tree) -> Tree:
     return result
 
 
+def merge_patched(base: Tree, patch: Tree) -> Tree:
+    """Apply a JSON merge patch, in which null removes a key."""
+    result = dict(base)
+    for key, value in patch.items():
+        result[key] = merge_patched(mapping(base, key), value) if isinstance(value, dict) else value
+    return without(result, *(key for key, value in patch.items() if value is None))
+
+
 def difference(base: Tree, wanted: Tree) -> Tree:
     """The least overlay that, merged onto `base`, gives it everything in `wanted`."""
     overlay: Tree = {}

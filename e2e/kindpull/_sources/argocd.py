@@ -1,101 +1,148 @@
 """An Application, read as Argo CD's repository server reads it."""
 
-import json
+import functools
 import os
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kindpull._config.assignments import Assignment, in_helms_order, parse_assignments
-from kindpull._config.options import InlineValues
-from kindpull._objects.files import chart_at
+from kindpull._charts.remote import RemoteChart, supply
+from kindpull._config.options import Options
+from kindpull._host.errors import FetchError, NotHere
+from kindpull._objects.files import chart_at, kustomization_at
 from kindpull._objects.resources import Resource
-from kindpull._objects.trees import Tree, mapping, mappings, strings, text
+from kindpull._objects.trees import Tree, mapping, mappings, merge_patched, text
+from kindpull._sources.argocd_files import Folder, Repositories, documents_in
+from kindpull._sources.argocd_helm import chart_part
+from kindpull._sources.argocd_kustomize import KustomizePart, kustomize_part
+from kindpull._sources.argocd_parts import ChartPart, DirectoryPart, Parts, directory_part
+from kindpull._sources.argocd_sets import follow_set
+from kindpull._sources.argocd_variables import expanded
 from kindpull._sources.deployer import ARGO_CD
-from kindpull._sources.release import Release
-from kindpull._sources.source import NotFollowed, Source, Surroundings, refuse_fields
-from kindpull._sources.working_tree import WorkingTree, manifests_in, tree_with
+from kindpull._sources.release import Release, Rendering
+from kindpull._sources.source import NotFollowed, Source, Surroundings
 
 _OWN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
+_TOOLS = ("helm", "kustomize", "directory")
 
 
-def _application(release: Release, holder: Resource, around: Surroundings) -> Release:
-    spec, project = mapping(holder.body, "spec"), around.project
-    sources = mappings(spec, "sources") or [mapping(spec, "source")]
-    urls = {f"${text(each, 'ref')}": text(each, "repoURL") for each in sources}
-    name, namespace = holder.name, text(spec, "destination", "namespace") or "default"
-    paths, values, assignments = list[Path](), list[Path | InlineValues](), list[Assignment]()
-    for source in (
-        each for each in sources if each.keys() & {"path", "chart"} or "ref" not in each
-    ):
-        path, url = text(source, "path"), text(source, "repoURL")
-        if "chart" in source or not (tree := tree_with(path, url, holder, project)):
-            return release
-        _refuse_what_changes_it(source, folder := tree.at(path))
-        if not chart_at(folder):
-            paths += manifests_in(
-                folder, recursive=bool(mapping(source, "directory").get("recurse"))
-            )
-            continue
-        if any(map(chart_at, paths)):
-            raise NotFollowed("it has several charts")
-        helm = mapping(source, "helm")
-        paths.append(folder)
-        values += _values_files(helm, tree, path, urls, holder, project)
-        inline = mapping(helm, "valuesObject")
-        content = json.dumps(inline, ensure_ascii=False) if inline else text(helm, "values")
-        values.append(InlineValues(str(holder.ref), content))
-        assignments += _parameters(helm)
-        name = text(helm, "releaseName") or name
+def _follow(release: Release, holder: Resource, around: Surroundings) -> Release:
+    spec = mapping(holder.body, "spec")
+    only = mapping(spec, "sourceHydrator", "drySource") or mapping(spec, "source")
+    sources = mappings(spec, "sources") or [only]
+    application = _Application(
+        holder, sources, Repositories(holder, around.project), release.options
+    )
+    found, missing = [], []
+    for source in sources:
+        if source.get("path") or source.get("chart") or not source.get("ref"):
+            try:
+                found.append(application.part(source))
+            except (NotHere, FetchError) as error:
+                missing.append(error)
+    if missing and not found:
+        raise missing[0]
+    parts = Parts(tuple(found), next(iter(missing), None))
     cluster = text(spec, "destination", "server").rstrip("/") or text(spec, "destination", "name")
     release = release.sent_to("" if cluster in _OWN_CLUSTER else cluster).followed_to(
-        paths,
-        release=name if values else release.options.release,
-        namespace=namespace,
-        values_files=tuple(values),
-        assignments=in_helms_order(assignments),
+        [path for each in found for path in each.paths],
+        release=parts.charts[0].release if parts.charts else release.options.release,
+        namespace=text(spec, "destination", "namespace") or "default",
+        values_files=parts.values_files,
+        assignments=parts.assignments,
     )
-    return replace(release, deployer=ARGO_CD)
+    return replace(
+        release,
+        deployer=ARGO_CD,
+        rendering=Rendering(combine=parts),
+        remote_charts=tuple(filter(None, map(_remote_chart, sources))),
+    )
 
 
-def _refuse_what_changes_it(source: Tree, folder: Path) -> None:
-    refuse_fields(source, "kustomize", "plugin")
-    refuse_fields(mapping(source, "helm"), "fileParameters", "namespace")
-    refuse_fields(mapping(source, "directory"), "include", "exclude")
-    for file in (*folder.glob(".argocd-source*.yaml"), *folder.glob("*.jsonnet")):
-        raise NotFollowed(f"kindpull does not apply {file}")
+@dataclass(frozen=True)
+class _Application:
+    holder: Resource
+    sources: Sequence[Tree]
+    repositories: Repositories
+    options: Options
+
+    def part(self, source: Tree) -> ChartPart | KustomizePart | DirectoryPart:
+        _refuse_a_plugin(source)
+        folder = self._folder(source)
+        for patch in self._overrides(folder):
+            source = merge_patched(source, {key: patch[key] for key in patch.keys() & {*_TOOLS}})
+            _refuse_a_plugin(patch)
+        expand = functools.partial(expanded, self.holder, source, folder)
+        match _tool(source, folder.path):
+            case "helm":
+                helm = mapping(source, "helm")
+                return chart_part(helm, folder, self.holder, self._referenced, expand)
+            case "kustomize":
+                return kustomize_part(mapping(source, "kustomize"), folder, expand)
+        return directory_part(mapping(source, "directory"), folder)
+
+    def _folder(self, source: Tree) -> Folder:
+        url, revision, path = (text(source, key) for key in ("repoURL", "targetRevision", "path"))
+        if not url:
+            raise NotFollowed("it has a source with no repoURL")
+        wanted = _remote_chart(source)
+        if not wanted:
+            try:
+                return self._in_git(source, path)
+            except NotHere:
+                if "helm" not in source:
+                    raise
+                wanted = RemoteChart(Path(path.strip("./") or url).name, revision, url, path or ".")
+        return Folder(supply(wanted, self.options), "", self.options.fence)
+
+    def _in_git(self, source: Tree, path: str) -> Folder:
+        url, revision = text(source, "repoURL"), text(source, "targetRevision")
+        folder = replace(self.repositories.top(url, revision, [path], self.options), within=path)
+        if not os.access(folder.path, os.F_OK):
+            raise NotFollowed(f"its repository has no {path}")
+        return folder
+
+    def _referenced(self, name: str) -> Folder | None:
+        """Return the repository that a path such as `$values/prod.yaml` counts from."""
+        reference, _, path = name.partition("/")
+        for source in (each for each in self.sources if reference == f"${text(each, 'ref')}"):
+            url = text(source, "repoURL")
+            signs = [text(each, "path") for each in self.sources if text(each, "repoURL") == url]
+            signs.append(path.partition("/")[0])
+            return self.repositories.top(url, text(source, "targetRevision"), signs, self.options)
+        return None
+
+    def _overrides(self, folder: Folder) -> Iterator[Tree]:
+        for name in (".argocd-source.yaml", f".argocd-source-{self.holder.name}.yaml"):
+            if (file := folder.at(name)).is_file():
+                yield from map(mapping, documents_in(file))
 
 
-def _values_files(
-    helm: Tree,
-    own: WorkingTree,
-    chart: str,
-    urls: Mapping[str, str],
-    holder: Resource,
-    project: Path,
-) -> Iterator[Path]:
-    for _, name in strings(helm.get("valueFiles")):
-        reference, _, rest = name.partition("/")
-        tree, path = own, name if name.startswith("/") else f"{chart}/{name}"
-        if reference in urls:
-            found = tree_with(chart, urls[reference], holder, project)
-            if not found:
-                raise NotFollowed(f"its values in {name} are another repository's")
-            tree, path = found, rest
-        if re.search(r"://|[$*?]", path):
-            raise NotFollowed("one of its valueFiles is an address, a pattern or a variable")
-        if os.access(tree.at(path), os.F_OK) or not helm.get("ignoreMissingValueFiles"):
-            yield tree.at(path)
+def _remote_chart(source: Tree) -> RemoteChart | None:
+    """A Helm repository with no scheme is an OCI registry. An `oci://` source names its chart."""
+    url, name = text(source, "repoURL").rstrip("/"), text(source, "chart")
+    version = text(source, "targetRevision")
+    if name:
+        address, _, name = f"{url if '://' in url else f'oci://{url}'}/{name}".rpartition("/")
+        return RemoteChart(name, version, address)
+    address, _, name = url.rpartition("/")
+    return RemoteChart(name, version, address) if url.startswith("oci://") else None
 
 
-def _parameters(helm: Tree) -> Iterator[Assignment]:
-    """Argo CD escapes a value's commas, unless it is a list in braces."""
-    for each in mappings(helm, "parameters"):
-        value = text(each, "value")
-        value = value if re.fullmatch(r"\{.*\}", value) else re.sub(r"(?<!\\),", r"\\,", value)
-        flag = "--set-string" if each.get("forceString") else "--set"
-        yield from parse_assignments(flag, f"{text(each, 'name')}={value}")
+def _tool(source: Tree, path: Path) -> str:
+    """A source's options name its tool. Without any, its files do, and kustomize comes first."""
+    named = [each for each in _TOOLS if any(mapping(source, each).values())]
+    if len(named) > 1:
+        raise NotFollowed(f"Argo CD refuses a source with both {named[0]} and {named[1]} options")
+    found = "kustomize" if kustomization_at(path) else "helm" if chart_at(path) else "directory"
+    return next(iter(named), found)
 
 
-SOURCE = Source(follows={("argoproj.io", "Application"): _application})
+def _refuse_a_plugin(source: Tree) -> None:
+    if source.get("plugin") is not None:
+        raise NotFollowed("kindpull does not run its plugin")
+
+
+SOURCE = Source(
+    follows={("argoproj.io", "Application"): _follow, ("argoproj.io", "ApplicationSet"): follow_set}
+)

@@ -130,7 +130,7 @@ class Graph:
             return False
         paths = {os.path.realpath(located(each)) for each in release.options.paths}
         deploys_itself = os.path.realpath(place_of(holder)) in paths
-        return all(
+        return bool(paths) and all(
             each in self._given
             or (deploys_itself and not self._given.isdisjoint(map(str, PurePath(each).parents)))
             for each in paths

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kindpull._charts.offline import OfflineCluster, as_capabilities
-from kindpull._charts.values import Values
+from kindpull._charts.values import Values, load_values
 from kindpull._config.options import Options
 from kindpull._host.errors import UsageError
 from kindpull._host.text import STANDARD_INPUT
@@ -38,6 +38,13 @@ def read_contents(
     rendering: Rendering | None = None,
 ) -> Contents:
     """`served` holds the API versions and kinds that other releases have defined by then."""
+
+    def read_part(own: Options, target: OfflineCluster, how: Rendering) -> Contents:
+        given = load_values(own.values_files, own.assignments)
+        return read_contents(own, given, target, served, how)
+
+    if rendering and rendering.combine:
+        return rendering.combine(options, offline, read_part)
     build, post_render = (rendering.build, rendering.post_render) if rendering else (None, None)
     paths = dict.fromkeys(map(located, options.paths))
     own = [_read(path, options) for path in paths if not build or chart_at(path)]

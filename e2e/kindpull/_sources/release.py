@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.remote import RemoteChart
 from kindpull._charts.render import PostRender, Renderer, is_from_crds_folder
 from kindpull._charts.templates import uses_lookup
@@ -82,6 +83,8 @@ class Contents:
 
 Build = Callable[[Options], Contents]
 """Reads a release's paths in its controller's way. Equal builds are run once."""
+Read = Callable[[Options, OfflineCluster, "Rendering"], Contents]
+"""Reads paths with the name, namespace and values that the options give."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,8 @@ class Rendering:
     build: Build | None = None
     """It takes the place of reading each path that is not a chart."""
     post_render: PostRender | None = None
+    combine: Callable[[Options, OfflineCluster, Read], Contents] | None = None
+    """It takes the place of all reading, for a release whose parts have options of their own."""
 
 
 @dataclass(frozen=True, eq=False)

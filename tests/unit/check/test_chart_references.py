@@ -61,9 +61,9 @@ def test_a_wrapper_is_not_the_chart_whose_name_it_has(check, tmp_path):
 @pytest.mark.parametrize(("path", "code"), [("apps", 0), ("other", 4)])
 def test_a_generators_own_template_names_a_folder_too(check, path, code):
     def template(path):
-        return {"template": {"spec": application(path=path)["spec"]}}
+        return {"template": {"metadata": {"name": "a"}, "spec": application(path=path)["spec"]}}
 
-    spec = {"generators": [{"list": template(path)}], **template("apps")}
+    spec = {"generators": [{"list": {"elements": [{}], **template(path)}}], **template("apps")}
     holder = resource("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec)
 
     assert check({"a.yaml": stream(holder), "apps/a.yaml": SOUND}, "a.yaml", "apps").code == code

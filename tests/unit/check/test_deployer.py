@@ -141,15 +141,11 @@ def test_argo_cd_runs_install_and_upgrade_hooks_together(check, flags):
     ("holder", "files", "said"),
     [
         (kustomization("root", "./cluster"), {"s.json": json.dumps(secret("mine"))}, "s.json"),
-        (
-            application(path="cluster", directory={"exclude": "s.yaml"}),
-            {"s.yaml": stream(secret("mine"))},
-            "exclude",
-        ),
+        (application(path="cluster", plugin={}), {"s.yaml": stream(secret("mine"))}, "plugin"),
         (
             application(path="cluster", repoURL=ANOTHER),
             {"s.yaml": stream(secret("mine"))},
-            "not given",
+            "not fetched",
         ),
     ],
 )
