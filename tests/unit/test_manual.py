@@ -98,7 +98,7 @@ def test_the_settings_are_exactly_those_of_the_tables(kindpull, tmp_path):
     (tmp_path / "kindpull.toml").write_text("zzz = 1")
     described = {
         *first_column(DOCS["commands"], "Settings"),
-        *first_column(DOCS["repository"], "The file"),
+        *first_column(DOCS["commands"], "The project's file"),
     }
 
     refusal = kindpull("run", "--list", cwd=tmp_path).stderr

@@ -25,6 +25,7 @@ EXAMPLES = [
     for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
     for example in EXAMPLE.findall(page.read_text())
     if "--keep-failed" not in example[0]  # tests/cluster/check/test_keep_failed.py pastes that one
+    if page.stem != "gitops"
 ]
 IMAGE = "registry.example.com/shop:1.0"
 UPGRADE = hook("pre-upgrade")
@@ -76,7 +77,29 @@ def steady(text):
 
 @pytest.mark.parametrize(("arguments", "shown"), EXAMPLES)
 def test_an_example_is_what_the_command_prints(inputs, arguments, shown):
-    printed = steady(predict(*shlex.split(arguments), cwd=inputs).output)
+    assert_prints(arguments, shown, inputs)
+
+
+@pytest.mark.parametrize("title", ["A Flux repository", "An Argo CD repository"])
+def test_a_repository_goes_from_nothing_to_green_as_its_page_says(tmp_path, title):
+    page = (ROOT / "docs/gitops.md").read_text().partition(f"## {title}\n")[2].partition("\n## ")[0]
+    api = template("api", IMAGE, keyed=True)
+    write_chart(tmp_path / "charts/web", {"templates/api.yaml": api}, "imagePullSecrets: []")
+    blocks = re.findall(r"```\w+\n([#$]) ([^\n]+)\n(.+?)```", page, re.DOTALL)
+
+    for sign, first, rest in blocks:
+        if sign == "$":
+            assert_prints(first.removeprefix("kindpull check "), rest, tmp_path / "repository")
+        else:
+            file = tmp_path / "repository" / first.split()[-1]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text((file.read_text() if file.exists() else "") + rest)
+
+    assert "PASS" in blocks[-1][2]
+
+
+def assert_prints(arguments, shown, folder):
+    printed = steady(predict(*shlex.split(arguments), cwd=folder).output)
 
     parts = (re.escape(each.strip("\n")) for each in steady(shown).split("..."))
     assert re.search("(?s:.*)".join(parts), printed), printed
