@@ -22,6 +22,7 @@ from kindpull._objects.pods import (
 )
 from kindpull._objects.resources import Resource
 from kindpull._objects.sensitive import is_sensitive
+from kindpull._objects.trees import strings
 from kindpull._report.model import Severity
 
 _LONGEST_MESSAGE = 1500
@@ -114,6 +115,11 @@ def _fix(rejection: Rejection, advisor: Advisor) -> str:
     if rejection.is_unserved:
         current = WORKLOAD_API_VERSIONS.get(resource.kind) if is_workload(resource) else None
         return f"Use {current}." if current else "Use an apiVersion that this cluster serves."
+    if resource.is_a("Secret") and any(v.startswith("ENC[") for _, v in strings(resource.body)):
+        return (
+            "It is encrypted with SOPS, and nothing here decrypts it. If a plugin of Argo CD does, "
+            "name it in the Application's source."
+        )
     template = PodTemplate.of(resource) if is_workload(resource) else None
     if not lists_secrets_properly(template.spec if template else resource.body):
         if template and (advice := advisor.on_values(template)):
