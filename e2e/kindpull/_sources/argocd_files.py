@@ -4,12 +4,12 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from kindpull._charts.remote import checkout
+from kindpull._charts.remote import checkout, downloads
 from kindpull._config.options import Options
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
@@ -62,7 +62,10 @@ class Repositories:
 
     def top(self, url: str, revision: str, signs: Iterable[str], options: Options) -> Folder:
         """`signs` are paths of that repository, by which a working tree with no remote is known."""
-        trees = (tree_with(each, url, self.holder, self.project) for each in (*signs, ""))
+        holder = self.holder
+        if downloads().resolve() in holder.origin.real_paths:  # it lies in no working tree
+            holder = replace(holder, origin=replace(holder.origin, file=None))
+        trees = (tree_with(each, url, holder, self.project) for each in (*signs, ""))
         tree = next(filter(None, trees), None)
         return Folder(tree.root if tree else checkout(url, revision, options), "", options.fence)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from kindpull._charts import hooks
 from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import is_from_crds_folder
+from kindpull._charts.template_edits import Lookups
 from kindpull._config.assignments import Assignment
 from kindpull._config.options import InlineValues, Options
 from kindpull._host.errors import UsageError
@@ -174,7 +175,7 @@ class Parts:
 def _as_manifests(contents: Contents) -> Contents:
     found = []
     for chart in contents.charts:
-        for each in chart.render(contents.values):
+        for each in chart.render(contents.values, lookups=Lookups(find_nothing=True)):
             label = f"{chart.chart.name}/{each.origin.label}"
             origin = replace(each.origin, label=label, chart=None, template="")
             found.append(replace(each, origin=origin))

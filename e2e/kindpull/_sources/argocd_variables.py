@@ -44,6 +44,8 @@ def _revision(source: Tree, folder: Folder) -> str:
     exact = r"v?\d+\.\d+\.\d+\S*" if source.get("chart") else r"[0-9a-f]{40}"
     if re.fullmatch(exact, named := text(source, "targetRevision")):
         return named
+    if re.fullmatch(r"[0-9a-f]{40}", folder.root.name):  # it was fetched
+        return folder.root.name
     try:
         git = f"--git-dir={os.path.realpath(folder.root / '.git')}"
         return run(["git", git, "rev-parse", "--verify", "HEAD"], timeout=30).strip()
