@@ -130,7 +130,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(answer[2])
 
-    do_GET = do_HEAD = do_POST = _answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = _answer
 
     def _file(self):
         file = self.server.root / self.path.lstrip("/")

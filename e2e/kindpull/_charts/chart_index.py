@@ -42,13 +42,24 @@ def stand_in(
         order = semver.order_of(each.version)
         return not is_another_chart, not each.is_incidental, fits, order, -len(each.path.parts)
 
+    beneath = (each for top in options.charts for each in _index_of(top, options).get(name, ()))
+    given = (
+        each
+        for top in charts_given(options)
+        for each in _index_of(top, options).get(name, ())
+        if each.path == top
+    )
     found = [
         each
-        for top in options.charts
-        for each in _index_of(top, options).get(name, ())
+        for each in (*beneath, *given)
         if not (needed_by and (each.is_a_wrapper or each.path.resolve() in needed_by))
     ]
     return max(found, key=merit, default=None)
+
+
+def charts_given(options: Options) -> tuple[Path, ...]:
+    """Return the charts among the paths. They stand for remote charts too."""
+    return tuple(filter(None, map(chart_at, options.paths)))
 
 
 def _index_of(top: Path, options: Options) -> dict[str, list[OnDisk]]:

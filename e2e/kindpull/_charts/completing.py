@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kindpull._charts.chart import Chart, read_chart
 from kindpull._charts.chart_files import files_in, packed, unpacked, write_file
+from kindpull._charts.chart_index import charts_given
 from kindpull._charts.dependencies import Need, Whole, as_it_stands, resolve
 from kindpull._charts.render import RenderError, isolated
 from kindpull._config.options import Options
@@ -26,7 +27,7 @@ def complete_chart(path: Path, options: Options) -> Chart:
     def read() -> Chart:
         return _completed(resolve(path, options), options)
 
-    key = complete_chart, path, options.charts, options.online, options.fence
+    key = complete_chart, path, options.charts, charts_given(options), options.online, options.fence
     return options.memo.once(key, read)
 
 

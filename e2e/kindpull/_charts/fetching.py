@@ -52,14 +52,20 @@ _SIGNS = {
     r"|(could not|unable to) locate",
 }
 _MAY_PASS = (Trouble.DOWN, Trouble.FAILING)
-_OF_THE_HOST = (Trouble.SLOW, Trouble.DOWN, Trouble.UNTRUSTED)
+_REACH = {
+    Trouble.SLOW: 0,
+    Trouble.DOWN: 0,
+    Trouble.UNTRUSTED: 0,
+    Trouble.FAILING: 1,
+    Trouble.REFUSED: 2,
+}
+"""A trouble holds for the whole host (0), for one repository (1), or for one chart (2)."""
 
 
 @dataclass
 class _Host:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    troubles: dict[str, Trouble] = field(default_factory=dict)
-    """What each of its repositories has met. The key of the whole host's is empty."""
+    troubles: dict[tuple[str, ...], Trouble] = field(default_factory=dict)
 
 
 def downloads() -> Path:
@@ -85,8 +91,11 @@ def failure(url: str, trouble: Trouble, what: str, detail: str = "") -> FetchErr
     return FetchError(what, f"the repository {without_login(url)} {problem}{said}", remedy)
 
 
-def contact(url: str, what: str, options: Options, attempt: Callable[[], T]) -> T:
-    """Run a tool against a repository, unless that has already failed in this run."""
+def contact(url: str, what: str, options: Options, attempt: Callable[[], T], chart: str = "") -> T:
+    """Run a tool against a repository, unless that has already failed in this run.
+
+    A repository may refuse one `chart` and serve the next.
+    """
     host = options.memo.once((_Host, _host_of(url)), _Host)
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(lambda error: _trouble_of(error) in _MAY_PASS),
@@ -96,14 +105,14 @@ def contact(url: str, what: str, options: Options, attempt: Callable[[], T]) -> 
         reraise=True,
     )
     with host.lock:
-        if known := host.troubles.get("") or host.troubles.get(url):
+        for known in filter(None, map(host.troubles.get, ((), (url,), (url, chart)))):
             raise failure(url, known, what)
         try:
             return retrying(attempt)
         except CommandError as error:
             trouble = _trouble_of(error)
-            if trouble in _OF_THE_HOST or trouble is Trouble.FAILING:
-                host.troubles["" if trouble in _OF_THE_HOST else url] = trouble
+            if trouble in _REACH:
+                host.troubles[(url, chart)[: _REACH[trouble]]] = trouble
             last_line = without_login(error.output or error.problem).splitlines()[-1][-200:]
             raise failure(url, trouble, what, last_line * (trouble is Trouble.OTHER)) from None
 

@@ -82,8 +82,7 @@ def _pull_oci(url: str, name: str, version: str, into: Path, what: str, options:
                 raise
             _helm([*words, "--plain-http"], options)
 
-    # A registry may refuse one chart and serve the next, so a refusal is not remembered for it.
-    contact(url, what, options, attempt)
+    contact(url, what, options, attempt, name)
 
 
 def _pull_http(url: str, name: str, version: str, into: Path, what: str, options: Options) -> None:
@@ -92,7 +91,7 @@ def _pull_http(url: str, name: str, version: str, into: Path, what: str, options
     except FetchError as shared:
         raise FetchError(what, shared.problem, shared.remedy) from None
     words = ["pull", *flags, f"--destination={into}", f"--version={version}", f"remote/{name}"]
-    contact(url, what, options, lambda: _helm(words, options, _entry(url, options)))
+    contact(url, what, options, lambda: _helm(words, options, _entry(url, options)), name)
 
 
 def _indexed(url: str, options: Options) -> list[str]:

@@ -88,7 +88,7 @@ class GitRevision:
         """Fill an old chart's `charts/` folder, which Git seldom holds.
 
         A local dependency comes from the same revision. A remote one comes from the working
-        tree, if that asks for the same version.
+        tree, if that asks for the same version. Any other is supplied as for every chart.
         """
         old, present = self.place_of(chart), _dependencies(chart)
         if not old.is_relative_to(self.folder):
@@ -107,12 +107,6 @@ class GitRevision:
             elif _versions(entries) == _versions(present.get(name, [])):
                 for archive in chart.glob(archives):
                     shutil.copy(archive, wanted.parent)
-            else:
-                raise UsageError(
-                    f"The old chart needs another version of {name}, which Git does not hold.",
-                    "Check that revision out with `git worktree add`, run `helm dependency build` "
-                    "there, and give its path.",
-                )
 
 
 def _git(top: Path, *words: str, index: Path | None = None) -> str:

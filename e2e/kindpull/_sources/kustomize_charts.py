@@ -2,12 +2,12 @@
 
 import shlex
 import shutil
-import tarfile
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from kindpull._charts import remote
-from kindpull._charts.chart import read_chart
+from kindpull._charts.chart_files import unpacked, write_file
+from kindpull._charts.completing import complete_chart
 from kindpull._config import parsers
 from kindpull._config.options import Options
 from kindpull._config.tools import HELM
@@ -41,12 +41,9 @@ def laid_out(entry: Tree, home: Path, into: Path, options: Options) -> Tree:
         if not repository:
             raise UsageError(f"helmCharts names no repo for {name}, and there is no {chart}.")
         chart = remote.supply(remote.RemoteChart(name, version, repository), options)
-    else:
-        options.fence.require_beneath(chart)
-    read_chart(chart)
     into.mkdir(parents=True, exist_ok=True)
     copy = Path(tempfile.mkdtemp(prefix="chart-", dir=into))
-    _copy(chart, copy)
+    _copy(complete_chart(chart, options).source, copy)
     (copy / "values.yaml").touch()
     return {key: entry[key] for key in _PASSED_ON if key in entry} | {"name": copy.name}
 
@@ -62,12 +59,7 @@ def helm_flags(scratch: Path, options: Options) -> list[str]:
 
 def _copy(chart: Path, copy: Path) -> None:
     if chart.is_dir():
-        ignore = shutil.ignore_patterns(".git")
-        shutil.copytree(chart, copy, ignore=ignore, dirs_exist_ok=True)
+        shutil.copytree(chart, copy, dirs_exist_ok=True)
         return
-    with tarfile.open(chart, mode="r:gz") as archive:
-        for member in archive:
-            steps = PurePosixPath(member.name).parts[1:]
-            if member.isfile() and ".." not in steps and (content := archive.extractfile(member)):
-                copy.joinpath(*steps).parent.mkdir(parents=True, exist_ok=True)
-                copy.joinpath(*steps).write_bytes(content.read())
+    for name, content in unpacked(chart.read_bytes(), chart).items():
+        write_file(copy / name, content)

@@ -137,7 +137,7 @@ def test_a_repository_in_trouble_gives_its_releases_one_error(server, kind, mood
     assert problem_of(url, "2.0.0", run) == f"the repository {url} {said}"
     assert server.connections == tried
     assert tried == 3 or mood not in ("down", "failing")
-    assert not list(downloads().rglob("*.*"))[1:]
+    assert not list(downloads().rglob("*"))
 
 
 def test_git_gives_a_branch_a_tag_or_a_commit_and_runs_nothing(server, home):
@@ -207,7 +207,7 @@ def test_without_online_nothing_is_contacted(server, tmp_path):
     write_files(root / "app", chart_files("app", "1.0.0", beside, **own))
     write_files(root / "app/charts/folder", chart_files("folder", "1.0.0", **others[0]))
     write_archive(root / "app/charts/packed.tgz", chart_files("packed", "1.0.0", **others[1]))
-    write_files(root / "beside", chart_files("beside", "1.0.0", **others[2], **{"x": ""}))
+    write_files(root / "beside", chart_files("beside", "1.0.0", **others[2], x=""))
     write_archive(root / "alone.tgz", chart_files("alone", "1.0.0", **own))
     for kind in ("http", "oci"):
         needs = f"name: web, version: 1.0.0, repository: '{getattr(server, kind)}'"

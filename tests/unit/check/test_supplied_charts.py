@@ -26,7 +26,10 @@ REMOTE = "repository: 'https://charts.example'"
         **dict.fromkeys(("1.2", "~1.2.3", "<=1.2", ">=1, <1.10", "0.x || 1.2.9"), "v1.2.9"),
         **dict.fromkeys((">=1.0.0-0", "^2.0.0-rc.3"), "2.0.0-rc.10"),
         **dict.fromkeys(("2.x", "main", ">1", "^0.0.2", "1.2.1", "||"), None),
-        **{"^0.2.1": "0.2.3", "^0": "0.3.0", "=v1.2.0": "1.2.0", "!=1.x": "0.3.0"},
+        "^0.2.1": "0.2.3",
+        "^0": "0.3.0",
+        "=v1.2.0": "1.2.0",
+        "!=1.x": "0.3.0",
     }.items(),
 )
 def test_a_range_takes_its_highest_version(wanted, best):
@@ -47,7 +50,8 @@ def test_the_best_chart_of_a_name_stands_in(tmp_path):
     found = {each: supply(RemoteChart("web", each), options) for each in wanted}
 
     assert found == {version: tmp_path / path for version, path in wanted.items()}
-    with pytest.raises(NotHere, match="the chart db 1.x"):
+    assert supply(RemoteChart("app"), Options(paths=(tmp_path / "app",))) == tmp_path / "app"
+    with pytest.raises(NotHere, match="the chart db 1"):
         supply(RemoteChart("db", "1.x"), options)
 
 
@@ -79,7 +83,7 @@ def test_dependencies_are_completed_at_any_depth_and_name_the_users_files(tmp_pa
         None,
         *(tmp_path / each / "templates/a.yaml" for each in ("app", "base", "more/cache")),
     }
-    with pytest.raises(NotHere, match="the chart absent 1.0.0"):
+    with pytest.raises(NotHere, match="the chart absent"):
         graph_of(options_of(*words, "--set=absent.enabled=true"))
 
 

@@ -124,7 +124,7 @@ def test_a_remote_dependency_is_borrowed_only_in_the_same_version(tmp_path, old,
 
     checked = predict("app", "--upgrade-from=git:v1", cwd=tmp_path, may_stop=True)
 
-    assert (checked.code, "another version of db" in checked.output) == (code, code == 2)
+    assert (checked.code, "the chart db 0.9.0" in checked.output) == (code, code == 2)
 
 
 def test_the_old_versions_faults_are_not_reported_unless_the_new_one_has_them(tmp_path):
