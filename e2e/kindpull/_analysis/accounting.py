@@ -9,7 +9,7 @@ from pathlib import Path
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcomes, Rendered
 from kindpull._charts.chart import Chart
-from kindpull._objects.chart_references import ChartReference, chart_references
+from kindpull._objects.chart_references import ChartReference, chart_references, is_a_given_folder
 from kindpull._objects.images import Reference, has_tag, parsed
 from kindpull._objects.known_kinds import known_kind
 from kindpull._objects.named_images import NamedImage, named_images
@@ -37,7 +37,7 @@ class Accounting:
     not_followed: Mapping[Resource, Gap] = field(default_factory=dict)
     """The objects that deploy something which is not checked, each with the reason."""
     paths: Sequence[Path] = ()
-    """Those that the user named, absolute."""
+    """Those that the user named."""
 
     @functools.cached_property
     def left_over(self) -> list[NamedImage]:
@@ -145,8 +145,4 @@ class Accounting:
         own = reference.holder.origin
         if reference.chart:
             return any(c.name == reference.chart and c.path != own.chart for c in self.charts)
-        steps = tuple(step for step in reference.path.split("/") if step not in ("", "."))
-        named = [each for each in self.paths if each.parts[-len(steps) :] == steps]
-        others = {p for p in named if steps and not (own.file and own.file.is_relative_to(p))}
-        files = filter(None, (each.origin.file for each in self.outcomes.resources))
-        return any(others.intersection(file.parents) for file in files)
+        return is_a_given_folder(reference, self.paths, self.outcomes.resources)

@@ -107,10 +107,9 @@ class Checker:
 
     def _list_unfollowed(self, graph: Graph, parent: Release, results: ByRelease) -> None:
         """The parent has the finding, since it holds the object that deploys each."""
-        for each in graph.children_of(parent):
-            if each.holder and not each.is_followed:
-                own = self._results_of(graph, each, results)
-                own.gap, own.options = each.gap, replace(each.options, namespace=_namespace(each))
+        for each in graph.unfollowed(parent):
+            own = self._results_of(graph, each, results)
+            own.gap, own.options = each.gap, replace(each.options, namespace=_namespace(each))
 
     def _leave_unchecked(self, results: Results, release: Release, error: UsageError) -> None:
         results.gap, options = gap_of(error), release.options

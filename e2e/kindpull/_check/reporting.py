@@ -27,7 +27,6 @@ from kindpull._analysis.workload_results import workload_results
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.random_names import StableNames
 from kindpull._config.codes import Ignore
-from kindpull._objects.files import kustomization_at
 from kindpull._objects.images import Reference, parsed
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._report.model import Finding, ImageResult, Severity, WorkloadResult
@@ -125,23 +124,17 @@ def _accounting(
 ) -> Accounting:
     """An object is settled if another release answers for it, or if it is never applied."""
     objects = advisor.outcomes.resources
-    unfollowed = {
-        each.holder: each.gap
-        for each in graph.children_of(release)
-        if each.holder and not each.is_followed
-    }
+    unfollowed = {each.holder: each.gap for each in graph.unfollowed(release) if each.holder}
     holders = {each.id for each in release.contents.written if source_of(each)}
+    holders -= {r.holder.id for r in graph.children_of(release) if r.holder and not r.is_followed}
     unapplied = {r.id for r in objects if r.origin.is_dependency or not release.deployer.applies(r)}
-    paths = [
-        (p.parent if kustomization_at(p) == p else p).absolute() for p in release.options.paths
-    ]
     return Accounting(
         advisor.outcomes,
         privacy.needs_no_secret,
         () if release.parent else [each.chart for each in advisor.charts],
         holders | unapplied | graph.value_holders,
         unfollowed,
-        () if release.parent else paths,
+        () if release.parent else release.options.paths,
     )
 
 

@@ -17,7 +17,7 @@ def refuse_own_programs(file: ProjectFile) -> None:
     """A tool must go by its own name, and one within the project must be ignored by Git."""
     for option in (each for each in _PROGRAMS if isinstance(file.table.get(each.key), str)):
         program, project = absolute_path(file.table[option.key]), file.path.parent.resolve()
-        is_misnamed = option in _TOOLS and option.key not in program.name
+        is_misnamed = option in _TOOLS and option.key not in program.name and program.exists()
         own = [p for p in (program, program.resolve()) if p.is_relative_to(project) and p.exists()]
         if is_misnamed or not all(_is_ignored(each, project) for each in own):
             why = f"is not named {option.key}" if is_misnamed else "Git does not ignore"

@@ -1,9 +1,10 @@
 """Objects that stand for a chart or a folder, such as a HelmRelease or an Application."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
+from kindpull._objects.files import kustomization_at
 from kindpull._objects.known_kinds import Found, first_text, known_kind, select
 from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import walk
@@ -39,3 +40,16 @@ def _of_one_object(holder: Resource, whole: Found) -> Iterator[ChartReference]:
                 # Flux gives a chart of a Git repository by its folder, and k3s may give a URL.
                 found.append(ChartReference(holder, PurePosixPath(chart).name, path))
     yield from found or [ChartReference(holder)]
+
+
+def is_a_given_folder(
+    reference: ChartReference, paths: Sequence[Path], resources: Iterable[Resource]
+) -> bool:
+    """Tell whether a path ends as its folder does, holds objects, and does not hold the holder."""
+    own = reference.holder.origin.file
+    steps = tuple(step for step in reference.path.split("/") if step not in ("", "."))
+    absolute = ((p.parent if kustomization_at(p) == p else p).absolute() for p in paths)
+    named = [each for each in absolute if steps and each.parts[-len(steps) :] == steps]
+    others = {each for each in named if not (own and own.is_relative_to(each))}
+    files = filter(None, (each.origin.file for each in resources if others))
+    return any(others.intersection(file.parents) for file in files)

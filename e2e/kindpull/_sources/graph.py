@@ -7,8 +7,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from kindpull._objects.chart_references import chart_references, is_a_given_folder
 from kindpull._objects.resources import Ref, Resource
 from kindpull._sources.clusters import place_of
+from kindpull._sources.gaps import Reason
 from kindpull._sources.order import Order
 from kindpull._sources.pull_secret_files import is_pull_secret
 from kindpull._sources.reading import located
@@ -50,6 +52,19 @@ class Graph:
         if not (children := {each.holder: each for each in self._order.children_of(release)}):
             return []
         return [children[each] for each in release.contents.written if each in children]
+
+    def unfollowed(self, parent: Release) -> list[Release]:
+        """Return its children that are not checked. A PATH may stand for a remote folder."""
+        paths = () if parent.parent else parent.options.paths
+
+        def is_given(child: Release) -> bool:
+            named = list(chart_references(child.holder)) if child.holder else []
+            given = (is_a_given_folder(each, paths, parent.contents.written) for each in named)
+            return child.gap.reason is Reason.NOT_HERE and bool(named) and all(given)
+
+        return [
+            each for each in self.children_of(parent) if not (each.is_followed or is_given(each))
+        ]
 
     def needed_by(self, release: Release) -> Sequence[Release]:
         return self.needed if release.options.needed else ()

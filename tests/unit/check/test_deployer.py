@@ -112,7 +112,7 @@ def test_json_that_is_no_object_does_not_stand_in_its_way(check):
     ("spec", "annotations", "code"),
     [
         (DECRYPTING, None, 0),
-        ({}, None, 2),
+        ({}, None, 4),
         ({}, {"kustomize.toolkit.fluxcd.io/decrypt": "Disabled"}, 0),
     ],
 )
@@ -122,7 +122,7 @@ def test_an_encrypted_secret_needs_a_kustomization_that_decrypts(check, spec, an
 
     checked = check(kustomization("apps", "./apps", **spec), files)
 
-    assert (checked.code, "no spec.decryption" in checked.output) == (code, code == 2)
+    assert (checked.code, "no spec.decryption" in checked.output) == (code, code == 4)
 
 
 @pytest.mark.parametrize("flags", [[], ["--rotate"]])
@@ -191,7 +191,7 @@ def test_a_bootstrap_needs_its_decryption_too(check):
 
     checked = check(kustomization("root", "./cluster"), files)
 
-    assert (checked.code, "no spec.decryption" in checked.output) == (2, True)
+    assert (checked.code, "no spec.decryption" in checked.output) == (4, True)
 
 
 API = deployment("api", secrets=["mine"], namespace="shop")

@@ -155,7 +155,7 @@ def test_what_needs_other_values_is_not_checked(check, text, said):
 def test_the_passes_grow_with_the_switches_and_not_their_combinations(check):
     files = {f"templates/{n}.yaml": template(f"x{n}", when=f".Values.enable{n}") for n in range(6)}
 
-    checked = check(files, "--explore")
+    checked = check(files, "--explore", "-v")
 
     assert denied(checked) == {f"x{n}": f"enable{n}=true" for n in range(6)}
     assert checked.output.count("Checking release with") == 6

@@ -320,6 +320,6 @@ def test_a_release_that_needs_more_than_its_parents_switch_is_not_checked(root):
     explored = predict("parent", "--explore", cwd=root)
     varied = predict(cwd=root, may_stop=True)
 
-    assert (explored.code, varied.code) == (4, 2)
+    assert (explored.code, varied.code) == (4, 4)
     assert "a host" in explored.finding("HelmRelease/shop", "image-not-checked")["message"]
-    assert varied.report["releases"][1]["error"].startswith("With on.yaml: ")
+    assert varied.finding("HelmRelease/shop", "image-not-checked")["variant"] == "on.yaml"

@@ -192,7 +192,7 @@ def test_releases_with_no_workload_at_all_are_no_pass(check, root):
         (project(FINE), ["--shard=2/2"], "only 1 release"),
         (project(FINE), ["--shard=1/2", "fine.yaml"], "--shard"),
         (project(FINE, private=["a.example, b.example"]), [], "can match no image"),
-        ("", [], "kindpull init"),
+        ("", [], "kindpull check ."),
     ],
 )
 def test_a_mistake_is_named(root, capsys, monkeypatch, text, arguments, said):

@@ -229,13 +229,14 @@ def test_a_variant_that_spoils_a_relatives_secret_checks_the_release_again(root)
     assert [w["status"] for w in checked.report["workloads"]] == ["ok", "denied"]
 
 
-def test_a_relative_that_cannot_be_read_is_its_own_error(root):
+def test_a_relative_that_cannot_be_read_is_not_checked(root):
     write_files(root, LAYOUTS["Kustomizations"] | {"i/a.yaml": "apiVersion: v1\nkind: ["})
 
     checked = predict("cluster", cwd=root, may_stop=True)
 
-    assert checked.code == 2
-    assert [name for name, is_ in checked.verdicts().items() if is_ == "error"] == ["release/i"]
+    assert checked.code == 4
+    assert checked.verdicts()["release/i"] == "incomplete"
+    assert "i/a.yaml" in checked.finding("Kustomization/i", "image-not-checked")["message"]
 
 
 @pytest.mark.parametrize("place", ["clusters/{}/{}.yaml", "clusters/{0}.yaml"])

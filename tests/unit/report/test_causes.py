@@ -26,13 +26,15 @@ def checked(root):
     return predict("--html=report.html", "--junit=junit.xml", cwd=root)
 
 
-def test_one_cause_is_one_finding_to_read(checked):
+def test_one_cause_is_one_finding_to_read(checked, root):
     assert re.findall(r"^DENIED  (.*?)  ", checked.output, re.MULTILINE) == [
         "40 workloads",
         "Deployment/typo",
     ]
     assert checked.output.count("Fix:") == 2
-    assert all(f"Deployment/bare{n}  of many" in checked.output for n in range(40))
+    assert "and 30 more, which -v lists" in checked.output
+    verbose = predict("-v", cwd=root).output
+    assert all(f"Deployment/bare{n}  of many" in verbose for n in range(40))
 
 
 def test_programs_still_get_each_finding(checked, root):

@@ -88,6 +88,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
         "verdict": "fail",
         "basis": "observed",
         "question": "Will it pull?",
+        "coverage": "",
         "answer": "",
         "made_by_hand": ["prod/pull"],
         "error": "",

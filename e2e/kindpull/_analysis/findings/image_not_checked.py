@@ -70,7 +70,7 @@ def of_a_release(subject: Resource, gap: Gap) -> Fault:
         Code.IMAGE_NOT_CHECKED,
         Severity.WARNING,
         subject,
-        f"{cause}\n{gap.detail[:1].upper()}{gap.detail[1:]}",
+        f"{cause}\n{gap.detail}",
         f"{gap.fix} {accept}",
         quotes=True,
         cause=cause,
