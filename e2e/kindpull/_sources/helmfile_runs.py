@@ -159,10 +159,12 @@ class Runner:
         else:
             answers[question] = json.dumps(_result(asked[2], asked[3], self.path(folder, asked[3])))
 
-    def _failure(self, error: CommandError, label: str) -> UsageError:
+    def _failure(self, error: CommandError, label: str) -> UsageError | NotFollowed:
         """helmfile quotes whole templates and documents, so only the innermost cause is kept."""
         said = error.output.partition("\n\nOffending YAML")[0].partition(", offending yaml")[0]
         said = " ".join(said.rpartition(">: ")[2].split()).rpartition("stringTemplate:")[2]
+        if templates.WITHHELD in said or f"`{templates.WITHHELD[:7]}...`" in said:
+            return NotFollowed(f"{label} does not build without what kindpull withholds")
         said = re.sub(r"^in \S+: (failed to read \S+: )*| in \"[^\"]*\"$", "", said)
         said = re.sub(
             r"[^\s\"\[]*(staged-\d+[.a-z]*(?<!\.part\.))",

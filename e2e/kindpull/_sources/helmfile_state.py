@@ -70,11 +70,12 @@ class State:
     def _parts(self, file: Path, around: _Around) -> tuple[list[str], list[Any]]:
         """Each part sees the values of those before it. The last list of helmfiles counts."""
         done, nested, label = list[str](), list[Any](), str(file)
-        lines = 0
-        for part in read_text(file).split("\n---\n"):
+        whole, lines = read_text(file), 0
+        is_a_template = file.suffix == ".gotmpl" or _is_only_valid_as_a_template(whole)
+        for part in whole.split("\n---\n"):
             content = "\n" * lines + part  # so that an error has the file's own line
             lines += part.count("\n") + 2
-            if file.suffix == ".gotmpl" and "{{" in part:
+            if is_a_template and "{{" in part:
                 probe = printing(self.runner.guarded(part, self.folder, label))
                 staged = self._staged(around([*done, probe]))
                 content = self.runner.printed(staged, self._flags, label)
@@ -164,6 +165,15 @@ class State:
         """SOPS encrypts only the values."""
         keys = without(mapping(load(read_text(secrets), str(secrets)), 0), "sops")
         return self.runner.stage(secrets, dump(with_texts(keys, lambda _: WITHHELD)))
+
+
+def _is_only_valid_as_a_template(content: str) -> bool:
+    """helmfile 0.x renders a `.yaml` too, and so does 1.x with HELMFILE_RENDER_YAML."""
+    try:
+        load(content, "")
+    except UsageError:
+        return "{{" in content
+    return "{{`" in content
 
 
 def _only(tree: Tree, *keys: str) -> Tree:

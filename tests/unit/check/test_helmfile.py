@@ -57,8 +57,9 @@ releases:
 """
     environments = """\
 environments:
-  staging: {values: [{keys: {enabled: true}}, team.yaml.gotmpl]}
-  prod: {values: [{keys: {enabled: false}}, team.yaml.gotmpl]}
+{{- range list "staging" "prod" }}
+  {{ . }}: {values: [{keys: {enabled: {{ eq . "staging" }} }}, team.yaml.gotmpl]}
+{{- end }}
 """
     nested = """\
 templates:
@@ -241,6 +242,8 @@ def test_what_is_withheld_is_unknown_only_where_a_pull_depends_on_it(repository)
         stored="values: [{imagePullSecrets: [{name: 'ref+echo://mine'}]}]",
         condition="condition: feature.enabled",
     )
+    files["helmfile.yaml"] += "helmfiles: [typed.yaml.gotmpl]"
+    files["typed.yaml.gotmpl"] = listing(typed='installed: {{ env "OWN" }}')
     files["secrets.yaml"] = "token: ENC[a]\nfeature:\n  enabled: ENC[b]\nsops: {version: 3}"
     files["app/templates/extra.yaml"] = template("extra", when=".Values.extra")
     files["app/templates/port.yaml"] = (
@@ -256,7 +259,8 @@ def test_what_is_withheld_is_unknown_only_where_a_pull_depends_on_it(repository)
     assert {name: each["status"] for name, each in found.workloads.items()} == {
         "Deployment/harmless": "ok"
     }
-    unknown = {*templates, "stored", "condition"} - {"harmless"}
+    unknown = {*templates, "stored", "condition", "typed.yaml.gotmpl"} - {"harmless"}
+    assert "does not render" not in found.output
     assert found.codes() == {(f"Helmfile/{name}", "image-not-checked") for name in unknown}
 
 
