@@ -246,7 +246,9 @@ OBJECTS = [
         secrets=["one-registry"],
         ephemeralContainers=[{"name": "shell", "image": "other.example/shell:1-denied"}],
     ),
-    custom("kyverno.io", "ClusterPolicy", "patch", rules=[{"mutate": template(untested("patch"))}]),
+    custom(
+        "kyverno.io", "ClusterPolicy", "patch", rules=[{"generate": template(untested("patch"))}]
+    ),
 ]
 IMAGES = sorted(set(re.findall(r"[\w./-]+:1-[a-z-]+", stream(*OBJECTS))))
 

@@ -14,6 +14,7 @@ from kindpull._objects.images import Reference, has_tag, parsed
 from kindpull._objects.known_kinds import known_kind
 from kindpull._objects.named_images import NamedImage, named_images
 from kindpull._objects.pods import is_workload
+from kindpull._objects.policies.reading import is_policy, may_generate_pods
 from kindpull._objects.references import References
 from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import text
@@ -87,6 +88,7 @@ class Accounting:
     @functools.cached_property
     def _named(self) -> list[NamedImage]:
         holders = (each for each in self.outcomes.renderings if each.id not in self.settled)
+        holders = (each for each in holders if not is_policy(each) or may_generate_pods(each))
         return [each for holder in holders for each in named_images(holder)]
 
     def _uses(self) -> Iterator[tuple[str, str, Status]]:
@@ -110,7 +112,8 @@ class Accounting:
         users: dict[str, set[Hashable]] = {}
         of_operands = set()
         for each in pods:
-            for used in filter(None, (parsed(c.image) for c in each.containers)):
+            written = each.change.written_images if each.change else ()
+            for used in filter(None, map(parsed, (*written, *(c.image for c in each.containers)))):
                 for spelling in (str(used), f"{used.repository}:{used.tag}", used.repository):
                     users.setdefault(spelling, set()).add(each.owner.id)
                 if each.owner.origin.by_operator:

@@ -26,6 +26,7 @@ class Topic(Enum):
     TAKEN_AS_PUBLIC = "Images that are taken as public, at"
     LEFT_ALONE = "Left alone"
     MANAGED_SECRET = "Secrets that a controller would make or fill in. Their content is assumed"
+    POLICY = "Changed or made by admission policies"
     ARGO_CD = "Applied in Argo CD's phases and waves, because of annotations such as those of"
     GIVEN_CHART = "Taken to mean the chart or folder that was given. Their own values were not used"
     FOLLOWED = "Checked as releases of their own, from this working tree's files of the same path"

@@ -51,6 +51,8 @@ class Obstacle(Enum):
     """Its secret is made by hand, and the version that it is upgraded from had no need of it."""
     NEAR_NAMES = auto()
     TWO_REGISTRIES = auto()
+    POLICY = auto()
+    """An admission policy may change the pod or make its secret, and could not be run."""
     CUT_SHORT = auto()
 
 

@@ -21,6 +21,7 @@ _OBSTACLES = {
     Obstacle.NEW_BY_HAND: '"{detail}" is made by hand, and the old version did not need it',
     Obstacle.NEAR_NAMES: "{detail} are made by hand, and one of them may be misspelt",
     Obstacle.TWO_REGISTRIES: "{detail}, and its logins cannot be read",
+    Obstacle.POLICY: "{detail}",
     Obstacle.CUT_SHORT: "the check ended first",
 }
 

@@ -19,6 +19,7 @@ from kindpull._check.old_version import (
     what_still_counts,
 )
 from kindpull._check.plan import begin_upgrade, life_cycle, operations_for, prepare
+from kindpull._check.policies.admission import Admission
 from kindpull._check.reporting import Judged, judge
 from kindpull._check.revisions import Revisions
 from kindpull._executors.steps import Executor, OpenExecutor
@@ -41,12 +42,15 @@ class Life:
     """One run through a release's plan."""
 
     secrets: ReleaseSecrets
+    admission: Admission
     revisions: Revisions | None = None
     """They are known once the values are settled, which may take the cluster."""
 
     @classmethod
     def of(cls, graph: Graph, release: Release) -> Self:
-        return cls(secrets_of(graph, replace(release, contents=graph.contents_of(release))))
+        admission = Admission(release.options, graph.policy_objects.of(release))
+        contents = admission.supplied(graph.contents_of(release))
+        return cls(secrets_of(graph, replace(release, contents=contents)), admission)
 
     def outcomes(self, executor: Executor) -> Iterator[Outcome]:
         secrets, release = self.secrets, self.secrets.release
@@ -58,8 +62,11 @@ class Life:
                 plan = install_old_version(secrets, operations, lambda: executor.target)
                 yield from what_still_counts(run(plan))
             yield from run(begin_upgrade(release, secrets.old.release))
-        self.revisions = configure(release, secrets, executor.target)
-        yield from run(life_cycle(self.revisions, secrets, operations))
+        revisions = configure(release, secrets, executor.target)
+        self.revisions = replace(revisions, admission=self.admission)
+        for each in run(life_cycle(self.revisions, secrets, operations)):
+            yield self.admission.of_operand(each, release.contents)
+        yield from self.admission.notes
 
     @property
     def charts(self) -> Sequence[ConfiguredChart]:

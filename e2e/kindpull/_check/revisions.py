@@ -1,7 +1,7 @@
 """Renders each revision of a release whose values are settled: installs and upgrades."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from kindpull._analysis.outcomes import NeedsCluster
@@ -11,6 +11,7 @@ from kindpull._charts.offline import OfflineCluster
 from kindpull._charts.render import RenderError, is_from_crds_folder
 from kindpull._charts.template_edits import Lookups
 from kindpull._check.lookup_gaps import as_gap, if_lookups_found_more
+from kindpull._check.policies.admission import Admission
 from kindpull._check.revision import Revision
 from kindpull._executors.steps import STORED
 from kindpull._objects.new_logins import with_new_logins
@@ -34,6 +35,9 @@ class Revisions:
     is_an_application: bool = False
     has_new_logins: bool = False
     """A rotation has changed the logins in the input's own Secrets."""
+    admission: Admission | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The new name of each secret that a rotation has renamed."""
 
     @property
     def differs_on_upgrade(self) -> bool:
@@ -94,6 +98,12 @@ class Revisions:
                 [*map(with_new_logins, e)] for e in (revision.resources, revision.applied)
             )
             revision = replace(revision, resources=own, applied=later)
+        if self.admission:
+            changed = self.admission.admitted(revision.everything, self.dependencies, self.renamed)
+            own, later = (
+                [changed.get(r, r) for r in e] for e in (revision.resources, revision.applied)
+            )
+            revision = replace(revision, resources=own, applied=later)
         return replace(revision, is_an_application=self.is_an_application)
 
     def unknown_workloads(self, *revisions: Revision) -> Iterator[NeedsCluster]:
@@ -110,6 +120,7 @@ class Revisions:
         return replace(
             self,
             has_new_logins=True,
+            renamed=names,
             charts=[chart.renamed(names) for chart in self.charts],
             manifests=[renamed_in(each, names) for each in self.manifests],
             applied=[renamed_in(each, names) for each in self.applied],

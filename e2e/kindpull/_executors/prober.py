@@ -120,6 +120,8 @@ class Prober:
     def _pull(
         self, template: PodTemplate, container: Container, view: PullSecretView, by_metadata: bool
     ) -> Pull | PullResult:
+        if template.change and (doubt := template.change.doubt):
+            return PullResult(Status.NOT_TESTED, obstacle=Obstacle.POLICY, detail=doubt)
         if obstacle := _obstacle(template, container):
             return PullResult(Status.NOT_TESTED, obstacle=obstacle)
         identity, image, policy = template.identity, container.image, container.pull_policy

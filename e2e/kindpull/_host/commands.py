@@ -47,6 +47,7 @@ def run(
     cwd: Path | None = None,
     redact: Callable[[str], str] = mask_known_shapes,
     meanwhile: Callable[[], None] | None = None,
+    good_codes: Sequence[int] = (0,),
 ) -> str:
     """Return a program's output. `env` is added to this process's; None there unsets a variable.
 
@@ -79,7 +80,7 @@ def run(
     except BaseException:
         _end(process)
         raise
-    if process.returncode:
+    if process.returncode not in good_codes:
         raise CommandError(words, f"exited with {process.returncode}", errors or output, redact)
     return output
 

@@ -40,7 +40,7 @@ class Inventory:
                 continue
             if each not in self._templates:
                 embedded = embedded_templates(each, self._references, self._defaults)
-                self._templates[each] = list(embedded)
+                self._templates[each] = [one.as_admitted() for one in embedded]
             found += self._templates[each]
         return found
 

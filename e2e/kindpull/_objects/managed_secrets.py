@@ -7,7 +7,14 @@ from kindpull._objects.copies import Copies, directs_a_copier, source_of
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.labels import Namespaces
 from kindpull._objects.makers import Maker, Stop, maker_rules
-from kindpull._objects.pull_secrets import DATA_KEYS, SecretName, parse_secret, secret_data
+from kindpull._objects.pull_secrets import (
+    DATA_KEYS,
+    DOCKER_CONFIG_JSON,
+    SecretName,
+    keys_for_every_registry,
+    parse_secret,
+    secret_data,
+)
 from kindpull._objects.resources import Ref, Resource, stub
 from kindpull._objects.trees import Tree, mapping, strings, text, with_value, without
 
@@ -109,6 +116,12 @@ def has_assumed_content(resource: Resource) -> bool:
     """Tell whether it is a Secret whose logins cannot be read, and are taken to suit any host."""
     auths = parse_secret(resource.body).auths if resource.is_a("Secret") else ()
     return any(each.key == "*" and each.credentials == _ASSUMED for each in auths)
+
+
+def assumed_login(images: Iterable[str], secret_type: str = DOCKER_CONFIG_JSON) -> Tree:
+    """Return the type and the data of a pull secret whose content cannot be read."""
+    data = secret_data(_ASSUMED, keys_for_every_registry(images), secret_type)
+    return {"type": secret_type, "data": data}
 
 
 def ordered_as(model: Resource, resource: Resource) -> Resource:

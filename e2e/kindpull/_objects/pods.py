@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import PodChange, Resource
 from kindpull._objects.trees import KeyPath, Tree, dig, mapping, mappings, text, walk
 
 _TEMPLATE: KeyPath = ("spec", "template")
@@ -63,6 +63,13 @@ class PodTemplate:
     @classmethod
     def of(cls, workload: Resource) -> Self:
         return cls(workload, mapping(workload.body, *TEMPLATE_PATHS[workload.kind]))
+
+    @property
+    def change(self) -> PodChange | None:
+        return self.owner.admitted.get(self.path)
+
+    def as_admitted(self) -> Self:
+        return replace(self, body=self.body | {"spec": self.change.spec}) if self.change else self
 
     @property
     def id(self) -> Hashable:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,11 +50,23 @@ class Origin:
         return frozenset(each for end in ends for each in (end, *end.parents))
 
 
+@dataclass(frozen=True)
+class PodChange:
+    """What admission policies make of the pods of one template."""
+
+    spec: Tree
+    written_images: tuple[str, ...]
+    doubt: str = ""
+    """Why that is not known. The spec is then as it was written."""
+
+
 @dataclass(frozen=True, eq=False)
 class Resource:
     body: Tree
     origin: Origin
     default_namespace: str
+    admitted: Mapping[str, PodChange] = field(default_factory=dict, kw_only=True)
+    """For each of its pod templates that a policy bears on, by the template's path."""
 
     @functools.cached_property
     def kind(self) -> str:

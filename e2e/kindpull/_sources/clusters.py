@@ -14,6 +14,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.managed_secrets import bears_on_pull_secrets
 from kindpull._objects.pods import is_workload
+from kindpull._objects.policies.reading import may_change_pulls
 from kindpull._objects.resources import Resource, stub
 from kindpull._sources.reading import located, source_of
 from kindpull._sources.release import Release
@@ -147,7 +148,10 @@ def _clusters(objects: Objects) -> list[Objects]:
 
 def _merged(rivals: Sequence[Objects]) -> list[Objects]:
     """Rivals that give no pod a secret change nothing for each other, so one check will do."""
-    giving = [any(source_of(r) or bears_on_pull_secrets(r) for r in each) for each in rivals]
+    giving = [
+        any(source_of(r) or bears_on_pull_secrets(r) or may_change_pulls(r) for r in each)
+        for each in rivals
+    ]
     plain = (r for each, gives in zip(rivals, giving, strict=True) if not gives for r in each)
     return [*itertools.compress(rivals, giving), *filter(None, [list(dict.fromkeys(plain))])]
 

@@ -12,6 +12,7 @@ from kindpull._objects.resources import Ref, Resource
 from kindpull._sources.clusters import place_of
 from kindpull._sources.gaps import Reason
 from kindpull._sources.order import Order
+from kindpull._sources.policy_objects import PolicyObjects
 from kindpull._sources.pull_secret_files import is_pull_secret
 from kindpull._sources.reading import located
 from kindpull._sources.release import Contents, Release
@@ -74,6 +75,10 @@ class Graph:
         needed = (each.contents for each in self.needed_by(release))
         objects = [r for each in needed for r in (*each.dependencies, *each.written)]
         return self._visibility.contents_of(release, objects)
+
+    @functools.cached_property
+    def policy_objects(self) -> PolicyObjects:
+        return PolicyObjects(self.releases, self._order)
 
     @functools.cached_property
     def value_holders(self) -> set[Hashable]:

@@ -23,6 +23,7 @@ _DOUBTS = (
     Obstacle.NEW_BY_HAND,
     Obstacle.NEAR_NAMES,
     Obstacle.TWO_REGISTRIES,
+    Obstacle.POLICY,
 )
 _REMEDIES = {
     Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
@@ -41,6 +42,10 @@ _REMEDIES = {
     Obstacle.TWO_REGISTRIES: (
         "If it has a login for each, declare it with --secret NAMESPACE/NAME. If one of those "
         "images is public, say so with --public or --private."
+    ),
+    Obstacle.POLICY: (
+        "Add what the policy reads to the input, or declare a secret that it makes with --secret. "
+        "Otherwise run `kindpull audit` on a cluster that has the policy, and --ignore this."
     ),
     Obstacle.CONTROLLER_DECIDES: (
         "Add what runs it to the input, give it a secret of its own, or run its controller "

@@ -1,0 +1,1 @@
+"""Lets the admission policies of the input take effect on a release."""
