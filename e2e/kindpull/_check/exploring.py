@@ -45,6 +45,8 @@ def explore(first: Pass, results: Results, attempt: Attempt, acceptance: Accepta
             complaints[id(off)] = _switch_on(board, off, attempt)
     left = [off for board in first.switchboards for off in board.off if is_off(off)]
     results.left_off.update(key for off in left for key in (*off.keys, EXPLORED))
+    if not first.release.looks_for_switches:
+        results.left_off.add("")  # any variant may be a switch
     if options.explore:
         results.variants.add(EXPLORED)
         faults = [

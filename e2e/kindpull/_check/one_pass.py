@@ -96,7 +96,8 @@ def check_release(
             assert life.revisions
             trials = FixTrials(life.revisions, secrets)
             judged = judge(release, sequence, secrets, life.charts, trials.pulls_with, acceptance)
-        return Pass(graph, release, judged, _switchboards(life.charts, Outcomes(sequence)))
+        searched = life.charts if release.looks_for_switches else ()
+        return Pass(graph, release, judged, _switchboards(searched, Outcomes(sequence)))
     except BaseException:
         if sequence:
             judged = judged or judge(release, sequence, secrets, life.charts, None, acceptance)

@@ -142,6 +142,11 @@ class Release:
         return bool(self.error) or not (self.is_followed or is_remote)
 
     @property
+    def looks_for_switches(self) -> bool:
+        """What a remote chart leaves switched off is of interest only to `--explore`."""
+        return self.options.explore or not self.remote_charts
+
+    @property
     def sets_keys(self) -> bool:
         return any(self.sets_keys_of(each.chart.path) for each in self.contents.charts)
 

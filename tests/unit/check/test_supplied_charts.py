@@ -11,8 +11,9 @@ from kindpull._config.options import Options
 from kindpull._host.errors import NotHere, UsageError
 from kindpull._host.fence import Fence, OutsideTheFence
 from support.checking import predict
+from support.gitops import application
 from support.loading import graph_of, options_of
-from support.objects import write_files
+from support.objects import stream, template, write_files
 from support.remotes import chart_files, write_archive
 
 VERSIONS = ["0.0.3", "0.2.3", "0.3.0", "1.2.0", "v1.2.9", "1.10.0+b", "2.0.0-rc.2", "2.0.0-rc.10"]
@@ -113,6 +114,19 @@ def test_releases_share_a_chart_and_its_edited_copy(tmp_path):
 
     assert charts[0] is charts[1]
     assert len(charts[0].edited_copies) == 1
+
+
+def test_only_explore_looks_for_what_a_remote_chart_leaves_switched_off(tmp_path):
+    extra = {"templates/b.yaml": template("extra", when=".Values.enabled")}
+    write_files(tmp_path / "more/web", chart_files("web", "1.0.0", **extra))
+    remote = application(repoURL="https://charts.example", chart="web", path="")
+    write_files(tmp_path, {"app.yaml": stream(remote)})
+
+    plain = predict("app.yaml", "--charts=more", cwd=tmp_path)
+    explored = predict("app.yaml", "--charts=more", "--explore", cwd=tmp_path)
+
+    assert (set(plain.workloads), "switched off" in plain.notes) == ({"Deployment/web"}, False)
+    assert "Deployment/extra" in explored.workloads
 
 
 def test_a_schema_that_needs_no_fetch_still_validates(tmp_path):
