@@ -1,5 +1,7 @@
 """A pull that rests on something unknown gets no verdict. The pods share one run."""
 
+import json
+
 import pytest
 
 from support.gitops import kustomization, repository
@@ -26,12 +28,12 @@ PODS = [
 
 @pytest.fixture(scope="module")
 def checked(check, tmp_path_factory):
-    not_followed = kustomization("keys", "./keys", patches=[{"patch": "{}"}])
+    not_followed = kustomization("keys", "./keys")
     files = {
         "pods.yaml": stream(*PODS),
         "cluster/all.yaml": stream(kustomization("apps", "./apps"), not_followed),
         "apps/all.yaml": stream(pod("maybe-deployed", namespace="default", secrets=["kept"])),
-        "keys/all.yaml": stream(secret("kept", namespace="default")),
+        "keys/all.json": json.dumps(secret("kept", namespace="default")),
         "kindpull.toml": project(
             {"name": "plain", "paths": ["pods.yaml"]}, {"name": "flux", "paths": ["cluster"]}
         ),

@@ -47,6 +47,8 @@ class Doubts:
         self._accounts = {each.account for each in self.outcomes.of_type(AssumedAccount)}
         objects = (*self.outcomes.resources, *self.secrets.release.contents.dependencies)
         self._unread = {SecretName(r.namespace, r.name) for r in objects if has_assumed_content(r)}
+        sure = {each.ref for each in objects if not each.origin.held_back}
+        self._held_back = {r.ref: r.origin.held_back for r in objects if r.ref not in sure}
         self._hosts: dict[SecretName, set[str]] = {}
         for diagnosis, needed in self._needs():
             if len(needed) == 1:
@@ -87,7 +89,8 @@ class Doubts:
     def _of_pod(self, pod: PodResult) -> PodResult:
         pulls, namespace = dict(pod.pulls), pod.template.namespace
         for container, pull in pod.pulls.items():
-            doubt = self._of_success(self._needed(pull, namespace), pod.phase)
+            needed = self._needed(pull, namespace)
+            doubt = self._of_held_back(needed, pull) or self._of_success(needed, pod.phase)
             if pull.status is Status.DENIED and pull.diagnosis:
                 doubt = self._of_denial(pull.diagnosis, namespace)
             if doubt:
@@ -108,6 +111,15 @@ class Doubts:
             if holder := self.secrets.graph.may_deploy(each.name, release.cluster):
                 return Obstacle.MAYBE_DEPLOYED, f'"{each.name}" may come from {holder.ref}'
         return None
+
+    def _of_held_back(self, needed: list[SecretName], pull: PullResult) -> _Doubt | None:
+        if not (needed and pull.diagnosis) or set(needed) & set(self.secrets.known.declared):
+            return None
+        reasons = [self._held_back.get(Ref("Secret", e.namespace, e.name), "") for e in needed]
+        why, pod = reasons[0] * all(reasons), pull.diagnosis.pod
+        if pod.from_account:
+            why = self._held_back.get(Ref("ServiceAccount", needed[0].namespace, pod.account), why)
+        return (Obstacle.HELD_BACK, why) if why else None
 
     def _of_success(self, needed: list[SecretName], phase: Phase) -> _Doubt | None:
         if len(needed) != 1 or (secret := needed[0]) in self.secrets.known.declared:

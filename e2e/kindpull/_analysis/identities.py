@@ -18,10 +18,10 @@ class Identities:
         for each in templates:
             namesakes.setdefault((each.name, each.namespace), []).append(each)
         for group in namesakes.values():
-            has_several_files = len({each.owner.origin.label for each in group}) > 1
+            has_several_files = len({each.owner.origin.entry.label for each in group}) > 1
             seen: Counter[str] = Counter()
             for each in group:
-                words = f"{each.path} {each.owner.origin.label * has_several_files}".strip()
+                words = f"{each.path} {each.owner.origin.entry.label * has_several_files}".strip()
                 seen[words] += 1
                 number = f" #{seen[words]}" * (seen[words] > 1)
                 self._qualifiers[each.id] = (words + number).strip()
@@ -33,7 +33,7 @@ class Identities:
     def stable_id(self, subject: Resource | PodTemplate) -> str:
         owner = owner_of(subject)
         name = self._stable_name(owner)
-        file = PurePath(owner.origin.label).name if "*" in name else ""
+        file = PurePath(owner.origin.entry.label).name if "*" in name else ""
         return " ".join(filter(None, (f"{owner.kind}/{name}", file, self.qualifier(subject))))
 
 

@@ -53,6 +53,10 @@ class Obstacle(Enum):
     TWO_REGISTRIES = auto()
     POLICY = auto()
     """An admission policy may change the pod or make its secret, and could not be run."""
+    VARIABLE = auto()
+    """It depends on a variable that is not set, or is encrypted."""
+    HELD_BACK = auto()
+    """Its secret comes from something that is suspended."""
     CUT_SHORT = auto()
 
 

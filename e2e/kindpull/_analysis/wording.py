@@ -22,6 +22,8 @@ _OBSTACLES = {
     Obstacle.NEAR_NAMES: "{detail} are made by hand, and one of them may be misspelt",
     Obstacle.TWO_REGISTRIES: "{detail}, and its logins cannot be read",
     Obstacle.POLICY: "{detail}",
+    Obstacle.VARIABLE: "it depends on {detail}, whose value is unset or encrypted",
+    Obstacle.HELD_BACK: "its secret may never come: {detail}",
     Obstacle.CUT_SHORT: "the check ended first",
 }
 

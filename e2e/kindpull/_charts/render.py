@@ -130,7 +130,10 @@ class Renderer:
                 path = edited_copy(path, scratch, edit)
             self._run(path, values, flags, scratch)
             rendered = as_first_written(list(self._read(scratch / "out")))
-        return self.post_render(rendered) if self.post_render else rendered
+        try:
+            return self.post_render(rendered) if self.post_render else rendered
+        except UsageError as error:
+            raise RenderError(self.chart, error.cause) from None
 
     def _run(self, chart: Path, values: Values, flags: Sequence[str], scratch: Path) -> None:
         # With --output-dir Helm has no manifest to validate, so one bad object stops nothing.

@@ -23,6 +23,7 @@ from kindpull._analysis.outcomes import (
 )
 from kindpull._analysis.privacy import Grounds, ImagePrivacy
 from kindpull._analysis.release_secrets import ReleaseSecrets
+from kindpull._analysis.unknown_variables import allowing_for_variables
 from kindpull._analysis.workload_results import workload_results
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.random_names import StableNames
@@ -65,6 +66,7 @@ def judge(
 ) -> Judged:
     """`tries` is None for a check that was cut short, which can render nothing more."""
     graph, options = secrets.graph, release.options
+    sequence = list(allowing_for_variables(sequence, secrets.release.contents.dependencies))
     outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
     owners = owners_with_a_secret(outcomes)
     privacy = ImagePrivacy(options, keys_are_set=release.sets_keys, owners_with_a_secret=owners)

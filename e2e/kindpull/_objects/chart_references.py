@@ -46,10 +46,10 @@ def is_a_given_folder(
     reference: ChartReference, paths: Sequence[Path], resources: Iterable[Resource]
 ) -> bool:
     """Tell whether a path ends as its folder does, holds objects, and does not hold the holder."""
-    own = reference.holder.origin.file
+    own = reference.holder.origin.entry.file
     steps = tuple(step for step in reference.path.split("/") if step not in ("", "."))
     absolute = ((p.parent if kustomization_at(p) == p else p).absolute() for p in paths)
     named = [each for each in absolute if steps and each.parts[-len(steps) :] == steps]
     others = {each for each in named if not (own and own.is_relative_to(each))}
-    files = filter(None, (each.origin.file for each in resources if others))
+    files = filter(None, (each.origin.entry.file for each in resources if others))
     return any(others.intersection(file.parents) for file in files)

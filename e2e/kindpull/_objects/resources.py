@@ -42,11 +42,20 @@ class Origin:
     """It comes from `--upgrade-from`."""
     made_by: str = ""
     """What a controller would make it from, if the input does not write it as it is here."""
+    built_by: "Origin | None" = None
+    """The kustomization that was built, if the file is one of those that it builds on."""
+    held_back: str = ""
+    """Why its controller may never apply it."""
+
+    @property
+    def entry(self) -> "Origin":
+        """Where it enters the input. That decides its cluster and its name in a baseline."""
+        return self.built_by or self
 
     @functools.cached_property
     def real_paths(self) -> frozenset[Path]:
-        """Its file and each folder above that, however they were spelt. The file may be a link."""
-        ends = (self.file.resolve(), self.file.parent.resolve()) if self.file else ()
+        """Its entry and each folder above that, however they were spelt. It may be a link."""
+        ends = (file.resolve(), file.parent.resolve()) if (file := self.entry.file) else ()
         return frozenset(each for end in ends for each in (end, *end.parents))
 
 
@@ -96,7 +105,7 @@ class Resource:
     @functools.cached_property
     def id(self) -> Hashable:
         """The same in each rendering. Unlike `ref`, it tells objects with one name apart."""
-        return self.group, self.ref, self.origin.label, self.origin.occurrence
+        return self.group, self.ref, self.origin.entry.label, self.origin.occurrence
 
     def cluster_wide(self) -> "Resource":
         """The same object, of a kind that has no namespace."""

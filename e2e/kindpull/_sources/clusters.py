@@ -26,7 +26,7 @@ Objects = Sequence[Resource]
 
 def place_of(resource: Resource) -> Path:
     """Return the chart or the file that an object comes from."""
-    origin = resource.origin
+    origin = resource.origin.entry
     return _absolute(origin.chart or origin.file or STANDARD_INPUT)
 
 

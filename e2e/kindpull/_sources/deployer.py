@@ -15,6 +15,8 @@ class Deployer:
     skipped_hooks: frozenset[str] = frozenset()
     """The Helm hook events that it never runs."""
     refuses_sops: bool = False
+    held_back: str = ""
+    """Why it may never apply the release, so that no other can count on that."""
 
     def applies(self, resource: Resource) -> bool:
         events = hooks.events(resource)

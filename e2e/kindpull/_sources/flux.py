@@ -1,26 +1,28 @@
 """A HelmRelease or a Kustomization, read as Flux's controllers read it."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from kindpull._charts.values import load_values
-from kindpull._config.assignments import Assignment, in_helms_order, parse_assignments
-from kindpull._config.options import InlineValues
+from kindpull._config.assignments import in_helms_order
 from kindpull._config.parsers import LONGEST_RELEASE_NAME
-from kindpull._objects.files import chart_at, read_manifests
-from kindpull._objects.managed_secrets import MAKERS
+from kindpull._host.fence import Fence
+from kindpull._objects.files import kustomization_at, may_be_a_manifest, read_manifests
 from kindpull._objects.manifests import NotKubernetes
-from kindpull._objects.pull_secrets import secret_content
 from kindpull._objects.resources import Ref, Resource
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text
 from kindpull._sources.deployer import Deployer
-from kindpull._sources.release import Release
-from kindpull._sources.source import NotFollowed, Source, Surroundings, refuse_fields
-from kindpull._sources.working_tree import WorkingTree, git_repositories, manifests_in, tree_with
+from kindpull._sources.flux_build import FluxBuild, patches_of, transforms_of
+from kindpull._sources.flux_charts import chart_of
+from kindpull._sources.flux_ignore import SourceFiles
+from kindpull._sources.flux_sources import Sources, referred
+from kindpull._sources.flux_values import values_of
+from kindpull._sources.flux_variables import variables_of
+from kindpull._sources.kustomize_patches import Patches
+from kindpull._sources.release import Release, Rendering
+from kindpull._sources.source import NotFollowed, Source, Surroundings
 
 _HOOKS_OF = {
     "install": ("pre-install", "post-install"),
@@ -32,63 +34,97 @@ _HOOKS_OF = {
 
 def _helm_release(release: Release, holder: Resource, around: Surroundings) -> Release:
     spec = mapping(holder.body, "spec")
-    template = mapping(spec, "chart", "spec")
-    tree = _tree(holder, template, text(template, "chart"), around)
-    if not (tree and (chart := chart_at(tree.at(text(template, "chart"))))):
+    if not (chart := chart_of(spec, Sources(holder, around, release.options))):
         return release
-    refuse_fields(spec, "postRenderers")
-    values, assignments = list(_values_files(template, tree, chart)), list[Assignment]()
-    value_holders = []
-    for reference in mappings(spec, "valuesFrom"):
-        if found := _referred_to(reference, holder, around):
-            value_holders.append(found[0])
-            if path := text(reference, "targetPath"):
-                flag = "--set-string" if found[1][:1] in ("'", '"') else "--set"
-                assignments += parse_assignments(flag, path + "=" + found[1].strip("'\""))
-            else:
-                values.append(InlineValues(str(found[0].ref), found[1]))
-    own = json.dumps(mapping(spec, "values"), ensure_ascii=False)
-    target = text(spec, "targetNamespace")
+    values, target = values_of(holder, around), text(spec, "targetNamespace")
     name = text(spec, "releaseName") or f"{target}-{holder.name}".lstrip("-")
     release = release.sent_to(_cluster(spec)).followed_to(
-        [chart],
+        [chart.path],
         release=name[:LONGEST_RELEASE_NAME].rstrip("-."),
         namespace=target or holder.namespace,
-        values_files=(*values, InlineValues(str(holder.ref), own)),
-        assignments=in_helms_order(assignments),
+        values_files=(*chart.values, *values.files),
+        assignments=in_helms_order(values.assignments),
     )
-    deployer = Deployer(skipped_hooks=_disabled_hooks(spec))
-    awaits_pods = not mapping(spec, "install").get("disableWait")
     return replace(
-        release, deployer=deployer, value_holders=tuple(value_holders), awaits_pods=awaits_pods
+        release,
+        deployer=Deployer(skipped_hooks=_disabled_hooks(spec), held_back=_held_back(holder)),
+        rendering=Rendering(post_render=_post_renderers(spec, release)),
+        remote_charts=chart.remote,
+        value_holders=tuple(values.holders),
+        awaits_pods=not mapping(spec, "install").get("disableWait"),
     )
 
 
 def _kustomization(release: Release, holder: Resource, around: Surroundings) -> Release:
     spec = mapping(holder.body, "spec")
-    if not (tree := _tree(holder, spec, text(spec, "path"), around)):
+    wanted, path = referred(mapping(spec, "sourceRef"), holder.namespace), text(spec, "path")
+    if not (source := Sources(holder, around, release.options).files(wanted, path)):
         return release
-    refuse_fields(
-        spec, "patches", "patchesStrategicMerge", "patchesJson6902", "images", "components"
-    )
-    refuse_fields(spec, "postBuild", "targetNamespace", "namePrefix", "nameSuffix")
-    paths = tuple(_scanned(tree.at(text(spec, "path"))))
-    release = release.sent_to(_cluster(spec)).followed_to(paths)
-    deployer = Deployer(refuses_sops=spec.get("decryption") is None)
+    if not (folder := source.at(path)).is_dir():
+        raise NotFollowed(f"its source has no folder {path}")
+    found = list(_scanned(folder, source, release.options.fence))
+    packed = tuple(each for each in found if each.is_dir() or not source.leaves_out(each))
+    if found and not packed:
+        raise NotFollowed(f"its source leaves out all of {path}")
+    scanned = None if packed == (folder,) else packed
+    variables = variables_of(holder, folder, around)
+    build = FluxBuild(source, folder, scanned, transforms_of(spec), variables)
     return replace(
-        release, deployer=deployer, awaits_pods=bool(spec.get("wait") or spec.get("healthChecks"))
+        release.sent_to(_cluster(spec)).followed_to(map(_as_written, found)),
+        deployer=Deployer(
+            refuses_sops=spec.get("decryption") is None, held_back=_held_back(holder)
+        ),
+        rendering=Rendering(build),
+        awaits_pods=bool(spec.get("wait") or spec.get("healthChecks")),
     )
 
 
-def _scanned(folder: Path) -> Iterator[Path]:
-    """Flux passes over JSON. Leaving out an object would let a secret be taken as made by hand."""
-    for path in manifests_in(folder, recursive=True):
-        if path.suffix != ".json" or path.is_dir():
-            yield path
-            continue
-        with contextlib.suppress(NotKubernetes):
-            if read_manifests(path, "default").resources:
-                raise NotFollowed(f"Flux would not apply {path}, whose name must end in .yaml")
+def _scanned(folder: Path, source: SourceFiles, fence: Fence) -> Iterator[Path]:
+    """Yield the kustomizations and manifests that Flux finds, and the files that are left out.
+
+    Flux passes over JSON. Leaving out such an object would let a secret be taken as made by hand.
+    """
+    if (own := kustomization_at(folder)) and not source.leaves_out(own):
+        yield folder
+        return
+    for each in sorted(fence.require(folder).iterdir()):
+        if each.is_dir():
+            if (each / "Chart.yaml").exists() and not source.leaves_out(each / "Chart.yaml"):
+                raise NotFollowed(f"{folder} holds a chart among its manifests")
+            if not (each.is_symlink() or each.name == ".git"):
+                yield from _scanned(each, source, fence)
+        elif each.suffix in (".yaml", ".yml", ".json") and fence.require(each).is_file():
+            if each.suffix != ".json" and may_be_a_manifest(each):
+                yield each
+            elif may_be_a_manifest(each) and not source.leaves_out(each):
+                _refuse_objects_in(each)
+
+
+def _refuse_objects_in(file: Path) -> None:
+    with contextlib.suppress(NotKubernetes):
+        if read_manifests(file, "default").resources:
+            raise NotFollowed(f"Flux would not apply {file}, whose name must end in .yaml")
+
+
+def _as_written(path: Path) -> Path:
+    """Return the user's own file or folder, for one that an artifact links to."""
+    file = kustomization_at(path) or path
+    if not file.is_symlink():
+        return path
+    return Path(os.path.relpath(file.resolve().parent if path.is_dir() else file.resolve()))
+
+
+def _post_renderers(spec: Tree, release: Release) -> Patches | None:
+    """Whether hooks are patched by default depends on Flux's version. Up to 2.8 they are not."""
+    written = (mapping(each, "kustomize") for each in mappings(spec, "postRenderers"))
+    steps = [{"patches": patches_of(each), "images": mappings(each, "images")} for each in written]
+    patches_hooks = text(spec, "postRenderStrategy") in ("combined", "separate")
+    return Patches.of(steps, release.options, patches_hooks=patches_hooks) if steps else None
+
+
+def _held_back(holder: Resource) -> str:
+    is_suspended = mapping(holder.body, "spec").get("suspend") is True
+    return f"{holder.ref} is suspended" if is_suspended else holder.origin.held_back
 
 
 def _disabled_hooks(spec: Tree) -> frozenset[str]:
@@ -100,65 +136,9 @@ def _cluster(spec: Tree) -> str:
     return "/".join(value for _, value in strings(spec.get("kubeConfig")))
 
 
-def _tree(holder: Resource, spec: Tree, path: str, around: Surroundings) -> WorkingTree | None:
-    if text(spec, "sourceRef", "kind") != "GitRepository":
-        return None
-    name = text(spec, "sourceRef", "name")
-    namespace = text(spec, "sourceRef", "namespace") or holder.namespace
-    named = around.named("GitRepository", name)
-    sources = [each for each in named if each.namespace == namespace][:1]
-    if not sources:  # something that is not followed deploys it, and may set its namespace
-        named = [*named, *(r for r in git_repositories(holder, around.project) if r.name == name)]
-        sources = [each for each in named if each.namespace == namespace] or named
-    urls = {text(each.body, "spec", "url") for each in sources} or {""}
-    trees = [tree_with(path, url, holder, around.project) for url in urls]
-    return trees[0] if all(trees) else None
-
-
-def _values_files(template: Tree, tree: WorkingTree, chart: Path) -> Iterator[Path | InlineValues]:
-    """`valuesFiles` take the place of the chart's values.yaml, unless that is among them."""
-    files = [tree.at(name) for _, name in strings(template.get("valuesFiles"))]
-    if template.get("ignoreMissingValuesFiles"):
-        files = [each for each in files if os.access(each, os.F_OK)]
-    yield from files
-    if files and os.access(own := chart / "values.yaml", os.F_OK):
-        absent = _nulls(load_values([own], ()).tree, load_values(files, ()).tree)
-        yield InlineValues(str(own), json.dumps(absent, ensure_ascii=False))
-
-
-def _nulls(defaults: Tree, given: Tree) -> Tree:
-    """Return values that set each default to null, unless it is given."""
-    inner = {
-        key: _nulls(mapping(defaults, key), given[key]) for key in given if mapping(given, key)
-    }
-    return {key: None for key in defaults if key not in given} | {
-        k: v for k, v in inner.items() if v
-    }
-
-
-def _referred_to(
-    reference: Tree, holder: Resource, around: Surroundings
-) -> tuple[Resource, str] | None:
-    wanted = Ref(text(reference, "kind"), holder.namespace, text(reference, "name"))
-    key = text(reference, "valuesKey") or "values.yaml"
-    for each in (each for each in around.named(wanted.kind, wanted.name) if each.ref == wanted):
-        if "sops" in each.body:
-            raise NotFollowed(f"its values in {wanted} cannot be read here")
-        content = secret_content(each.body) if each.is_a("Secret") else mapping(each.body, "data")
-        if isinstance(content.get(key), str):
-            return each, content[key]
-    if any(around.named(kind, wanted.name) for kind in MAKERS):
-        raise NotFollowed(f"its values in {wanted} cannot be read here")
-    if not reference.get("optional"):
-        raise NotFollowed(f"its values in {wanted} are not in the input")
-    return None
-
-
 def _depends_on(holder: Resource) -> tuple[Ref, ...]:
-    return tuple(
-        Ref(holder.kind, text(each, "namespace") or holder.namespace, text(each, "name"))
-        for each in mappings(holder.body, "spec", "dependsOn")
-    )
+    named = mappings(holder.body, "spec", "dependsOn")
+    return tuple(referred(each, holder.namespace, holder.kind) for each in named)
 
 
 SOURCE = Source(

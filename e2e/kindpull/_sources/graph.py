@@ -136,7 +136,7 @@ class Graph:
         above, own = self.identity_of(release.parent), release.holder
         if release in self._named_as_the_input:
             return above
-        return above, release.options.namespace, own.ref, own.origin.label
+        return above, release.options.namespace, own.ref, own.origin.entry.label
 
     def _is_the_input_itself(self, release: Release) -> bool:
         """Tell whether it deploys only paths that were given, as a bootstrap does.
@@ -201,7 +201,7 @@ class Graph:
 
 
 def _folder(holder: Resource) -> PurePath:
-    return PurePath(holder.origin.label).parent
+    return PurePath(holder.origin.entry.label).parent
 
 
 def _deployers(release: Release) -> list[Ref]:
@@ -211,5 +211,5 @@ def _deployers(release: Release) -> list[Ref]:
 def _places(release: Release) -> set[tuple[str, ...]]:
     """Return every ending of the paths that it is deployed from, since the roots differ."""
     objects = [each.holder for each in release.lineage if each.holder] or release.contents.written
-    paths = {each.origin.file.parts for each in objects if each.origin.file}
+    paths = {file.parts for each in objects if (file := each.origin.entry.file)}
     return {parts[start:] for parts in paths for start in range(len(parts))}

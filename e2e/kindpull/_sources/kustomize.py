@@ -3,8 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kindpull._charts.quoting import kustomizes_words
@@ -18,24 +17,22 @@ from kindpull._objects.manifests import as_first_written, read_objects
 from kindpull._objects.resources import Origin
 from kindpull._sources.kustomize_charts import helm_flags
 from kindpull._sources.kustomize_copy import Edit, ScratchCopy
+from kindpull._sources.kustomize_origins import asking_for_origins, traced
 from kindpull._sources.release import Contents
 from kindpull._sources.source import Source
 
 
-def build(
-    file: Path,
-    options: Options,
-    edit: Edit | None = None,
-    *,
-    is_left_out: Callable[[Path], bool] = lambda _: False,
-) -> Contents:
+def build(file: Path, options: Options, edit: Edit | None = None) -> Contents:
     """Build a kustomization. `edit` changes its data first. A path counts from its folder."""
     with scratch_copy(str(file), options) as copy:
-        copy.is_left_out = is_left_out
-        built = kustomize(copy, copy.add(file.parent, edit))
+        folder = copy.add(
+            file.parent, lambda data: asking_for_origins(edit(data) if edit else data)
+        )
+        built = kustomize(copy, folder)
     origin = Origin(str(file), file.absolute())
     found = read_objects(built, origin, options.namespace)
-    return Contents(manifests=as_first_written([replace(each, origin=origin) for each in found]))
+    own = traced(found, folder, copy.originals, lambda _: origin)
+    return Contents(manifests=as_first_written(list(own)))
 
 
 @contextlib.contextmanager

@@ -43,6 +43,8 @@ class ScratchCopy:
     is_left_out: Callable[[Path], bool] = lambda _: False
     files: list[Path] = field(default_factory=list)
     """All that has been written."""
+    originals: dict[Path, Path] = field(default_factory=dict)
+    """The real path of the file that each was copied from."""
     has_charts: bool = False
     _folders: set[Path] = field(default_factory=set)
     _depth: int = 0
@@ -61,6 +63,8 @@ class ScratchCopy:
         self._folders.add(copy)
         copy.mkdir(parents=True, exist_ok=True)
         file = None if file and self.is_left_out(file) else file
+        if file:
+            self.originals[copy / "kustomization.yaml"] = Path(os.path.realpath(file))
         if file or edit:
             data = self._data(file) if file else {}
             self._depth += 1
@@ -81,10 +85,13 @@ class ScratchCopy:
             copy = self.add(path)
         else:
             copy = self._place_of(Path(os.path.realpath(path.parent)) / path.name)
-            if path.is_file() and not (self.is_left_out(path) or copy.exists()):
+            if os.path.isfile(path) and not copy.exists():  # noqa: PTH113 (it never raises)
+                if self.is_left_out(path):
+                    raise UsageError(f"It needs {os.path.relpath(path)}, which its source ignores.")
                 check_size(path.stat().st_size, str(path))
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 self.files.append(shutil.copyfile(path, copy))
+                self.originals[copy] = Path(os.path.realpath(path))
         way = os.path.relpath(copy, self._place_of(folder))
         return way if way.startswith("../") else f"./{way}"
 

@@ -12,8 +12,9 @@ from kindpull._host.documents import as_yaml
 from kindpull._host.fence import Fence
 from kindpull._objects.manifests import read_objects
 from kindpull._objects.resources import Origin, Resource
-from kindpull._objects.trees import Tree, mapping, with_value, without
+from kindpull._objects.trees import Tree, with_value
 from kindpull._sources.kustomize import kustomize, scratch_copy
+from kindpull._sources.kustomize_origins import unmarked
 
 MARK = "kindpull.invalid/origin"
 _ANNOTATIONS = ("metadata", "annotations")
@@ -71,7 +72,10 @@ def with_origins(
     """Give built objects the origins and the order of the marked ones that they were made from."""
     numbered = sorted(_numbered(built, before), key=lambda pair: pair[0])
     origins = [*(each.origin for each in before), otherwise]
-    return [replace(each, body=_unmarked(each.body), origin=origins[n]) for n, each in numbered]
+    return [
+        replace(each, body=unmarked(each.body, "annotations", MARK), origin=origins[n])
+        for n, each in numbered
+    ]
 
 
 def _numbered(
@@ -83,9 +87,3 @@ def _numbered(
     for each in built:
         namesake = by_name.get((each.kind, each.name), len(before))
         yield by_mark.get(each.annotation(MARK), namesake), each
-
-
-def _unmarked(body: Tree) -> Tree:
-    metadata = without(mapping(body, "metadata"), "annotations")
-    annotations = without(mapping(body, *_ANNOTATIONS), MARK)
-    return body | {"metadata": metadata | ({"annotations": annotations} if annotations else {})}

@@ -20,6 +20,7 @@ from kindpull._objects.definitions import custom_kinds
 from kindpull._objects.files import chart_at, kustomization_at
 from kindpull._objects.resources import Resource
 from kindpull._sources.clusters import repeated_workloads, split_into_clusters
+from kindpull._sources.flux_order import without_stalled
 from kindpull._sources.gaps import gap_of
 from kindpull._sources.graph import Graph
 from kindpull._sources.helm import bare_charts
@@ -92,6 +93,7 @@ class Loader:
             if repeated := repeated_workloads(releases):  # they show more clusters
                 tops = self._split(given, repeated)
                 releases = self._with_descendants(tops, tops, needed)
+            releases = without_stalled(releases)
         except UsageError as error:
             releases = [given := replace(given, error=error)]
         kustomizations = filter(None, map(kustomization_at, given.options.paths))
@@ -208,6 +210,12 @@ class _Surroundings:
         self.has_missed |= not found
         return found
 
+    def of_kind(self, kind: str) -> Sequence[Resource]:
+        groups = (own for index in self.indexes for own in index.values() if own[0].kind == kind)
+        found = [each for own in groups for each in own]
+        self.has_missed |= not found
+        return found
+
 
 def _by_name(contents: Contents) -> _ByName:
     found: dict[Hashable, list[Resource]] = {}
@@ -219,8 +227,15 @@ def _by_name(contents: Contents) -> _ByName:
 def _children(parent: Release) -> Iterator[Release]:
     """Yield a release for each deploying object, but not for one that leads to this parent."""
     above = [(each.holder.ref, each.holder.body) for each in parent.lineage if each.holder]
+    near = (r.holder for r in parent.lineage if r.parent and r.parent.cluster == parent.cluster)
+    same = {(each.ref, each.origin.file) for each in near if each}  # a build may have changed it
     for each in () if parent.error else filter(parent.deployer.applies, parent.contents.written):
-        if (source := source_of(each)) and (each.ref, each.body) not in above:
+        source = source_of(each)
+        if (
+            source
+            and (each.ref, each.body) not in above
+            and (each.ref, each.origin.file) not in same
+        ):
             yield parent.child(each, source.depends_on(each))
 
 

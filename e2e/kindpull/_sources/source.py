@@ -21,6 +21,9 @@ class Surroundings(Protocol):
     def named(self, kind: str, name: str) -> Sequence[Resource]:
         """Return such objects of the cluster, in any namespace. The holder's neighbours lead."""
 
+    def of_kind(self, kind: str) -> Sequence[Resource]:
+        """Return such objects of the cluster, whatever their names."""
+
 
 Follow = Callable[[Release, Resource, Surroundings], Release]
 """Given a new release and its holder, this fills in the paths, values, namespace and deployer."""

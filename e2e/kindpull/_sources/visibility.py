@@ -12,6 +12,7 @@ from kindpull._charts import argo_cd, templates
 from kindpull._objects.controller_defaults import holds_defaults
 from kindpull._objects.copies import source_of
 from kindpull._objects.managed_secrets import is_maker, may_be_copied, ordered_as
+from kindpull._objects.placeholders import placeholder_in
 from kindpull._objects.provided import with_what_controllers_make
 from kindpull._objects.resources import Resource
 from kindpull._sources.order import Order
@@ -42,7 +43,8 @@ class Visibility:
         """Return its contents, with what it can use of other releases as dependencies."""
         own, earlier, later = release.contents, list(map(as_dependency, needed)), []
         written = {each.ref for each in own.written}
-        for provider, each in self._near(release):
+        for provider, offered in self._near(release):
+            each = _as_seen_by(release, offered, provider)
             if branch := next((r for r in provider.lineage if r.parent is release), None):
                 # What a release deploys comes when the deploying object does.
                 if branch.holder and _is_retried(each) and each.ref not in written:
@@ -52,6 +54,7 @@ class Visibility:
         dependencies = [*earlier, *own.dependencies]
         if not (dependencies or later):
             return own
+        dependencies.sort(key=lambda each: not each.origin.held_back)
         last = {(each.group, each.ref): each for each in dependencies}
         made = with_what_controllers_make(list(last.values()), among=own.resources)
         return replace(own, manifests=[*own.manifests, *later], dependencies=made)
@@ -80,6 +83,14 @@ class Visibility:
             yield from (offer for offer in offers.get(name, ()) if offer[0] is not release)
 
 
+def _as_seen_by(release: Release, resource: Resource, provider: Release) -> Resource:
+    """Mark what may be held back while the release itself goes ahead."""
+    for each in provider.lineage:
+        if (why := each.deployer.held_back) and each not in release.lineage:
+            return replace(resource, origin=replace(resource.origin, held_back=why))
+    return resource
+
+
 def _reach(resource: Resource) -> str:
     """Return the namespace whose pods an object may matter to, or nothing if there is none."""
     if resource.is_a("Namespace"):
@@ -87,7 +98,8 @@ def _reach(resource: Resource) -> str:
     if resource.is_a(*_OF_THE_CLUSTER) or holds_defaults(resource):
         return _EVERY_NAMESPACE
     if resource.is_a(*_OF_ONE_NAMESPACE) or is_maker(resource):
-        return _EVERY_NAMESPACE if may_be_copied(resource) else resource.namespace
+        may_be_anywhere = may_be_copied(resource) or placeholder_in(resource.namespace)
+        return _EVERY_NAMESPACE if may_be_anywhere else resource.namespace
     return ""
 
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from kindpull._charts.remote import downloads
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
+from kindpull._host.fence import Fence
 from kindpull._objects.files import (
     MANIFEST_SUFFIXES,
     kustomization_at,
@@ -26,6 +28,8 @@ class WorkingTree:
 
     def at(self, path: str) -> Path:
         """Return a path of the repository as it is reached from the working folder."""
+        if "\0" in path:
+            raise NotFollowed("its path has a null character")
         found = Path(os.path.normpath(self.root / path.lstrip("/")))
         if not Path(os.path.realpath(found)).is_relative_to(os.path.realpath(self.root)):
             raise NotFollowed(f"{path} lies outside the repository")
@@ -44,10 +48,16 @@ def tree_with(path: str, url: str, holder: Resource, project: Path) -> WorkingTr
     return next((WorkingTree(r) for r in roots if os.access(r / path.lstrip("/"), os.F_OK)), None)
 
 
-def git_repositories(holder: Resource, project: Path) -> list[Resource]:
-    """Return the GitRepositories in every file of the repository that holds an object."""
+def is_this_repository(url: str, holder: Resource, project: Path) -> bool:
+    """Tell whether a git remote of the repository that holds an object has this URL's name."""
     top = _top(holder, project)
-    return _git_repositories(top) if top else []
+    return bool(top and url and _name(url) in _remotes(top))
+
+
+def objects_in_repository(kind: str, holder: Resource, project: Path) -> list[Resource]:
+    """Return the objects of one kind in every file of the repository that holds an object."""
+    top = _top(holder, project)
+    return _objects_of_kind(kind, top) if top and kind.isalpha() else []
 
 
 def manifests_in(folder: Path, *, recursive: bool) -> Iterator[Path]:
@@ -65,7 +75,10 @@ def manifests_in(folder: Path, *, recursive: bool) -> Iterator[Path]:
 
 
 def _top(holder: Resource, project: Path) -> Path | None:
-    return top_of(holder.origin.file.parent if holder.origin.file else project)
+    """What was fetched names its sources as the project does."""
+    file = holder.origin.entry.file
+    is_fetched = not file or file.resolve().is_relative_to(downloads().resolve())
+    return top_of(file.parent if file and not is_fetched else project)
 
 
 def top_of(start: Path) -> Path | None:
@@ -74,14 +87,17 @@ def top_of(start: Path) -> Path | None:
 
 
 @functools.cache
-def _git_repositories(top: Path) -> list[Resource]:
-    search = ["git", "grep", "--untracked", "-lz", "GitRepository", "--", "*.yaml", "*.yml"]
+def _objects_of_kind(kind: str, top: Path) -> list[Resource]:
+    written = f"kind.?: *.?{kind}"
+    search = ["git", "grep", "--untracked", "-Elz", written, "--", "*.yaml", "*.yml"]
     found: list[Resource] = []
     with contextlib.suppress(CommandError):  # as when nothing matches
         for name in run(search, timeout=60, cwd=top).split("\0")[:-1]:
             with contextlib.suppress(UsageError):  # a template
-                found += read_manifests(top / name, "default").resources
-    return [each for each in found if each.kind == "GitRepository"]
+                found += read_manifests(
+                    Fence.around([top]).require(top / name), "default"
+                ).resources
+    return [each for each in found if each.kind == kind]
 
 
 @functools.cache

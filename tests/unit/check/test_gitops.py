@@ -98,10 +98,9 @@ def test_the_release_has_the_name_that_its_controller_gives_it(check):
 @pytest.mark.parametrize(
     ("holder", "said"),
     [
-        (helm_release(values=MINE, postRenderers=[{"kustomize": {}}]), "postRenderers"),
         (helm_release(valuesFrom=[{"kind": "ConfigMap", "name": "v"}]), "not in the input"),
         (helm_release(chart={"sourceRef": {"kind": "HelmRepository", "name": "a"}}), ""),
-        (kustomization("apps", "./envs", postBuild={"substitute": {"a": "b"}}), "postBuild"),
+        (kustomization("apps", "./absent"), ""),
         (application(repoURL="https://git.example/other/charts.git"), ""),
         (application(plugin={"name": "own"}), "plugin"),
         (application(helm={"valueFiles": ["../../../outside.yaml"]}), "outside the repository"),
@@ -222,8 +221,8 @@ def test_the_baseline_keeps_the_entries_of_a_release_that_is_off_or_not_followed
     assert "1 kept, 0 removed" in predict(*write, cwd=root).notes
     assert predict("parent", "--baseline=known.yaml", "--set=shop=true", cwd=root).code == 1
 
-    patched = helm_release(postRenderers=[{"kustomize": {}}])
-    write_files(root, {"parent/templates/a.yaml": stream(patched)})
+    unread = helm_release(valuesFrom=[{"kind": "Secret", "name": "absent"}])
+    write_files(root, {"parent/templates/a.yaml": stream(unread)})
 
     assert "1 kept, 0 removed" in predict(*write, cwd=root).notes
 

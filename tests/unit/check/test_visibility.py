@@ -135,10 +135,10 @@ def test_each_cluster_in_one_input_has_its_own_relatives(root, place):
 
 @pytest.mark.parametrize(
     ("wanted", "code"),
-    [("keys", None), ("middle", None), ("circle", None), ("absent", "no-pull-secret")],
+    [("keys", None), ("middle", None), ("last", None), ("absent", "no-pull-secret")],
 )
 def test_a_dependson_is_followed_into_another_kustomization(root, wanted, code):
-    contents = {"keys": [GOOD, LENDING], "middle": [secret("a")], "circle": [secret("b")]}
+    contents = {"keys": [GOOD, LENDING], "middle": [secret("a")], "last": [secret("b")]}
     for name, content in contents.items():
         write_chart(root / "charts" / name, {"templates/a.yaml": stream(*content)})
     files = {
@@ -146,7 +146,7 @@ def test_a_dependson_is_followed_into_another_kustomization(root, wanted, code):
         "apps/a.yaml": stream(helm_release(dependsOn=[{"name": wanted}])),
         "i/a.yaml": stream(
             of_chart("middle", dependsOn=[{"name": "keys"}]),
-            of_chart("circle", dependsOn=[{"name": "circle"}, {"name": "middle"}]),
+            of_chart("last", dependsOn=[{"name": "middle"}]),
         ),
         "j/a.yaml": stream(of_chart("keys")),
     }

@@ -24,6 +24,8 @@ _DOUBTS = (
     Obstacle.NEAR_NAMES,
     Obstacle.TWO_REGISTRIES,
     Obstacle.POLICY,
+    Obstacle.VARIABLE,
+    Obstacle.HELD_BACK,
 )
 _REMEDIES = {
     Obstacle.INVALID_IMAGE: "Check the input as it is once the image's name has been filled in.",
@@ -47,6 +49,11 @@ _REMEDIES = {
         "Add what the policy reads to the input, or declare a secret that it makes with --secret. "
         "Otherwise run `kindpull audit` on a cluster that has the policy, and --ignore this."
     ),
+    Obstacle.VARIABLE: (
+        "Set it in postBuild.substitute, or give --with a readable copy of the ConfigMap or Secret "
+        "that holds it."
+    ),
+    Obstacle.HELD_BACK: "If the secret is there already, declare it with --secret NAMESPACE/NAME.",
     Obstacle.CONTROLLER_DECIDES: (
         "Add what runs it to the input, give it a secret of its own, or run its controller "
         "with --image."
