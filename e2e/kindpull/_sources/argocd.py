@@ -83,8 +83,6 @@ class _Application:
 
     def _folder(self, source: Tree) -> Folder:
         url, revision, path = (text(source, key) for key in ("repoURL", "targetRevision", "path"))
-        if not url:
-            raise NotFollowed("it has a source with no repoURL")
         wanted = _remote_chart(source)
         if not wanted:
             try:
@@ -124,7 +122,7 @@ def _remote_chart(source: Tree) -> RemoteChart | None:
     version = text(source, "targetRevision")
     if name:
         address, _, name = f"{url if '://' in url else f'oci://{url}'}/{name}".rpartition("/")
-        return RemoteChart(name, version, address)
+        return RemoteChart(name, version, address if url else "")
     address, _, name = url.rpartition("/")
     return RemoteChart(name, version, address) if url.startswith("oci://") else None
 

@@ -16,6 +16,7 @@ from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
 from kindpull._host.text import read_text
 from kindpull._objects.resources import Resource
+from kindpull._sources.source import NotFollowed
 from kindpull._sources.working_tree import WorkingTree, tree_with
 
 _MAX_ALTERNATIVES = 1000
@@ -67,6 +68,8 @@ class Repositories:
             holder = replace(holder, origin=replace(holder.origin, file=None))
         trees = (tree_with(each, url, holder, self.project) for each in (*signs, ""))
         tree = next(filter(None, trees), None)
+        if not (tree or url):
+            raise NotFollowed("it has a source with no repoURL")
         return Folder(tree.root if tree else checkout(url, revision, options), "", options.fence)
 
 
