@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from kindpull._charts.chart import read_chart
+from kindpull._charts.completing import complete_chart
 from kindpull._charts.render import Renderer, RenderError
 from kindpull._charts.values import Values, load_values
 from kindpull._config.options import Options
@@ -29,7 +29,9 @@ def refuse_if_it_matters(chart: Path, options: Options) -> None:
     keys = [path for path, value in strings(values.tree) if WITHHELD in value]
     if not keys:
         return
-    renderer = Renderer(read_chart(chart), options.release, options.namespace, options.settings)
+    renderer = Renderer(
+        complete_chart(chart, options), options.release, options.namespace, options.settings
+    )
 
     def pulls(given: Values) -> list[str] | None:
         try:
