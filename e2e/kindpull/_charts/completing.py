@@ -20,6 +20,9 @@ from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
 from kindpull._objects.trees import mapping, mappings
 
+_ABSENT = "{{ fail WHY }}\nkind: {{ . }}\ncontainers:\n"
+"""It reads as a workload, so that a report names the dependency among what is switched off."""
+
 
 def complete_chart(path: Path, options: Options) -> Chart:
     """Read a chart with all its dependencies. Its `source` is what Helm is to be given."""
@@ -87,7 +90,7 @@ def _archive(need: Need, options: Options) -> tuple[bytes, str]:
     """Return a dependency and its version. One that is absent fails if it is switched on."""
     if isinstance(need.source, UsageError):
         metadata = json.dumps({"apiVersion": "v2", "name": need.name, "version": "0.0.0"})
-        template = "{{ fail " + json.dumps(_failure(need)) + " }}"
+        template = _ABSENT.replace("WHY", json.dumps(_failure(need)))
         files = {"Chart.yaml": metadata.encode(), "templates/absent.yaml": template.encode()}
         return packed(files), "0.0.0"
     own = as_it_stands(need.source.path, options).parts[0]

@@ -37,6 +37,7 @@ def pulled(repository: str, name: str, version: str, what: str, options: Options
     kept = {urllib.parse.unquote(e.parent.name): e for e in folder.glob("*/chart.tgz")}
     best = semver.highest(version, kept)
     is_pinned = semver.is_exact(version) or bool(_DIGEST.fullmatch(version))
+    best = None if "+" in version and version not in kept else best  # it names one build
     if best and (is_pinned or not options.online):
         return kept[best]
     if not options.online:

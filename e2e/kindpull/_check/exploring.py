@@ -17,6 +17,7 @@ from kindpull._check.results import Results
 from kindpull._config.assignments import FLAGS, Assignment
 from kindpull._config.codes import Code
 from kindpull._config.parsers import Variant
+from kindpull._host.errors import FetchError, NotHere
 from kindpull._objects.trees import dig, up_to_first_index
 from kindpull._report.model import Finding, Severity
 from kindpull._sources.release import Release
@@ -95,6 +96,8 @@ def _switch_on(board: Switchboard, off: SwitchedOff, attempt: Attempt) -> str:
                 break
         except RenderError as error:
             complaint = complaint or f"With {variant.label} Helm says:\n{error.helm_says}"
+        except (NotHere, FetchError) as error:
+            complaint = complaint or f"With {variant.label}: {error}"
     return complaint
 
 

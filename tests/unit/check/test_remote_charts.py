@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -84,6 +85,14 @@ def test_a_version_or_a_range_is_fetched_once_and_then_serves_offline(server, ki
     with pytest.raises(NotHere):
         version_from(url, "3.x", Options())
     assert server.connections == 0
+
+
+def test_a_digest_is_fetched_from_a_registry_that_is_named_with_no_scheme(server):
+    with urllib.request.urlopen(f"http://{server.host}/v2/charts/web/manifests/1.2.0") as answer:
+        digest = answer.headers["Docker-Content-Digest"]
+
+    for options in (online(), Options()):
+        assert version_from(f"{server.host}/charts", digest, options) == "1.2.0"
 
 
 @KINDS

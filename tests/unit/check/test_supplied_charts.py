@@ -88,6 +88,19 @@ def test_dependencies_are_completed_at_any_depth_and_name_the_users_files(tmp_pa
         graph_of(options_of(*words, "--set=absent.enabled=true"))
 
 
+def test_a_dependency_that_is_switched_off_need_not_be_here(tmp_path):
+    needs = f"name: db, version: 1.0.0, {REMOTE}, condition: db.enabled"
+    write_files(
+        tmp_path, chart_files("app", "1.0.0", needs, **{"values.yaml": "db: {enabled: no}"})
+    )
+    words = tmp_path, "--as-is", "--public=*"
+
+    plain, explored = predict(*words, cwd=tmp_path), predict(*words, "--explore", cwd=tmp_path)
+
+    assert (plain.code, "a workload, behind db.enabled" in plain.notes) == (0, True)
+    assert (explored.code, "the chart db 1.0.0" in explored.output) == (4, True)
+
+
 def test_a_chart_never_stands_for_its_own_dependency(tmp_path):
     for stage in ("prod", "staging"):
         write_files(tmp_path / stage, chart_files("db", "1.0.0", f"name: db, {REMOTE}"))
