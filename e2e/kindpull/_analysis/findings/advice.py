@@ -150,7 +150,7 @@ class Advisor:
         chart = self._chart_of(template)
         keys = chart.all_keys() if chart and self.tries else []
         reaching = (key for key in keys if template.place in key.reaches)
-        return sorted(reaching, key=lambda key: (key.makes_a_secret, -len(key.reaches)))
+        return sorted(reaching, key=lambda k: (k.makes_a_secret, -len(k.reaches), len(k.path)))
 
     def _set(self, key: SecretKey, name: str) -> str:
         value, holder = key.shape.holding(name), self.pull_secrets.release.holder

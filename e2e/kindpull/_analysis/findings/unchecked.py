@@ -99,14 +99,11 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
     for reference, is_given in accounting.references.items():
         if not is_given:
             yield of_a_gap(reference.holder, NOT_GIVEN, [reference])
+    gaps = {holder.id: gap for holder, gap in accounting.not_followed.items()}
     for each in accounting.left_over:
-        yield Unchecked(
-            each.holder,
-            f"{each.image}, in {each.where}",
-            "no pod has it",
-            _RUN_IT,
-            image=each.image,
-        )
+        gap = gaps.get(each.holder.id)
+        why, fix = (gap.why, gap.fix) if gap else ("no pod has it", _RUN_IT)
+        yield Unchecked(each.holder, f"{each.image}, in {each.where}", why, fix, image=each.image)
     outcomes = accounting.outcomes
     for stuck in outcomes.of_type(Unadmitted):
         why = f"it was not admitted: {reason_in(stuck.message)}"
