@@ -47,8 +47,20 @@ def constraints(namespace, resources="pods"):
     }
 
 
-def cel_policy(namespace, path, value, version="policies.kyverno.io/v1", kind="MutatingPolicy"):
+def cel_policy(
+    namespace,
+    path,
+    value,
+    version="policies.kyverno.io/v1",
+    kind="MutatingPolicy",
+    *,
+    by_condition=False,
+):
     expression = f'[JSONPatch{{op: "add", path: "{path}", value: {value}}}]'
     change = {"patchType": "JSONPatch", "jsonPatch": {"expression": expression}}
     spec = {"matchConstraints": constraints(namespace), "mutations": [change]}
+    if by_condition:
+        del spec["matchConstraints"]["namespaceSelector"]
+        expression = f'request.namespace == "{namespace}"'
+        spec["matchConditions"] = [{"name": "namespace", "expression": expression}]
     return resource(version, kind, namespace, spec=spec)

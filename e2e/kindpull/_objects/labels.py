@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from kindpull._objects.resources import is_dns_subdomain
-from kindpull._objects.trees import Tree, mapping, mappings, text
+from kindpull._objects.trees import Tree, mapping, mappings, strings, text
 
 _NAME = re.compile(r"([A-Za-z0-9][-A-Za-z0-9_.]{0,61})?[A-Za-z0-9]")
 _REQUIREMENT = re.compile(r"(!?)\s*([\w./-]+)(?:(\s*[!=]?=|\s+in|\s+notin)\s*(\([^)]*\)|[\w.-]*))?")
@@ -31,7 +31,8 @@ def selects(selector: Tree, labels: Tree) -> bool:
 def _holds(expression: Tree, labels: Tree) -> bool:
     key, operator = text(expression, "key"), text(expression, "operator")
     if operator in ("In", "NotIn"):
-        return (labels.get(key) in (expression.get("values") or ())) is (operator == "In")
+        values = [value for _, value in strings(expression.get("values"))]
+        return (labels.get(key) in values) is (operator == "In")
     return (key in labels) is (operator == "Exists")
 
 

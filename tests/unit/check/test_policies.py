@@ -115,7 +115,7 @@ RUN = {
         *case("kube-system", adds("pull", "kube-system")),
         *case("moved", mirrors("mirror.example", "moved"), images=["busybox:1"]),
         *case("cel-moved", images=["busybox:1"]),
-        cel_policy("cel-moved", IMAGE, '"mirror.example/busybox:1"'),
+        cel_policy("cel-moved", IMAGE, '"mirror.example/busybox:1"', by_condition=True),
         *case("excepted", adds("pull", "excepted")),
         resource("kyverno.io/v2", "PolicyException", "e", "excepted", spec=EXCEPTION),
         *listing("misplaced", generates("misplaced", clone=CLONE | {"namespace": "wrong"})),
@@ -222,7 +222,7 @@ def test_kyverno_changes_pods_and_accounts_and_makes_secrets():
         "ClusterPolicy/cloned: makes Secret/pull in cloned",
     ):
         assert line in checked.notes
-    assert "Kyverno's CLI fails on ClusterPolicy/errs: variable substitution" in checked.output
+    assert "Kyverno's CLI fails on ClusterPolicy/errs" in checked.output
     assert "example-only" not in checked.output
 
 

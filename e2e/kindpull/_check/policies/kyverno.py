@@ -147,6 +147,9 @@ def _read(output: str, sent: Sequence[Tree], rules: Sequence[Rule]) -> Iterable[
             if what == "Generate":
                 for each in paths.get(path, ()):
                     each.made.append((policy, body))
+            elif not body:  # an error empties the object, for the later policies too
+                for each in paths.get(path, ()):
+                    each.errors = each.errors or {policy: ""}
             elif answer := answers.get(text(body, "metadata", "uid")):
                 answer.body = body
                 answer.tried.add(policy)

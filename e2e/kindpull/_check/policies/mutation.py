@@ -28,7 +28,8 @@ class Effect:
 
     def add(self, answer: Answer, rules: Sequence[Rule], matched: Sequence[Rule]) -> None:
         self.policies += (each.policy.ref for each in rules if each.policy.name in answer.applied)
-        failures = (answer.failure(each, is_matched=each in matched) for each in rules)
+        erring = [each for each in rules if each.policy.name in answer.errors]
+        failures = (answer.failure(r, is_matched=r in matched) for r in (*erring, *rules))
         self.doubt = self.doubt or next(filter(None, failures), "")
 
 

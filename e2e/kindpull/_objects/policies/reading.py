@@ -95,12 +95,17 @@ def _of_cel_policy(policy: Resource) -> Iterator[Rule]:
         rule = replace(rule, makes=ANY_SECRET, reaches_existing=bool(existing))
     elif not (kind == "MutatingPolicy" and text_touches_pulls(expressions)):
         return
+    if dig(spec, "evaluation", "admission", "enabled") is False and not targets:
+        return
     if call := _live_call(policy.body):
         yield replace(rule, obstacle=f"needs a live answer (a call of {call})")
     elif any(map(kyverno_rules.NAMES_THE_USER.search, words(spec))):
         yield replace(rule, obstacle=kyverno_rules.ASKS_WHO)
-    elif targets or dig(spec, "evaluation", "admission", "enabled") is False:
+    elif targets or dig(spec, "evaluation", "mutateExisting", "enabled"):
         yield replace(rule, obstacle="changes objects that exist already")
+    elif any(each.get("jsonPatch") for each in mappings(spec, "mutations")):
+        # Kyverno tries a rule for Pods on workloads too, and does not adapt a patch's paths.
+        yield replace(rule, body=spec | {"autogen": {"podControllers": {"controllers": []}}})
     else:
         yield replace(rule, body=spec)
 
