@@ -16,7 +16,8 @@ from kindpull._host.errors import FetchError, NotHere
 from kindpull._host.folders import cache_folder
 from support import remotes
 from support.checking import predict
-from support.objects import write_files
+from support.gitops import application, helm_release
+from support.objects import resource, stream, write_files
 from support.remotes import LOGIN, PASSWORD, USER, chart_files, git, write_archive
 
 KINDS = pytest.mark.parametrize("kind", ["http", "oci", "git"])
@@ -199,6 +200,29 @@ def test_dependencies_are_fetched_as_the_lock_says_and_not_into_the_users_tree(s
 
     assert sorted(each.parent.name for each in downloads().rglob("*.tgz")) == ["1.0.0"] * 2
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_flux_and_argo_cd_reach_their_sources_only_with_online(server, tmp_path):
+    def from_source(name, kind, spec):
+        source = resource("source.toolkit.fluxcd.io/v1", kind, name, "shop", spec=spec)
+        chart = {"chart": "web", "sourceRef": {"kind": kind, "name": name}}
+        return source, helm_release(name, chart, targetNamespace=name)
+
+    objects = (
+        *from_source("http", "HelmRepository", {"url": server.http}),
+        *from_source("oci", "HelmRepository", {"url": server.oci, "type": "oci"}),
+        *from_source("git", "GitRepository", {"url": server.git, "ref": {"semver": "1.x"}}),
+        application(repoURL=server.git, path="web", targetRevision="old"),
+    )
+    write_files(tmp_path, {"apps.yaml": stream(*objects)})
+
+    def coverage(*flags):
+        return predict("apps.yaml", *flags, cwd=tmp_path).report["coverage"]
+
+    assert (coverage().startswith("0 of 4"), server.connections) == (True, 0)
+    assert coverage("--online").startswith("4 of 4")
+    server.connections = 0
+    assert (coverage().startswith("4 of 4"), server.connections) == (True, 0)
 
 
 def test_without_online_nothing_is_contacted(server, tmp_path):
