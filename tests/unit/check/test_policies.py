@@ -302,3 +302,27 @@ def test_only_a_patch_that_sets_what_a_pull_depends_on_matters(mutate, matters):
     policy = Resource(cluster_policy("a", rule("Pod", mutate=mutate)), Origin("a.yaml"), "")
 
     assert may_change_pulls(policy) is matters
+
+
+@pytest.mark.parametrize(
+    ("condition", "statuses"),
+    [
+        ('object.metadata.name == "a"', {"a": "not-tested", "b": "denied"}),
+        ("object.metadata.namespace == 'other'", {"a": "denied", "b": "denied"}),
+        ('object.metadata.name == "a" || true', {"a": "not-tested", "b": "not-tested"}),
+    ],
+)
+def test_a_policy_that_is_not_run_spares_what_its_conditions_rule_out(
+    tmp_path, condition, statuses
+):
+    spec = {
+        "matchConstraints": {"resourceRules": [{"resources": ["deployments"]}]},
+        "matchConditions": [{"name": "one", "expression": condition}],
+        "mutations": [{"jsonPatch": {"expression": '"/spec/template/spec/containers/0/image"'}}],
+    }
+    policy = resource("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy", "p", spec=spec)
+    write_files(tmp_path, {"a.yaml": stream(policy, deployment("a"), deployment("b"))})
+
+    workloads = predict("a.yaml", cwd=tmp_path).report["workloads"]
+
+    assert {each["name"]: each["status"] for each in workloads} == statuses

@@ -101,8 +101,8 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
             yield of_a_gap(reference.holder, NOT_GIVEN, [reference])
     gaps = {holder.id: gap for holder, gap in accounting.not_followed.items()}
     for each in accounting.left_over:
-        gap = gaps.get(each.holder.id)
-        why, fix = (gap.why, gap.fix) if gap else ("no pod has it", _RUN_IT)
+        own = gaps.get(each.holder.id)
+        why, fix = (own.why, own.fix) if own else ("no pod has it", _RUN_IT)
         yield Unchecked(each.holder, f"{each.image}, in {each.where}", why, fix, image=each.image)
     outcomes = accounting.outcomes
     for stuck in outcomes.of_type(Unadmitted):

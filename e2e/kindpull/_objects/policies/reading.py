@@ -12,7 +12,14 @@ from kindpull._objects.policies.rule import (
     patch_touches_pulls,
     text_touches_pulls,
 )
-from kindpull._objects.policies.scopes import Filter, Scope, of_constraints, of_gatekeeper, words
+from kindpull._objects.policies.scopes import (
+    Filter,
+    Scope,
+    of_an_admission_policy,
+    of_constraints,
+    of_gatekeeper,
+    words,
+)
 from kindpull._objects.resources import Ref, Resource
 from kindpull._objects.trees import Tree, dig, mapping, mappings, strings, text, walk
 
@@ -115,7 +122,7 @@ def _scope_of_another_project(policy: Resource) -> Scope | None:
     spec = mapping(policy.body, "spec")
     if policy.is_a("MutatingAdmissionPolicy"):
         touches = text_touches_pulls([spec.get("variables"), spec.get("mutations")])
-        return of_constraints(mapping(spec, "matchConstraints")) if touches else None
+        return of_an_admission_policy(spec) if touches else None
     if policy.group == "mutations.gatekeeper.sh" and policy.kind != "AssignMetadata":
         value = mapping(spec, "parameters", "assign", "value")
         touches = policy.kind == "AssignImage" or patch_touches_pulls(value)

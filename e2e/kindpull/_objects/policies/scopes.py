@@ -9,6 +9,7 @@ from kindpull._objects.labels import Namespaces, selects
 from kindpull._objects.trees import Tree, dig, mapping, mappings, strings, text
 
 _READ = {"kinds", "namespaces", "selector", "namespaceSelector", "operations"}
+_COMPARISON = re.compile(r"""object\.metadata\.(name|namespace)\s*==\s*["']([\w.-]+)["']""")
 _VARIABLE = re.compile(r"\{\{.*\}\}", re.DOTALL)
 
 
@@ -22,6 +23,8 @@ class Filter:
     selector: Tree | None = None
     namespace_selector: Tree | None = None
     operations: Sequence[str] = ()
+    names: Sequence[str] = ()
+    """A pod's name is known only once it has been made, so any pod may have one of these."""
 
     def holds(self, body: Tree, namespaces: Namespaces) -> bool:
         kind, namespace = text(body, "kind"), namespace_of(body)
@@ -29,6 +32,7 @@ class Filter:
         return (
             _is_among(self.kinds, kind, plural)
             and _is_among(self.namespaces, namespace)
+            and (kind == "Pod" or _is_among(self.names, text(body, "metadata", "name")))
             and _is_among(self.operations, "CREATE")
             and _may_select(self.selector, mapping(body, "metadata", "labels"))
             and _may_select(self.namespace_selector, namespaces.get(namespace, {}))
@@ -88,6 +92,16 @@ def of_constraints(constraints: Tree, key: str = "resourceRules") -> Scope:
         for each in mappings(constraints, key)
     ]
     return Scope([[selectors], rules])
+
+
+def of_an_admission_policy(spec: Tree) -> Scope:
+    """Of its `matchConditions`, those are read that only compare a name or a namespace."""
+    conditions = (text(each, "expression").strip() for each in mappings(spec, "matchConditions"))
+    compared = [
+        [Filter(names=[found[2]]) if found[1] == "name" else Filter(namespaces=[found[2]])]
+        for found in filter(None, map(_COMPARISON.fullmatch, conditions))
+    ]
+    return Scope([*of_constraints(mapping(spec, "matchConstraints")).required, *compared])
 
 
 def of_gatekeeper(spec: Tree) -> Scope:
