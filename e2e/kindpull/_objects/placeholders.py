@@ -16,6 +16,10 @@ def placeholder(variable: str) -> str:
     return f"{_PREFIX}-{variable.lower().replace('_', '-')}"[:_LONGEST].rstrip("-")
 
 
+def is_a_placeholder(value: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(value))
+
+
 def placeholder_in(*trees: object) -> str:
     """Return the first placeholder among their values, or nothing."""
     found = (_PLACEHOLDER.search(value) for _, value in strings(list(trees)))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote_plus
 
+from kindpull._objects.placeholders import is_a_placeholder
 from kindpull._objects.pods import containers, is_workload, pod_spec, secret_names
 from kindpull._objects.pull_secrets import secret_content
 from kindpull._objects.resources import Resource
@@ -68,7 +69,8 @@ def credentials_in(
     misplaced = {each for resource in resources for each in _misplaced(resource)}
     for credential in found | misplaced:
         is_public = credential in names and credential not in misplaced
-        if not is_public and credential.lower() not in ("true", "false", "null", "none"):
+        is_a_word = credential.lower() in ("true", "false", "null", "none")
+        if not (is_public or is_a_word or is_a_placeholder(credential)):
             yield credential
             yield json.dumps(credential)[1:-1]  # as an error message would quote it
             yield quote_plus(credential, errors="replace")  # as `urlquery` writes it

@@ -25,6 +25,7 @@ from kindpull._sources.roots import into_clusters
 from kindpull._sources.values_files import assign
 
 _DEPLOYS = re.compile(rb"(kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v")
+_DEPLOYS_A_FOLDER = re.compile(rb"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v")
 _DEPLOYED_FOLDER = re.compile(rb"""\bpath: *["']?\.?/?([\w./-]+)""")
 
 Load = Callable[[Found], Graph]
@@ -117,7 +118,7 @@ def _of_a_chart(
 def _likely_roots_first(layout: Layout) -> Callable[[Found], tuple[bool, ...]]:
     """The order changes no result. It spares reading by itself what a root deploys."""
     texts = {each: each.read_bytes() for each in layout.files if may_be_a_manifest(each)}
-    holders = [file for file, content in texts.items() if _DEPLOYS.search(content)]
+    holders = [file for file, content in texts.items() if _DEPLOYS_A_FOLDER.search(content)]
     named = {f: {Path(p.decode()) for p in _DEPLOYED_FOLDER.findall(texts[f])} for f in holders}
     deploying = {at for file, own in named.items() if own for at in (file, *file.parents)}
     targets = set[Path]().union(*named.values()) - {Path()}

@@ -61,7 +61,7 @@ def _kustomization(release: Release, holder: Resource, around: Surroundings) -> 
     if not (source := Sources(holder, around, release.options).files(wanted, path)):
         return release
     if not (folder := source.at(path)).is_dir():
-        raise NotFollowed(f"its source has no folder {path}")
+        raise NotFollowed(f"the files that stand for its source have no folder {path}")
     found = list(_scanned(folder, source, release.options.fence))
     packed = tuple(each for each in found if each.is_dir() or not source.leaves_out(each))
     if found and not packed:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from kindpull._objects.placeholders import placeholder_in
 from kindpull._objects.resources import Ref
 from kindpull._sources.gaps import Gap, Reason
 from kindpull._sources.order import Order
@@ -23,7 +24,8 @@ def without_stalled(releases: Sequence[Release]) -> list[Release]:
     for each in waiting:
         assert each.parent
         cluster = each.parent.cluster
-        absent = [ref for ref in each.depends_on if (cluster, ref) not in held]
+        known = (ref for ref in each.depends_on if not placeholder_in(ref.name, ref.namespace))
+        absent = [ref for ref in known if (cluster, ref) not in held]
         if absent and cluster in whole:
             lacking = f"{absent[0].kind} {absent[0].namespace}/{absent[0].name}"
             stalled[each] = _unchecked(each, f"it depends on {lacking}, which its cluster lacks")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from kindpull._sources.source import NotFollowed, Surroundings
 from kindpull._sources.working_tree import is_this_repository, objects_in_repository, tree_with
 
 _MAX_DEPTH = 5
+_GENERATOR = "ArtifactGenerator"
 _REVISIONS = ("commit", "name", "semver", "tag", "branch")
 """In the order in which Flux prefers them."""
 
@@ -101,13 +103,14 @@ class Sources:
         return including(own, others) if others else own
 
     def _generated(self, wanted: Ref) -> SourceFiles | None:
-        for generator in self.around.of_kind("ArtifactGenerator"):
-            artifacts = mappings(generator.body, "spec", "artifacts")
-            own = [each for each in artifacts if text(each, "name") == wanted.name]
-            if own and generator.namespace == wanted.namespace:
-                part = functools.partial(self._by_alias, generator)
-                return generated(mappings(own[0], "copy"), part)
-        return None
+        """Its generator may be deployed by a release that has not been read yet."""
+        found = _making(wanted, self.around.of_kind(_GENERATOR))[:1] or _making(
+            wanted, objects_in_repository(_GENERATOR, self.holder, self.around.project)
+        )
+        if not found or any(copies != found[0][1] for _, copies in found):
+            return None
+        generator, copies = found[0]
+        return generated(copies, functools.partial(self._by_alias, generator))
 
     def _by_alias(self, generator: Resource, alias: str, path: str) -> SourceFiles:
         for each in mappings(generator.body, "spec", "sources"):
@@ -119,6 +122,16 @@ class Sources:
         if not (found := replace(self, depth=self.depth + 1).files(wanted, path)):
             raise NotFollowed(f"its source is made from {wanted}, which kindpull cannot read")
         return found
+
+
+def _making(wanted: Ref, generators: Iterable[Resource]) -> list[tuple[Resource, list[Tree]]]:
+    """Return each generator that makes an artifact, with what it copies into that."""
+    return [
+        (generator, mappings(each, "copy"))
+        for generator in generators
+        for each in mappings(generator.body, "spec", "artifacts")
+        if (generator.namespace, text(each, "name")) == (wanted.namespace, wanted.name)
+    ]
 
 
 def _is_a_source(resource: Resource) -> bool:

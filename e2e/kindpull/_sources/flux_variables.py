@@ -65,7 +65,9 @@ def variables_of(holder: Resource, folder: Path, around: Surroundings) -> Variab
 
 
 def on_the_cluster(wanted: Ref, around: Surroundings) -> Resource | None:
-    return next((r for r in around.named(wanted.kind, wanted.name) if r.ref == wanted), None)
+    """A readable copy, as `--with` may give, goes before an encrypted one."""
+    found = (each for each in around.named(wanted.kind, wanted.name) if each.ref == wanted)
+    return min(found, key=lambda each: "sops" in each.body, default=None)
 
 
 def is_made_by_a_controller(wanted: Ref, around: Surroundings) -> bool:

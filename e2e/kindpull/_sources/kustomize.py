@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ from kindpull._sources.kustomize_copy import Edit, ScratchCopy
 from kindpull._sources.kustomize_origins import asking_for_origins, traced
 from kindpull._sources.release import Contents
 from kindpull._sources.source import Source
+
+_THE_WAY_THERE = re.compile(r"(?m)^.*recursed accumulation of path ")
 
 
 def build(file: Path, options: Options, edit: Edit | None = None) -> Contents:
@@ -43,7 +46,8 @@ def scratch_copy(what: str, options: Options, tool: str = "Kustomize") -> Iterat
         try:
             yield copy
         except CommandError as error:
-            said = kustomizes_words(copy.as_the_users(error.output)) or f"It {error.problem}."
+            innermost = _THE_WAY_THERE.sub("In ", copy.as_the_users(error.output))
+            said = kustomizes_words(innermost) or f"It {error.problem}."
             raise UsageError(
                 f"{what} does not build. {tool} says:\n{said}",
                 "If it needs flags or plugins, pipe `kustomize build` into `kindpull check -`.",

@@ -97,6 +97,7 @@ class ScratchCopy:
 
     def as_the_users(self, said: str) -> str:
         """Return a tool's words with the user's paths in place of the copy's."""
+        said = said.replace(f"{self._place_of(Path.cwd())}{os.sep}", "")
         return said.replace(str(self.scratch / "tree"), "").replace(str(self.scratch), "")
 
     def _place_of(self, real: Path) -> Path:
