@@ -9,7 +9,9 @@ from kindpull._charts import remote
 from kindpull._config.options import Options
 from kindpull._host.errors import NotHere, UsageError
 from kindpull._host.fence import Fence, OutsideTheFence
+from kindpull._host.folders import cache_folder
 from kindpull._sources import kustomize
+from support import remotes
 from support.checking import predict
 from support.gitops import MINE
 from support.objects import deployment, secret, stream, template, write_chart, write_files
@@ -88,6 +90,33 @@ def test_a_remote_base_comes_from_the_checkout(build, root, monkeypatch):
     (built,) = build(resources=["https://git.example/acme/far//base?ref=v1"])
 
     assert (built.name, asked) == ("app", [("https://git.example/acme/far", "v1")])
+
+
+def test_a_base_and_a_file_are_fetched_only_online_and_then_kept(tmp_path, root, monkeypatch):
+    served = write_files(tmp_path / "served", {"charts/a.yaml": stream(deployment("file"))})
+    files = {"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": APP}
+    far = write_files(served / "git/web.git", files)
+    for words in (["init", "--quiet"], ["add", "."], ["commit", "-qm", "a"], ["tag", "v1"]):
+        remotes.git(far, *words)
+    (cache := tmp_path / "cache").mkdir()
+    for shared in ("packages", "schemas"):
+        (cache_folder() / shared).mkdir(parents=True, exist_ok=True)
+        (cache / shared).symlink_to(cache_folder() / shared)
+    monkeypatch.setenv("KINDPULL_CACHE_DIR", str(cache))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def check(resources, *flags):
+        write_files(root, {"site/kustomization.yaml": json.dumps({"resources": resources})})
+        return predict("site", *flags, cwd=root, may_stop=True)
+
+    with remotes.Server(served, 0) as server:
+        named = [f"{server.git}//base?ref=v1", f"{server.http}/a.yaml"]
+        assert ("--online" in check(named).output, server.connections) == (True, 0)
+        assert "answered 404" in check([f"{server.http}/absent.yaml"], "--online").output
+        fetched = check(named, "--online")
+
+    assert set(fetched.workloads) == {"Deployment/app", "Deployment/file"}
+    assert check(named).workloads == fetched.workloads
 
 
 def naming(path):
