@@ -86,7 +86,7 @@ FILES = {
     ),
     "releases.yaml": stream(
         flux("database"),
-        flux("app"),
+        resource("helm.cattle.io/v1", "HelmChart", "app", spec={"chart": "app"}),
         application("remote", chart="cache"),
         application("absent", path="apps/absent"),
         application("given", path="./deploy/prod"),
@@ -181,7 +181,7 @@ def test_what_is_named_and_in_no_pod_is_not_checked(checked):
 
 
 def test_what_is_accounted_for_on_an_assumption_is_noted(checked):
-    for said in ("HelmRelease/app", "Application/given", "injector:1, in OWN_IMAGE"):
+    for said in ("HelmChart/app", "Application/given", "injector:1, in OWN_IMAGE"):
         assert said in checked.notes
 
 

@@ -10,7 +10,6 @@ from pathlib import PurePath
 from kindpull._objects.chart_references import chart_references, is_a_given_folder
 from kindpull._objects.resources import Ref, Resource
 from kindpull._sources.clusters import place_of
-from kindpull._sources.gaps import Reason
 from kindpull._sources.order import Order
 from kindpull._sources.policy_objects import PolicyObjects
 from kindpull._sources.pull_secret_files import is_pull_secret
@@ -61,7 +60,7 @@ class Graph:
         def is_given(child: Release) -> bool:
             named = list(chart_references(child.holder)) if child.holder else []
             given = (is_a_given_folder(each, paths, parent.contents.written) for each in named)
-            return child.gap.reason is Reason.NOT_HERE and bool(named) and all(given)
+            return not child.may_hold_more and bool(named) and all(given)
 
         return [
             each for each in self.children_of(parent) if not (each.is_followed or is_given(each))

@@ -113,7 +113,9 @@ class Loader:
         objects = [each for each in contents.written if each not in contents.applied]
         around = _Surroundings(self.project, [self._by_name(contents)])
         children = (self._follow(each, around) for each in _children(given))
-        deploys = {r.holder: r.options.paths for r in children if r.holder in objects if r.holder}
+        deploys = {
+            r.holder: self._paths_of(r, around) for r in children if r.holder in objects if r.holder
+        }
         has_values = bool(given.options.values_files or given.options.assignments)
         clusters = split_into_clusters(
             [*objects, *deployed], given.options.paths, deploys, self._top, has_values=has_values
@@ -125,6 +127,13 @@ class Loader:
             replace(part, contents=contents.only(set(own)), cluster=(number,))
             for number, own in enumerate(clusters or [()])
         ]
+
+    def _paths_of(self, release: Release, around: "_Surroundings") -> Sequence[Path]:
+        """A release with no paths of its own, as an ApplicationSet is, has its children's."""
+        if release.options.paths or not release.is_followed:
+            return release.options.paths
+        children = (self._follow(each, around) for each in _children(self._read(release, [])))
+        return [path for each in children for path in self._paths_of(each, around)]
 
     def _with_descendants(
         self, releases: Sequence[Release], parents: Sequence[Release], needed: Sequence[Release]

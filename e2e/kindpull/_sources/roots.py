@@ -1,7 +1,7 @@
 """Joins the roots that a search has found into clusters.
 
 A root is a folder of deploying objects that nothing deploys. Roots are one cluster unless they
-define the same object, which `clusters.py` decides.
+define the same object, which `clusters.py` decides. Flux's bootstrap is a whole cluster by itself.
 """
 
 import os
@@ -38,10 +38,19 @@ def _is_a_root(found: Found, graph: Graph) -> bool:
     return _may_join(found, graph) and any(each.parent for each in graph.releases)
 
 
+def _is_a_bootstrap(found: Found, graph: Graph) -> bool:
+    """Tell whether a Flux Kustomization deploys the folder that it lies in."""
+    own = found.folder.resolve()
+    by_flux = (r for r in graph.releases if r.holder and r.holder.kind == "Kustomization")
+    places = (located(path).resolve() for each in by_flux for path in each.options.paths)
+    return any(own in (each, each.parent) for each in places)
+
+
 def _may_join(found: Found, graph: Graph) -> bool:
     """What lies beneath a kustomization that does not list it is switched off."""
     is_off = any(map(kustomization_at, found.folder.parents))
-    return not (found.chart_name or helmfile_at(found.paths[0]) or is_off or graph.given.error)
+    is_whole = found.chart_name or helmfile_at(found.paths[0]) or _is_a_bootstrap(found, graph)
+    return not (is_whole or is_off or graph.given.error)
 
 
 def _has_any(found: Found, places: set[Path]) -> bool:

@@ -53,6 +53,19 @@ def test_each_cluster_is_checked_once_and_init_writes_the_same_down(tmp_path):
     assert (listed.findings, listed.verdicts()) == (found.findings, found.verdicts())
 
 
+def test_a_folder_that_a_bootstrap_does_not_reach_gives_its_cluster_no_secret(tmp_path):
+    files = bootstrapped("prod") | {"apps/shop.yaml": stream(helm_release(values=MINE))}
+    files["retired/a.yaml"] = stream(
+        helm_release("old", values=MINE), secret("mine", namespace="shop")
+    )
+
+    checked = predict(".", cwd=write_files(repository(tmp_path), files))
+
+    assert checked.by_release() == {
+        ("prod/flux-system/apps/shop", "Deployment/shop", "secret-not-found")
+    }
+
+
 def test_roots_that_define_nothing_twice_are_one_cluster(tmp_path):
     secrets = application(path="secrets") | {"metadata": {"name": "secrets"}}
     files = {
