@@ -39,7 +39,9 @@ class Checker:
     redactor: Redactor
     is_quiet: bool = False
     _results: ByRelease = field(default_factory=dict, init=False)
-    _tick: Callable[[], None] = field(default_factory=lambda: ticker("releases checked"))
+    _tick: Callable[[], None] = field(
+        default_factory=lambda: ticker("releases and variants checked")
+    )
     _unexplored: list[Pass] = field(default_factory=list, init=False)
 
     def results_for(self, graph: Graph) -> ByRelease:

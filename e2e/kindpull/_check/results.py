@@ -17,6 +17,7 @@ from kindpull._report.model import (
     ImageResult,
     ReleaseResult,
     Report,
+    Severity,
     Status,
     Verdict,
     WorkloadResult,
@@ -140,7 +141,14 @@ class Results:
             summary if self.passes or (self.parts and not self.gap) else self._why_not_checked,
             "\n".join(self.errors),
             self.reproduce,
+            self.counts,
         )
+
+    @property
+    def counts(self) -> bool:
+        """A release that only deploys others, or holds no workload, is not counted."""
+        has_failed = any(each.severity is Severity.ERROR for each in self.findings)
+        return bool(self.workloads or self.gap or self.errors or has_failed)
 
     @property
     def _why_not_checked(self) -> str:
@@ -169,6 +177,8 @@ def fill_report(
     # A release that was cut short might have used a flag.
     if all(each.is_finished and not each.errors for each in releases):
         notes += _idle_flags(releases)
+    shown = (i for each in releases for part in each.parts for i in part.images_outside_secrets)
+    report.redactor.spare(filter(parsed, shown))
     report.images, report.notes = each_image_once(images), paragraphs(notes)
     report.notices = notices(notes)
     passes = [one.release for each in releases for one in each.passes]
@@ -186,8 +196,7 @@ def fill_report(
 
 
 def _coverage(releases: Sequence[Results]) -> str:
-    """A release that only deploys others, or holds no workload, is not counted."""
-    counted = [each for each in releases if each.workloads or each.gap or each.errors]
+    counted = [each for each in releases if each.counts]
     reasons = Counter(
         each.gap.reason if each.gap else Reason.DOES_NOT_RENDER
         for each in counted

@@ -64,6 +64,11 @@ class Redactor:
             if value not in _OWN_WORDS:
                 (self._words if _ORDINARY_WORDS.fullmatch(value) else self._spellings).add(value)
 
+    def spare(self, names: Iterable[str]) -> None:
+        """Stop masking an ordinary word that is part of a name. The gap would give it away."""
+        joined = " ".join(names)
+        self._words = {each for each in self._words if each not in joined}
+
     def redact(self, text: str, *, is_our_own: bool = False) -> str:
         """Our own sentences quote no value, so an ordinary word in them is only that word."""
         text = mask_known_shapes(text)

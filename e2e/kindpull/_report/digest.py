@@ -219,7 +219,7 @@ def opening(report: Report) -> list[str]:
 def tally(report: Report) -> str:
     """Such as `3 workloads: 2 ok, 1 denied; 1 finding: 1 error; 2 images: 1 ok, 1 denied`."""
     counted = {
-        "release": _counts((each.verdict for each in report.releases), Verdict),
+        "release": _counts((each.verdict for each in report.releases if each.counts), Verdict),
         "scenario": _counts((s.outcome for s in report.scenarios), ScenarioOutcome),
         "workload": _counts((w.status for w in report.workloads), Status),
         "finding": _counts(

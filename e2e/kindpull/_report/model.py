@@ -237,6 +237,8 @@ class ReleaseResult:
     error: str = ""
     """Why it could not be checked."""
     reproduce: str = ""
+    counts: bool = True
+    """One that only deploys others is left out of the summary."""
 
 
 @dataclass

@@ -97,10 +97,11 @@ def _workload_table(report: Report) -> list[Text]:
 
 
 def _release_table(report: Report) -> list[Text]:
-    if not report.releases or (len(report.releases) > _MOST_RELEASES and not is_verbose()):
+    shown = [each for each in digest.releases_by_verdict(report) if each.counts or is_verbose()]
+    if not shown or (len(shown) > _MOST_RELEASES and not is_verbose()):
         return []
     rows = [[Text(word, "bold") for word in ("verdict", "release", "namespace", "found")]]
-    for each in digest.releases_by_verdict(report):
+    for each in shown:
         cells = map(one_line, (each.name, each.namespace, each.summary))
         rows.append([Text(each.verdict, STYLES[each.verdict]), *map(Text, cells)])
     return aligned(rows)

@@ -50,9 +50,11 @@ def split_into_clusters(
     if has_values:  # then a chart is checked with the user's own values too
         deployed = {each for each in deployed if not each.origin.chart}
     rooted = {each for each in objects if bootstraps.intersection(deployers[each])}
+    of_flux = {each for each in bootstraps if each.kind == "Kustomization"}
     for path in map(_absolute, map(located, paths)):
         own = [each for each in objects if place_of(each).is_relative_to(path)]
-        rooted.update(_rooted(path, own, lambda r: bool(deployers[r]), top, is_named=True))
+        if of_flux.isdisjoint(own):  # a bootstrap says all that its cluster has
+            rooted.update(_rooted(path, own, lambda r: bool(deployers[r]), top, is_named=True))
     clusters = _clusters([each for each in objects if each in rooted])
     clusters += _clusters([r for r in objects if r not in rooted and r not in deployed])
     kept = ({each for each in cluster if each not in deployed} for cluster in clusters)

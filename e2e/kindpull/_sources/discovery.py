@@ -1,5 +1,6 @@
 """Finds the clusters and releases of a repository, for `kindpull check .` and `kindpull init`."""
 
+import contextlib
 import functools
 import os
 import re
@@ -15,6 +16,7 @@ from kindpull._host.parallel import in_parallel
 from kindpull._objects.files import chart_at, kustomization_at, may_be_a_manifest, read_manifests
 from kindpull._objects.inventory import names_an_image
 from kindpull._objects.manifests import NotKubernetes
+from kindpull._objects.pods import is_workload
 from kindpull._objects.trees import text
 from kindpull._sources.graph import Graph
 from kindpull._sources.layout import Layout, document_in, layout_of
@@ -51,8 +53,9 @@ def discover(paths: Sequence[Path], shared: Options, loader: Loader) -> Discover
     fence = loader.fenced(replace(shared, paths=tuple(paths))).fence
     layout = layout_of(paths, fence)
     used = layout.used(fence)
-    loose = [f for f in layout.files if used.isdisjoint((f, *f.parents))]
-    loose = [each for each in loose if each.parent not in layout.kustomizations]
+    unused = layout.unused_files(fence)
+    loose = [f for f in unused if f.parent not in layout.kustomizations]
+    loose = [each for each in loose if used.isdisjoint(each.parents)]
     manifests = list(filter(may_be_a_manifest, loose))
     charts = [c for c in layout.charts if text(document_in(c / "Chart.yaml"), "type") != "library"]
     environments, unmatched = assign(sorted({*loose} - {*manifests}), charts)
@@ -64,6 +67,12 @@ def discover(paths: Sequence[Path], shared: Options, loader: Loader) -> Discover
     ]
     kept, deployed = _not_deployed(found, load, _likely_roots_first(layout))
     notes = [*layout.left_out]
+    taken = {path for each in found for path in each.paths}
+    notes += (
+        f"{each}, which the chart or kustomization that it lies in does not use"
+        for each in unused
+        if each not in taken and _real(each) not in deployed and _has_a_workload(each)
+    )
     notes += (
         f"{each}, which looks like values and suits no one chart"
         for each in unmatched
@@ -103,6 +112,13 @@ def _is_a_manifest(file: Path) -> bool:
         return bool(read_manifests(file, "default").resources)
     except UsageError as error:
         return not isinstance(error, NotKubernetes)
+
+
+def _has_a_workload(file: Path) -> bool:
+    with contextlib.suppress(UsageError):
+        objects = read_manifests(file, "default").resources if may_be_a_manifest(file) else []
+        return any(map(is_workload, objects))
+    return False
 
 
 def _of_a_chart(

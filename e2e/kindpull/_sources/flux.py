@@ -129,7 +129,8 @@ def _held_back(holder: Resource) -> str:
 
 def _disabled_hooks(spec: Tree) -> frozenset[str]:
     disabled = (action for action in _HOOKS_OF if mapping(spec, action).get("disableHooks"))
-    return frozenset(event for action in disabled for event in _HOOKS_OF[action])
+    events = [event for action in disabled for event in _HOOKS_OF[action]]
+    return frozenset(events if mapping(spec, "test").get("enable") else [*events, "test"])
 
 
 def _cluster(spec: Tree) -> str:

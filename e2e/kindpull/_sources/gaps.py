@@ -27,8 +27,8 @@ class Gap:
 
 NOT_GIVEN = Gap(
     Reason.NOT_FOLLOWED,
-    "it was not given",
-    "Name that as a PATH of its own, fetched if need be, with the same values.",
+    "it is not in this repository, and was not given",
+    "Correct its path or source, or name that as a PATH of its own, with the same values.",
 )
 
 

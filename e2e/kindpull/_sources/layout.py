@@ -17,6 +17,7 @@ from kindpull._objects.files import (
     chart_at,
     helmfile_at,
     kustomization_at,
+    may_be_a_manifest,
     read_manifests,
 )
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text, without
@@ -49,21 +50,39 @@ class Layout:
         nested = (each for file in self.helmfiles for each in used_by(file, fence) - {file})
         return named | {Path(os.path.relpath(each)) for each in nested}
 
+    def unused_files(self, fence: Fence) -> list[Path]:
+        """A kustomization uses only the files that it lists, and other folders are used whole."""
+        used = self.used(fence).difference(self.kustomizations)
+        return [each for each in self.files if used.isdisjoint((each, *each.parents))]
+
 
 def must_be_searched(path: Path) -> bool:
     """Tell whether it is a folder that is not one chart, one kustomization or plain manifests."""
-    if not os.path.isdir(path) or chart_at(path) or kustomization_at(path):  # noqa: PTH112
+    if not os.path.isdir(path) or chart_at(path):  # noqa: PTH112
         return False
+    is_a_repository = top_of(path.resolve()) == path.resolve()
+    if kustomization_at(path):
+        return is_a_repository and _holds_more_than_its_kustomization(path)
     for parent, folders, _ in os.walk(path):
         folders[:] = [name for name in folders if not _is_hidden(name)]
         if any(finds(Path(parent)) for finds in (chart_at, kustomization_at, helmfile_at)):
             return True
     try:
-        if top_of(path.resolve()) == path.resolve():  # a repository has other files too
+        if is_a_repository:  # a repository has other files too
             read_manifests(Fence.around([path]).require_beneath(path), "default")
     except UsageError:
         return True
     return False
+
+
+def _holds_more_than_its_kustomization(top: Path) -> bool:
+    layout = layout_of([top], fence := Fence.around([top]))
+    known = {Path(os.path.relpath(top)), *layout.used(fence)}
+    folders = (*layout.charts, *layout.kustomizations, *layout.helmfiles)
+    loose = (
+        each for each in layout.unused_files(fence) if each.parent not in layout.kustomizations
+    )
+    return not known.issuperset(folders) or any(map(may_be_a_manifest, loose))
 
 
 def layout_of(paths: Sequence[Path], fence: Fence) -> Layout:

@@ -31,7 +31,7 @@ def as_tables(releases: Sequence[Found]) -> list[dict[str, object]]:
 def as_name(words: Sequence[str]) -> str:
     """Return a name that Helm accepts for a release."""
     plain = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower())
-    return plain[-_LONGEST_NAME:].strip("-") or "root"
+    return plain[-_LONGEST_NAME:].strip("-") or "release"
 
 
 def _table(name: str, found: Found) -> dict[str, object]:

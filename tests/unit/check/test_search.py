@@ -7,7 +7,16 @@ import pytest
 from kindpull._cli.main import main
 from support.checking import predict
 from support.gitops import MINE, application, helm_release, kustomization, repository
-from support.objects import deployment, secret, stream, template, write_chart, write_files
+from support.objects import (
+    deployment,
+    hook,
+    job,
+    secret,
+    stream,
+    template,
+    write_chart,
+    write_files,
+)
 
 FILES = {"templates/api.yaml": template("api", keyed=True)}
 VALUES = "imagePullSecrets: []"
@@ -53,17 +62,51 @@ def test_each_cluster_is_checked_once_and_init_writes_the_same_down(tmp_path):
     assert (listed.findings, listed.verdicts()) == (found.findings, found.verdicts())
 
 
-def test_a_folder_that_a_bootstrap_does_not_reach_gives_its_cluster_no_secret(tmp_path):
-    files = bootstrapped("prod") | {"apps/shop.yaml": stream(helm_release(values=MINE))}
-    files["retired/a.yaml"] = stream(
-        helm_release("old", values=MINE), secret("mine", namespace="shop")
-    )
-
-    checked = predict(".", cwd=write_files(repository(tmp_path), files))
-
-    assert checked.by_release() == {
-        ("prod/flux-system/apps/shop", "Deployment/shop", "secret-not-found")
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_a_folder_that_a_bootstrap_does_not_reach_gives_its_cluster_no_secret(tmp_path, is_plain):
+    files = bootstrapped("prod") | {
+        "apps/shop.yaml": stream(deployment("api", secrets=["mine"], namespace="shop")),
+        "retired/a.yaml": stream(kustomization("secrets", "./secrets")),
+        "secrets/a.yaml": stream(secret("mine", namespace="shop")),
     }
+    if is_plain:
+        del files["clusters/prod/flux-system/kustomization.yaml"]
+
+    checked = predict(".", cwd=write_files(tmp_path, files))
+
+    assert checked.codes() == {("Deployment/api", "secret-not-found")}
+
+
+def test_a_kustomization_at_the_root_hides_nothing(tmp_path):
+    files = {"kustomization.yaml": "resources: [a.yaml]"}
+    files |= {f"{name}.yaml": stream(deployment(name[-1])) for name in ("a", "b", "jobs/c")}
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+
+    checked = predict(".", cwd=write_files(tmp_path, files))
+
+    assert checked.verdicts() == {"release": "fail", "jobs": "fail"}
+    assert "b.yaml, which the chart or kustomization that it lies in does not use" in checked.notes
+
+
+def test_one_releases_password_is_not_cut_out_of_anothers_image(tmp_path):
+    database = secret("db") | {"type": "Opaque", "data": None, "stringData": {"password": "kanban"}}
+    files = {"a/a.yaml": stream(database, deployment("a"))}
+    files["b/b.yaml"] = stream(deployment("b", "r.example/kanban-app:1"))
+    files["b/kustomization.yaml"] = "resources: [b.yaml]"
+
+    images = predict(".", cwd=write_files(tmp_path, files)).report["images"]
+
+    assert "r.example/kanban-app:1" in [each["image"] for each in images]
+
+
+@pytest.mark.parametrize(("test", "code"), [({}, 0), ({"enable": True}, 1)])
+def test_flux_runs_a_charts_tests_only_if_it_is_asked_to(tmp_path, test, code):
+    files = {
+        "charts/shop/templates/test.yaml": stream(job("test", annotations=hook("test"))),
+        "a.yaml": stream(helm_release(values=MINE, test=test)),
+    }
+
+    assert predict("a.yaml", cwd=write_files(repository(tmp_path), files)).code == code
 
 
 def test_roots_that_define_nothing_twice_are_one_cluster(tmp_path):
