@@ -28,7 +28,7 @@ from kindpull._sources.values_files import assign
 
 _DEPLOYS = re.compile(rb"(kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v")
 _DEPLOYS_A_FOLDER = re.compile(rb"kustomize\.toolkit\.fluxcd\.io/v|argoproj\.io/v")
-_DEPLOYED_FOLDER = re.compile(rb"""\bpath: *["']?\.?/?([\w./-]+)""")
+_DEPLOYED_FOLDER = re.compile(rb"""\bpath["']?: *["']?\.?/?([\w./-]+)""")
 
 Load = Callable[[Found], Graph]
 

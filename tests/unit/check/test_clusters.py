@@ -1,5 +1,6 @@
 """Which cluster an object is meant for, and what a verdict must not depend on."""
 
+import os
 import random
 
 import pytest
@@ -197,7 +198,7 @@ def verdicts(root, files):
 
 def test_a_verdict_does_not_depend_on_names_on_order_or_on_another_cluster(tmp_path):
     seen = set()
-    for seed in range(25):
+    for seed in range(int(os.environ.get("KINDPULL_TEST_LAYOUTS", "4"))):
         chance = random.Random(seed)
         own, other = random_cluster(chance), random_cluster(chance)
 

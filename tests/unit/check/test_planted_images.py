@@ -47,7 +47,9 @@ HOLDERS = [
     resource("a.io/v1", "Unknown", "holder", spec={"template": {"spec": pod_spec(**GOOD)}}),
 ]
 WELL_KNOWN = [
-    resource(f"{group}/v1".lstrip("/"), kind, "holder", spec={}) for group, kind in known_kinds()
+    resource(f"{group}/v1".lstrip("/"), kind, "holder", spec={})
+    for group, kind in known_kinds()
+    if group != "kyverno.io"  # an image in a policy is a pattern, until the policy is run
 ]
 
 

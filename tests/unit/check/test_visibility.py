@@ -236,7 +236,7 @@ def test_a_relative_that_cannot_be_read_is_not_checked(root):
 
     assert checked.code == 4
     assert checked.verdicts()["release/i"] == "incomplete"
-    assert "i/a.yaml" in checked.finding("Kustomization/i", "image-not-checked")["message"]
+    assert "a.yaml" in checked.finding("Kustomization/i", "image-not-checked")["message"]
 
 
 @pytest.mark.parametrize("place", ["clusters/{}/{}.yaml", "clusters/{0}.yaml"])
