@@ -15,7 +15,7 @@ from kindpull._analysis.notes import Note, Topic
 from kindpull._charts.remote import other_versions
 from kindpull._check import private_globs
 from kindpull._check.baseline_scope import given_input, was_checked
-from kindpull._check.checker import Checker
+from kindpull._check.checker import ByRelease, Checker
 from kindpull._check.keep_failed import OpenForKeeping, keep_first_fault
 from kindpull._check.results import Results, fill_report, report_an_idle_rotation
 from kindpull._config.options import Options
@@ -25,6 +25,7 @@ from kindpull._executors.steps import Executor
 from kindpull._host.errors import UsageError
 from kindpull._host.parallel import in_parallel
 from kindpull._report.model import Report
+from kindpull._sources.graph import Graph
 from kindpull._sources.loading import Loader
 from kindpull._sources.upgrades import UpgradeLoader
 
@@ -51,9 +52,7 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
         checker = Checker(config, loader, baselines, open_executor, report.redactor)
         results = [checker.results_for(each) for each in graphs]
         try:
-            for graph, own in zip(graphs, results, strict=True):
-                checker.check(graph, own)
-                private_globs.blame_own_globs(graph.given.options, own)
+            _check_all(checker, graphs, results)
             report_an_idle_rotation(_flat(results))
             others = _predicted_others(config, checker)
             idle = private_globs.refuse_misspelt(config.required_globs, _flat(results), others)
@@ -70,6 +69,21 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
     if failed := [each.name for each in _flat(results) if each.errors]:
         count = f"{len(failed)} of {len(_flat(results))} releases"
         raise UsageError(f"{count} could not be checked: {', '.join(failed)}.")
+
+
+def _check_all(checker: Checker, graphs: Sequence[Graph], results: Sequence[ByRelease]) -> None:
+    """Predictions go side by side. On a cluster releases take turns, since names may clash."""
+
+    def check(graph: Graph, own: ByRelease) -> None:
+        replace(checker).check(graph, own)
+        private_globs.blame_own_globs(graph.given.options, own)
+
+    calls = [functools.partial(check, *each) for each in zip(graphs, results, strict=True)]
+    if checker.config.options.predict:
+        in_parallel(calls)
+    else:
+        for each in calls:
+            each()
 
 
 def _on_kind(options: Options, report: Report, stack: contextlib.ExitStack) -> OpenForKeeping:
@@ -95,5 +109,5 @@ def _predicted_others(config: CheckConfig, checker: Checker) -> Iterator[Sequenc
         yield _flat([own])
 
 
-def _flat(results: Sequence[dict[object, Results]]) -> list[Results]:
+def _flat(results: Sequence[ByRelease]) -> list[Results]:
     return [each for own in results for each in own.values()]
