@@ -8,6 +8,7 @@ import functools
 import pytest
 
 from support.checking import observe_and_predict, predict
+from support.registries import _only_loopback_resolves  # noqa: F401
 
 BOTH = [pytest.param(each, marks=getattr(pytest.mark, each)) for each in ("predicted", "observed")]
 

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from support.registries import _only_loopback_resolves  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def _default_settings(monkeypatch):

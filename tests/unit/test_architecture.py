@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[2] / "e2e" / "kindpull"
-PURE = ["_host", "_objects", "_config", "_charts", "_sources", "_report", "_analysis"]
+PURE = ["_host", "_objects", "_config", "_asking", "_charts", "_sources", "_report", "_analysis"]
 LAYERS = [
     *PURE,
     *("_docker", "_registry", "_kube", "_cluster", "_pulls"),
@@ -43,6 +43,8 @@ def forbidden_for(path):
         layer in ("_executors", "_check") and not path.startswith("_executors/kind/")
     ):
         found |= OF_THE_CLUSTER | {"kindpull._executors.kind"}
+    if layer == "_asking":
+        found.remove("urllib3")  # late, and only with --online
     if layer == "_audit":
         found |= OF_THE_CLUSTER | {"kindpull._executors.kind", "kindpull._audit.live"}
         found -= {"kubernetes", "urllib3", "kindpull._audit.live"} if "/live/" in path else set()

@@ -13,6 +13,7 @@ class Code(StrEnum):
     NO_PULL_SECRET = "no-pull-secret"
     SECRET_NOT_FOUND = "secret-not-found"
     SECRET_UNUSABLE = "secret-unusable"
+    IMAGE_NOT_FOUND = "image-not-found"
     STALE_AFTER_ROTATION = "stale-after-rotation"
     NOT_ROTATED = "not-rotated"
     UNKNOWN_FIELD = "unknown-field"

@@ -101,6 +101,14 @@ class CommonOptions:
     node_credentials: tuple[str, ...] = _of_images(
         "node-credentials", "GLOB", "images that the nodes have a login for", parse_match_image
     )
+    online: bool = _switch(
+        "online",
+        "ask each image's registry whether it can be pulled",
+        commands={
+            "check": "fetch remote charts, and ask each image's registry whether it can be pulled"
+        },
+        scope=Scope.NOWHERE,
+    )
     ignores: tuple[Ignore, ...] = _many(
         "ignore", "CODE[:[NAMESPACE/]KIND/NAME]", "accept one", parse_ignore, group="known findings"
     )
@@ -238,9 +246,6 @@ class Options(CommonOptions):
         "DIR",
         "charts and archives beneath it stand for remote charts of the same name",
         group="remote charts",
-    )
-    online: bool = _switch(
-        "online", "contact the repositories that the input names", group="remote charts"
     )
     predict: bool = _switch(
         "predict",

@@ -1,0 +1,1 @@
+"""Asks real registries whether they serve an image, as containerd would."""
