@@ -21,6 +21,7 @@ class Cause(Enum):
     OTHER_REGISTRY = auto()
     POLICY_NEVER = auto()
     MENDED_SINCE = auto()
+    NO_SUCH_IMAGE = auto()
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,23 @@ def explain_denial(diagnosis: Diagnosis) -> Explanation:
     if diagnosis.provider in (None, ProviderStanding.ACCEPTED):  # an unparsable secret spoils it
         return found
     return replace(found, message=f"{found.message}\n{describe_provider(diagnosis)}")
+
+
+def explain_not_found(image: str) -> Explanation:
+    reference = Reference.parse(image)
+    return Explanation(
+        Code.IMAGE_NOT_FOUND,
+        Cause.NO_SUCH_IMAGE,
+        f"{reference.host} was asked, and has no such image.",
+        f"Correct its name or its {'digest' if reference.digest else 'tag'}, or push the image.",
+    )
+
+
+def describe_refusal(image: str) -> str:
+    """Return the sentence that says whose word it is that a pod's logins do not work."""
+    return (
+        f"{Reference.parse(image).host} was asked, and refused every login that the pod has for it."
+    )
 
 
 def shared_message(explanation: Explanation) -> str:

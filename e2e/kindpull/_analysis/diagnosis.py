@@ -57,6 +57,15 @@ class PodSecret:
 
 
 @dataclass(frozen=True)
+class Login:
+    """An entry of one of a pod's secrets."""
+
+    secret: str
+    credentials: Credentials
+    hash: str
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     pod: AdmittedPod
     image: str
@@ -67,6 +76,8 @@ class Diagnosis:
     accepted: frozenset[str]
     """The hashes of those that the registry takes."""
     provider: ProviderStanding | None = None
+    logins: tuple[Login, ...] = ()
+    """The entries of its secrets that match the image, in the kubelet's order."""
 
     def having(self, *standings: Standing) -> list[PodSecret]:
         return [secret for secret in self.secrets if secret.standing in standings]
@@ -105,7 +116,9 @@ def diagnose(
 
     secrets = tuple(judged(name, secret) for name, secret in found.items())
     credentials = tuple(PodCredential(holders[id(auth)].identity, auth.hash) for auth in tried)
-    return Diagnosis(pod, image, pull_policy, secrets, credentials, working)
+    names = {id(secret): name for name, secret in found.items()}
+    logins = tuple(Login(names[id(holders[id(a)])], a.credentials, a.hash) for a in tried)
+    return Diagnosis(pod, image, pull_policy, secrets, credentials, working, logins=logins)
 
 
 def with_provider(

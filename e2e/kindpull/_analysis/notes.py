@@ -22,6 +22,10 @@ class Topic(Enum):
     ASSUMED_ACCOUNT = "ServiceAccounts that the input never makes, taken as made by hand"
     NODE_CREDENTIALS = "Every node is taken to have a login of its own for"
     NOT_PRIVATE = "Taken as public, because --private does not match them"
+    ASKED = "Registries that were asked about their images, with --online"
+    NO_REPLY = "Registries that left some image unknown"
+    OUT_OF_REACH = "Out of reach from here, so the offline rules judged their images"
+    NOT_TRIED = "Taken to exist and to be served, since their logins cannot be read and tried"
     NOT_SEEN = "Not seen"
     TAKEN_AS_PUBLIC = "Images that are taken as public, at"
     LEFT_ALONE = "Left alone"
@@ -72,6 +76,7 @@ ASK_FOR_ATTENTION = frozenset(
         *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
         *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.KEPT),
         *(Topic.NOT_UPGRADED, Topic.SAME_VALUES, Topic.OTHER_VERSION),
+        *(Topic.NO_REPLY, Topic.OUT_OF_REACH),
     )
 )
 """The terminal shows these. The others are on method, and go to `-v` and the reports."""

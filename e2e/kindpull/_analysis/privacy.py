@@ -2,16 +2,18 @@
 
 import fnmatch
 import functools
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kindpull._asking.registries import Answer, Registries, Reply
 from kindpull._config.options import CommonOptions
 from kindpull._host.documents import parse
 from kindpull._host.folders import data_path
-from kindpull._objects.images import Reference, is_within
+from kindpull._objects.images import Reference, has_tag, is_within, parsed
 from kindpull._objects.named_images import NamedImage
 from kindpull._objects.node_credentials import matches_images
+from kindpull._objects.placeholders import placeholder_in
 
 
 class Privacy(Enum):
@@ -25,6 +27,12 @@ class Grounds(Enum):
 
     NAMED_PUBLIC = Privacy.PUBLIC, "--public matches it."
     NAMED_PRIVATE = Privacy.PRIVATE, ""
+    ASKED_PRIVATE = (
+        Privacy.PRIVATE,
+        "{host} was asked, and refuses it with no login: it is private, or does not exist.",
+    )
+    ASKED_PUBLIC = Privacy.PUBLIC, "{host} was asked, and wants no login for it."
+    NO_REPLY = Privacy.UNKNOWN, "{host} was asked, and gave no clear answer."
     REFUSED = Privacy.PRIVATE, "The registry has refused {repository} to a pod with no login."
     SERVED = Privacy.PUBLIC, "The registry has served it to a pod with no login."
     OUTSIDE_PRIVATE = Privacy.PUBLIC, "--private does not match it."
@@ -52,6 +60,13 @@ class Grounds(Enum):
         return self._sentence.format(**names, owner=reference.owner)
 
 
+_OF_AN_ANSWER = {
+    Answer.SERVED: Grounds.ASKED_PUBLIC,
+    Answer.NOT_FOUND: Grounds.ASKED_PUBLIC,
+    Answer.REFUSED: Grounds.ASKED_PRIVATE,
+}
+
+
 @dataclass(frozen=True)
 class ImagePrivacy:
     options: CommonOptions
@@ -61,16 +76,25 @@ class ImagePrivacy:
     keys_are_set: bool = False
     owners_with_a_secret: Container[str] = ()
     """These two never make an image public, so an executor needs neither."""
+    registries: Registries | None = None
+    """Only with `--online`."""
+    is_unpublished: Callable[[str], bool] = lambda _: False
+    """Tells the images that the user has built, and may not have pushed."""
 
     def grounds(self, image: str) -> Grounds:
         """The first line that applies answers."""
         reference = Reference.parse(image)
         if named := self._named(image):
             return named
+        reply = self.reply(image)
+        if reply and reply.answer in _OF_AN_ANSWER:
+            return _OF_AN_ANSWER[reply.answer]
         if reference.repository in self.refused:
             return Grounds.REFUSED
         if reference.repository in self.served:
             return Grounds.SERVED
+        if reply and reply.answer is Answer.UNKNOWN:
+            return Grounds.NO_REPLY
         if _is_listed(image, "public"):
             return Grounds.PUBLIC_HOST
         if self.options.private:
@@ -82,16 +106,38 @@ class ImagePrivacy:
         has_secret = reference.owner in self.owners_with_a_secret
         return Grounds.OWNER_HAS_SECRET if has_secret else Grounds.MIXED_HOST
 
+    def reply(self, image: str) -> Reply | None:
+        """Return what its registry says to a pull with no login, unless it is not asked."""
+        return self.registries.ask(image) if self.registries and self._is_asked(image) else None
+
+    def ask_ahead(self, images: Iterable[str]) -> None:
+        """Ask side by side, so that no later question about these images has to wait."""
+        if self.registries:
+            self.registries.ask_all((e, None) for e in dict.fromkeys(images) if self._is_asked(e))
+
     def is_public(self, image: str) -> bool:
         return self.grounds(image).privacy is Privacy.PUBLIC
 
     def needs_no_secret(self, named: NamedImage) -> bool:
         """Only `--public` can vouch for an image whose host is a variable."""
-        grounds = self.grounds(named.image)
-        is_public = grounds is Grounds.NAMED_PUBLIC or (
-            grounds.privacy is Privacy.PUBLIC and not named.has_unknown_host
+        image = named.image
+        if self._named(image) is Grounds.NAMED_PUBLIC:
+            return True
+        is_public = not named.has_unknown_host and self.is_public(image)
+        return (is_public and not self.lacks_tag(image)) or matches_images(
+            self.options.node_credentials, image
         )
-        return is_public or matches_images(self.options.node_credentials, named.image)
+
+    def lacks_tag(self, image: str) -> bool:
+        """Tell whether its registry, asked with no login, denies having the tag that is written."""
+        reply = self.reply(image) if has_tag(image) and not self.is_unpublished(image) else None
+        return reply is not None and reply.answer is Answer.NOT_FOUND
+
+    def _is_asked(self, image: str) -> bool:
+        """A name such as `controller:dev` only seems to be one of Docker Hub's own."""
+        if not parsed(image) or placeholder_in(image):
+            return False
+        return not (self.is_unpublished(image) and _is_listed(image, "public"))
 
     def _named(self, image: str) -> Grounds | None:
         """If both flags match, `--public` wins unless `--private` names a part of it."""

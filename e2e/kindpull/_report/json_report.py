@@ -35,7 +35,9 @@ def render_json(report: Report) -> str:
         "scenarios": [_scenario(scenario) for scenario in report.scenarios],
         "workloads": [_workload(workload) for workload in report.workloads],
         "findings": [_finding(finding) for finding in report.findings],
-        "images": [_fields(image, "image", "status", "places") for image in report.images],
+        "images": [
+            _fields(image, "image", "status", "places", "registry") for image in report.images
+        ],
     }
     # GitHub's runner obeys `##[command]` anywhere in a printed line. This spelling parses the same.
     return json.dumps(document, indent=2).replace("##[", r"#\u0023[") + "\n"

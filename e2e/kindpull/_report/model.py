@@ -166,11 +166,23 @@ class WorkloadResult:
     """The values file or the switches that bring it about, if the release's own values do not."""
 
 
+class RegistryAnswer(StrEnum):
+    """What an image's registry said with `--online`. Of two, the earlier one here is reported."""
+
+    NOT_FOUND = "not-found"
+    PRIVATE = "private"
+    PUBLIC = "public"
+    UNKNOWN = "unknown"
+    OUT_OF_REACH = "out-of-reach"
+    NOT_ASKED = "not-asked"
+
+
 @dataclass(frozen=True)
 class ImageResult:
     image: str
     status: Status
     places: tuple[str, ...]
+    registry: RegistryAnswer = RegistryAnswer.NOT_ASKED
 
 
 def each_image_once(images: Iterable[ImageResult]) -> list[ImageResult]:
@@ -182,6 +194,7 @@ def each_image_once(images: Iterable[ImageResult]) -> list[ImageResult]:
             same[0].image,
             worst(each.status for each in same),
             tuple(dict.fromkeys(place for each in same for place in each.places)),
+            min((each.registry for each in same), key=list(RegistryAnswer).index),
         )
         for same in found.values()
     ]
