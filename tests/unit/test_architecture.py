@@ -47,7 +47,7 @@ def forbidden_for(path):
         found.remove("urllib3")  # late, and only with --online
     if layer == "_audit":
         found |= OF_THE_CLUSTER | {"kindpull._executors.kind", "kindpull._audit.live"}
-        found -= {"kubernetes", "urllib3", "kindpull._audit.live"} if "/live/" in path else set()
+        found -= {"kindpull._audit.live"} if "/live/" in path else set()
     if path.startswith("_executors/kind/"):
         found.add("kindpull._executors.predict")  # an observed verdict never comes from the model
         found.add("kindpull._analysis.kubelet_rules")

@@ -1,4 +1,4 @@
-"""The one place that runs another program."""
+"""The one place that runs another program to its end."""
 
 import contextlib
 import logging

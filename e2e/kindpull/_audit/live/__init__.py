@@ -1,1 +1,1 @@
-"""This package reads the user's own cluster, and can send no request but a GET."""
+"""This package reads the user's own cluster through kubectl, and can send no request but a GET."""

@@ -1,100 +1,113 @@
-"""Finds the cluster and its credentials in kubeconfig files, as kubectl does."""
+"""Asks kubectl which cluster it would use: a context of a kubeconfig, or else the pod's own."""
 
-import contextlib
-import logging
+import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import shutil
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from kubernetes.client import Configuration
-from kubernetes.config import ConfigException, load_kube_config
-
-from kindpull._host.documents import parse
+from kindpull._config.options import AuditOptions
+from kindpull._config.settings import Settings
+from kindpull._config.tools import KUBECTL
+from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import InfrastructureError, UsageError, refuse_unknown
+from kindpull._host.progress import say
+from kindpull._host.redaction import Redactor
 from kindpull._host.text import read_text
 from kindpull._objects.trees import Tree, mapping, mappings, text
 
-LOG_IN_AGAIN = "Log in again, so that `kubectl get namespaces` works."
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_POD_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_URL_LOGIN = re.compile(r"(?<=//)[^\s\"]*@")
+_CREDENTIALS = ("token", "password", "id-token", "refresh-token", "client-secret")
+_TLS_KEYS = ("certificate-authority", "client-certificate", "insecure-skip-tls-verify")
 
 
 @dataclass(frozen=True)
 class Connection:
-    configuration: Configuration
+    kubectl: tuple[str, ...]
+    """The program, and the flags that choose the cluster."""
     context: str
+    server: str
     namespace: str
+    credentials: Redactor = field(default_factory=Redactor)
 
-    @property
-    def server(self) -> str:
-        return re.sub(r"//[^/]*@", "//", self.configuration.host)
+    def redact(self, quoted: str) -> str:
+        """Remove the kubeconfig's logins from what kubectl, a plugin or the server has said."""
+        return self.credentials.redact(_URL_LOGIN.sub("", quoted))
 
 
-def connect(kubeconfig: str, context: str) -> Connection:
-    """Load a context. The first file's current-context wins, as in kubectl."""
-    files = {path: config for path in _kubeconfig_paths(kubeconfig) if (config := _load(path))}
-    contexts = {
-        text(each, "name"): mapping(each, "context")
-        for config in reversed(files.values())
-        for each in mappings(config, "contexts")
-    }
-    name = context or next(filter(None, (text(c, "current-context") for c in files.values())), "")
-    if not (name and contexts):
-        raise UsageError(
-            "No kubeconfig names a cluster to audit.",
-            "Give one with --kubeconfig or --context, or a dump with --from.",
-        )
-    refuse_unknown([name], contexts, "The kubeconfig", "context")
-    configuration = Configuration()
-    try:
-        with _exec_plugin_errors():
-            joined = os.pathsep.join(map(str, files))
-            load_kube_config(joined, name, configuration, persist_config=False)
-    except (ConfigException, OSError) as error:
-        raise UsageError(f"The context {name} cannot be used: {_redacted(error)}") from None
-    except (TypeError, ValueError, KeyError, AttributeError):  # its text may quote a key
-        raise UsageError(f"The context {name} cannot be read from the kubeconfig.") from None
-    clusters = [each for config in files.values() for each in mappings(config, "clusters")]
-    own = next(
-        mapping(c, "cluster") for c in clusters if c.get("name") == contexts[name]["cluster"]
+def connect(options: AuditOptions) -> Connection:
+    """Refuse whatever names no server, since kubectl would then try localhost:8080."""
+    kubectl: tuple[str, ...] = (str(_find_kubectl(options.settings)),)
+    if options.kubeconfig:
+        read_text(Path(options.kubeconfig))  # for its plain errors
+        kubectl += (f"--kubeconfig={options.kubeconfig}",)
+    config = _merged_kubeconfig(kubectl)
+    name = options.context or text(config, "current-context")
+    if name and mappings(config, "contexts"):
+        return _of_context(kubectl, config, name)
+    if not (name or options.kubeconfig) and (own := _of_this_pod(kubectl)):
+        return own
+    raise UsageError(
+        "No kubeconfig names a cluster to audit.",
+        "Give one with --kubeconfig or --context, or a dump with --from.",
     )
-    if not text(own, "server"):  # the library would try localhost
-        raise UsageError(f"The cluster of the context {name} has no server.")
-    if _LOOPBACK.fullmatch(urlsplit(configuration.host).hostname or ""):
-        configuration.proxy = text(own, "proxy-url") or None
-    return Connection(configuration, name, text(contexts[name], "namespace") or "default")
 
 
-def _kubeconfig_paths(given: str) -> list[Path]:
-    listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    usual = (Path(os.path.expanduser(each)) for each in filter(None, listed))  # noqa: PTH111
-    return [Path(given)] if given else [each for each in usual if os.access(each, os.F_OK)]
-
-
-def _load(path: Path) -> Tree:
-    """Parse a kubeconfig here, because the client library's errors would quote its secrets."""
-    return mapping([each.data for each in parse(read_text(path), str(path))], 0)
-
-
-def _redacted(error: Exception) -> str:
-    """Return the client library's error, without the kubeconfig entry that it quotes."""
-    return re.sub(r"(?s)\{.*", "one of its entries", str(error))
-
-
-@contextlib.contextmanager
-def _exec_plugin_errors() -> Iterator[None]:
-    """Raise the failure of an exec plugin, which the client library only logs."""
-    failures: list[str] = []
-    handler = logging.Handler(logging.ERROR)
-    handler.emit = lambda record: failures.append(record.getMessage())  # type: ignore[method-assign]
-    logging.root.addHandler(handler)
+def _find_kubectl(settings: Settings) -> Path:
+    """Take the one that the user named, or else the pinned one, or else the one on the PATH."""
     try:
-        yield
-    finally:
-        logging.root.removeHandler(handler)
-    if failures:
-        raise InfrastructureError(
-            f"The kubeconfig's login plugin failed: {failures[0]}", LOG_IN_AGAIN
-        )
+        return KUBECTL.path(settings)
+    except (InfrastructureError, OSError) as error:
+        if not (found := shutil.which("kubectl")):
+            raise InfrastructureError(
+                f"An audit of a cluster needs kubectl. {getattr(error, 'cause', error)}",
+                "Put kubectl on the PATH, or name it in KINDPULL_KUBECTL.",
+            ) from None
+    say(f"Using {found}, since kubectl {KUBECTL.own_version} could not be installed.")
+    return KUBECTL.path(replace(settings, kubectl=Path(found)))
+
+
+def _merged_kubeconfig(kubectl: tuple[str, ...]) -> Tree:
+    try:
+        shown = run([*kubectl, "config", "view", "--raw", "--output=json"], timeout=60)
+    except CommandError as error:  # the rest of its text may quote a credential
+        harmless = r'config file "[^"]*"|line \d+|duplicate name "[^"]*"|permission denied'
+        where = ", ".join(re.findall(harmless, error.output)) or f"it {error.problem}"
+        raise UsageError(
+            f"kubectl cannot read the kubeconfig: {where}.", "`kubectl config view` says more."
+        ) from None
+    return mapping(json.loads(shown))
+
+
+def _of_context(kubectl: tuple[str, ...], config: Tree, name: str) -> Connection:
+    def entries(kind: str) -> dict[str, Tree]:
+        return {text(each, "name"): mapping(each, kind) for each in mappings(config, f"{kind}s")}
+
+    refuse_unknown([name], entries("context"), "The kubeconfig", "context")
+    context = entries("context")[name]
+    cluster = entries("cluster").get(text(context, "cluster"), {})
+    user = entries("user").get(text(context, "user"), {})
+    if not (server := text(cluster, "server")):
+        raise UsageError(f"The cluster of the context {name} has no server.")
+    kubectl += (f"--context={name}",)
+    if "://" not in server:  # every command of kubectl but `proxy` completes it like this
+        has_tls = any(key.startswith(_TLS_KEYS) for key in (*cluster, *user))
+        server = _URL_LOGIN.sub("", f"{'https' if has_tls else 'http'}://{server}")
+        kubectl += (f"--server={server}",)
+    logins = (user, mapping(user, "auth-provider", "config"))
+    credentials = Redactor(text(each, key) for each in logins for key in _CREDENTIALS)
+    namespace = text(context, "namespace") or "default"
+    return Connection(kubectl, name, _URL_LOGIN.sub("", server), namespace, credentials)
+
+
+def _of_this_pod(kubectl: tuple[str, ...]) -> Connection | None:
+    """Apply client-go's own test for whether it runs in a pod that has a login."""
+    host, port = (os.environ.get(f"KUBERNETES_SERVICE_{each}") for each in ("HOST", "PORT"))
+    if not (host and port and os.path.isfile(_POD_ACCOUNT / "token")):  # noqa: PTH113
+        return None
+    file = _POD_ACCOUNT / "namespace"
+    namespace = os.environ.get("POD_NAMESPACE") or (file.exists() and read_text(file).strip())
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    return Connection(kubectl, "in-cluster", server, namespace or "default")

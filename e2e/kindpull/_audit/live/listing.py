@@ -1,37 +1,42 @@
 """Lists a cluster's objects, one namespace at a time if RBAC forbids a cluster-wide list."""
 
 import functools
+import re
 from dataclasses import replace
 from urllib.parse import quote
 
 from kindpull._audit.live.kubeconfig import connect
+from kindpull._audit.live.proxy import running_proxy
 from kindpull._audit.live.reader import ApiReader, ApiStatusError
 from kindpull._audit.records import to_record
 from kindpull._audit.snapshot import ClusterSnapshot
 from kindpull._config.options import AuditOptions
 from kindpull._host.progress import counting, say
 from kindpull._objects.pods import WORKLOAD_API_VERSIONS
+from kindpull._objects.pull_secrets import SecretName
 from kindpull._objects.trees import text
 from kindpull._report.cleaning import clean_text
 from kindpull._report.model import ClusterFacts, Report
 
 _KINDS = {"Pod": "v1"} | WORKLOAD_API_VERSIONS | {"ServiceAccount": "v1", "Event": "v1"}
 """Pods come first, so that the owner of each exists by the time that it is listed."""
+_SECRET_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
 def read_cluster(options: AuditOptions, timeout: float, report: Report) -> ClusterSnapshot:
-    connection = connect(options.kubeconfig, options.context)
+    connection = connect(options)
     say(clean_text(f"Reading {connection.context} at {connection.server}", report.redactor))
     report.cluster = ClusterFacts(connection.context, policy=options.policy)
-    reader = ApiReader(connection, timeout)
-    version = text(reader.get("/version"), "gitVersion")
-    report.cluster = replace(report.cluster, api_server_version=version)
-    snapshot = ClusterSnapshot(is_partial=bool(options.namespaces))
-    lister = _Lister(reader, connection.namespace, snapshot)
-    for kind in _KINDS:
-        lister.read(kind, options.namespaces)
-    if options.read_secrets:
-        lister.read_secrets()
+    with running_proxy(connection) as proxy:
+        reader = ApiReader(connection, proxy.socket, timeout)
+        version = text(reader.get("/version"), "gitVersion")
+        report.cluster = replace(report.cluster, api_server_version=version)
+        snapshot = ClusterSnapshot(is_partial=bool(options.namespaces))
+        lister = _Lister(reader, connection.namespace, snapshot)
+        for kind in _KINDS:
+            lister.read(kind, options.namespaces)
+        if options.read_secrets:
+            lister.read_secrets()
     return snapshot
 
 
@@ -66,18 +71,23 @@ class _Lister:
         named = sorted(self._snapshot.listed_secrets(), key=lambda s: (s.namespace, s.name))
         with counting("Reading pull secrets") as advance:
             for done, each in enumerate(named, 1):
-                namespace, name = quote(each.namespace, ""), quote(each.name, "")
-                path = f"/api/v1/namespaces/{namespace}/secrets/{name}"
-                try:
-                    self._snapshot.add(to_record(self._reader.get(path)))
-                except ApiStatusError as error:
-                    if error.status == 403:
-                        self._note_forbidden(each.namespace, "secrets")
-                    elif error.status in (400, 404):  # a pod may list a name that none can have
-                        self._snapshot.absent_secrets.add(each)
-                    else:
-                        raise
+                self._read_secret(each)
                 advance(1, len(named) - done)
+
+    def _read_secret(self, secret: SecretName) -> None:
+        if not _SECRET_NAME.fullmatch(secret.name):  # a pod may list any text, such as `..`
+            self._snapshot.absent_secrets.add(secret)
+            return
+        path = f"/api/v1/namespaces/{quote(secret.namespace, '')}/secrets/{secret.name}"
+        try:
+            self._snapshot.add(to_record(self._reader.get(path)))
+        except ApiStatusError as error:
+            if error.status == 403:
+                self._note_forbidden(secret.namespace, "secrets")
+            elif error.status == 404:
+                self._snapshot.absent_secrets.add(secret)
+            else:
+                raise
 
     @functools.cached_property
     def _namespaces(self) -> list[str]:
