@@ -2,12 +2,15 @@
 
 import functools
 import re
-from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.outcomes import Outcomes, Rendered
+from kindpull._analysis.privacy import ImagePrivacy
+from kindpull._analysis.registry_verdict import registry_answer
+from kindpull._asking.registries import Answer
 from kindpull._charts.chart import Chart
 from kindpull._objects.chart_references import ChartReference, chart_references, is_a_given_folder
 from kindpull._objects.images import Reference, has_tag, parsed
@@ -18,7 +21,7 @@ from kindpull._objects.policies.reading import is_policy, may_generate_pods
 from kindpull._objects.references import References
 from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import text
-from kindpull._report.model import ImageResult, Status, each_image_once
+from kindpull._report.model import ImageResult, RegistryAnswer, Status, each_image_once
 from kindpull._sources.gaps import Gap
 
 _DEFAULT_ROLE = re.compile(
@@ -29,7 +32,7 @@ _DEFAULT_ROLE = re.compile(
 @dataclass(frozen=True)
 class Accounting:
     outcomes: Outcomes
-    needs_no_secret: Callable[[NamedImage], bool]
+    privacy: ImagePrivacy
     charts: Sequence[Chart] = ()
     """Those that the user named."""
     settled: Container[Hashable] = ()
@@ -43,7 +46,25 @@ class Accounting:
     @functools.cached_property
     def left_over(self) -> list[NamedImage]:
         """Named outside any pod spec, private, and in no pod."""
-        return [each for each in self._in_no_pod if not self.needs_no_secret(each)]
+        return [each for each in self._in_no_pod if not self.privacy.needs_no_secret(each)]
+
+    def why_left_over(self, named: NamedImage) -> str:
+        reply = None if named.has_unknown_host else self.privacy.reply(named.image)
+        if reply and reply.answer is Answer.UNKNOWN:
+            return f"no pod has it, and {reply.why}"
+        if reply and reply.answer is Answer.REFUSED:
+            return "no pod has it, and its registry was asked and wants a login"
+        if reply and self.privacy.lacks_tag(named.image):
+            return "no pod has it, and its registry was asked and has no such tag"
+        return "no pod has it"
+
+    @functools.cached_property
+    def known_images(self) -> list[str]:
+        """Those whose names are valid, and whose hosts are not a variable."""
+        pods = [*self.outcomes.templates.values(), *(each.template for each in self.outcomes.pods)]
+        images = [container.image for each in pods for container in each.containers]
+        images += (each.image for each in self._in_no_pod if not each.has_unknown_host)
+        return list(filter(parsed, dict.fromkeys(images)))
 
     @functools.cached_property
     def references(self) -> dict[ChartReference, bool]:
@@ -55,8 +76,14 @@ class Accounting:
 
     def images(self) -> list[ImageResult]:
         """Each once, however its name is spelt, with its worst verdict."""
+        missing = {image for pod in self.outcomes.pods for image in pod.not_found}
+        said = {
+            each: registry_answer(self.privacy, each, is_missing=each in missing)
+            for each in self.known_images
+        }
         return each_image_once(
-            ImageResult(i, status, (place,)) for i, place, status in self._uses()
+            ImageResult(image, status, (place,), said.get(image, RegistryAnswer.NOT_ASKED))
+            for image, place, status in self._uses()
         )
 
     def images_outside_secrets(self) -> set[str]:
@@ -100,7 +127,7 @@ class Accounting:
                     (c.image, template.name, Status.NOT_TESTED) for c in template.containers
                 )
         for each in self._in_no_pod:
-            status = Status.OK if self.needs_no_secret(each) else Status.NOT_TESTED
+            status = Status.OK if self.privacy.needs_no_secret(each) else Status.NOT_TESTED
             yield each.image, f"{each.holder.ref} at {each.where}", status
 
     @functools.cached_property

@@ -12,7 +12,7 @@ from kindpull._analysis.outcomes import (
     PodResult,
     PullResult,
 )
-from kindpull._analysis.privacy import ImagePrivacy, Privacy
+from kindpull._analysis.privacy import Grounds, ImagePrivacy, Privacy
 from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._analysis.wording import listing
 from kindpull._objects.images import Reference
@@ -91,19 +91,22 @@ class Doubts:
         for container, pull in pod.pulls.items():
             needed = self._needed(pull, namespace)
             doubt = self._of_held_back(needed, pull) or self._of_success(needed, pod.phase)
-            if pull.status is Status.DENIED and pull.diagnosis:
-                doubt = self._of_denial(pull.diagnosis, namespace)
+            if container in pod.denied and pull.diagnosis:
+                doubt = self._of_denial(pull.diagnosis, namespace, is_refused=bool(pull.registry))
             if doubt:
                 pulls[container] = PullResult(Status.NOT_TESTED, pull.diagnosis, *doubt)
         return replace(pod, pulls=pulls)
 
-    def _of_denial(self, diagnosis: Diagnosis, namespace: str) -> _Doubt | None:
-        """A secret that cannot be parsed stops even a public image."""
+    def _of_denial(
+        self, diagnosis: Diagnosis, namespace: str, *, is_refused: bool
+    ) -> _Doubt | None:
+        """A secret that cannot be parsed stops even a public image, and so does a refused login."""
         if diagnosis.having(Standing.UNPARSABLE):
             return None
-        pod = diagnosis.pod
-        if self.privacy.grounds(diagnosis.image).privacy is Privacy.UNKNOWN:
-            return Obstacle.MAYBE_PUBLIC, ""
+        pod, grounds = diagnosis.pod, self.privacy.grounds(diagnosis.image)
+        if grounds.privacy is Privacy.UNKNOWN and not is_refused:
+            reply = self.privacy.reply(diagnosis.image) if grounds is Grounds.NO_REPLY else None
+            return (Obstacle.NO_REPLY, reply.why) if reply else (Obstacle.MAYBE_PUBLIC, "")
         if pod.from_account and Ref("ServiceAccount", namespace, pod.account) in self._accounts:
             return Obstacle.ACCOUNT_BY_HAND, pod.account
         release = self.secrets.release

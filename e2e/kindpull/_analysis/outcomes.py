@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 from kindpull._analysis.diagnosis import Diagnosis, PodSecret, Standing
 from kindpull._analysis.notes import Note
 from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._asking.registries import Answer
 from kindpull._charts.chart import Chart
 from kindpull._objects.node_features import NodeFeatures
 from kindpull._objects.pods import Container, PodTemplate
@@ -44,6 +45,8 @@ class Obstacle(Enum):
     """It is denied as it is written, and its secrets may come from elsewhere."""
     MAYBE_PUBLIC = auto()
     """It is denied only if its image is private, which nothing tells."""
+    NO_REPLY = auto()
+    """Its registry was asked about the image or a login, and gave no clear answer."""
     ACCOUNT_BY_HAND = auto()
     MAYBE_DEPLOYED = auto()
     """Its secret lies in the repository, and a release that is not followed may deploy it."""
@@ -69,6 +72,8 @@ class PullResult:
     detail: str = ""
     """What that obstacle is about, or the API server's own words on it."""
     evidence: Evidence | None = None
+    registry: Answer | None = None
+    """What the real registry said, if it fails on that word and not on the kubelet's."""
 
     @classmethod
     def of(
@@ -93,7 +98,14 @@ class PodResult:
 
     @functools.cached_property
     def denied(self) -> dict[Container, PullResult]:
-        return {key: pull for key, pull in self.pulls.items() if pull.status is Status.DENIED}
+        """Those that fail for their credentials."""
+        failed = ((key, pull) for key, pull in self.pulls.items() if pull.status is Status.DENIED)
+        return {key: pull for key, pull in failed if pull.registry is not Answer.NOT_FOUND}
+
+    @property
+    def not_found(self) -> list[str]:
+        """The images that their registries lack."""
+        return [key.image for key, pull in self.pulls.items() if pull.registry is Answer.NOT_FOUND]
 
     @property
     def pulled(self) -> bool:

@@ -16,6 +16,7 @@ _OBSTACLES = {
     Obstacle.NEVER_PULLED: "its pull policy is Never, and no other pod is sure to bring the image",
     Obstacle.CONTROLLER_DECIDES: "it is denied as written, and may get secrets from elsewhere",
     Obstacle.MAYBE_PUBLIC: "it has no usable secret, and its image may be public",
+    Obstacle.NO_REPLY: "{detail}",
     Obstacle.ACCOUNT_BY_HAND: 'its ServiceAccount "{detail}" is made by hand, with unknown secrets',
     Obstacle.MAYBE_DEPLOYED: "{detail}, which is not followed",
     Obstacle.NEW_BY_HAND: '"{detail}" is made by hand, and the old version did not need it',

@@ -1,7 +1,7 @@
 """Turns the outcomes of one pass into workloads, findings and notes."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kindpull._analysis.accounting import Accounting
 from kindpull._analysis.controllers import allowing_for_controllers
@@ -11,6 +11,7 @@ from kindpull._analysis.findings.advice import Advisor, Trial
 from kindpull._analysis.findings.collect import Acceptance, all_faults, collect_findings
 from kindpull._analysis.identities import Identities
 from kindpull._analysis.notes import Note, Topic
+from kindpull._analysis.online import allowing_for_registries, privacy_in_a_check
 from kindpull._analysis.outcomes import (
     AssumedAccount,
     Outcome,
@@ -22,13 +23,14 @@ from kindpull._analysis.outcomes import (
     Watched,
 )
 from kindpull._analysis.privacy import Grounds, ImagePrivacy
+from kindpull._analysis.registry_verdict import registry_notes
 from kindpull._analysis.release_secrets import ReleaseSecrets
 from kindpull._analysis.unknown_variables import allowing_for_variables
 from kindpull._analysis.workload_results import workload_results
 from kindpull._charts.configured import ConfiguredChart
 from kindpull._charts.random_names import StableNames
 from kindpull._config.codes import Ignore
-from kindpull._objects.images import Reference, parsed
+from kindpull._objects.images import Reference
 from kindpull._objects.pull_secrets import SecretName
 from kindpull._report.model import Finding, ImageResult, Severity, WorkloadResult
 from kindpull._sources.graph import Graph
@@ -65,15 +67,23 @@ def judge(
     acceptance: Acceptance,
 ) -> Judged:
     """`tries` is None for a check that was cut short, which can render nothing more."""
-    graph, options = secrets.graph, release.options
-    sequence = list(allowing_for_variables(sequence, secrets.release.contents.dependencies))
+    graph, options, installed = (
+        secrets.graph,
+        release.options,
+        secrets.release.contents.dependencies,
+    )
+    sequence = list(allowing_for_variables(sequence, installed))
+    sequence = list(allowing_for_registries(sequence, installed, options))
     outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
     owners = owners_with_a_secret(outcomes)
-    privacy = ImagePrivacy(options, keys_are_set=release.sets_keys, owners_with_a_secret=owners)
+    privacy = replace(
+        privacy_in_a_check(options), keys_are_set=release.sets_keys, owners_with_a_secret=owners
+    )
     doubts = Doubts(outcomes, privacy, secrets)
     outcomes = doubts.applied()
     advisor = Advisor(outcomes, secrets, privacy, charts, tries)
     accounting = _accounting(graph, release, advisor, privacy)
+    privacy.ask_ahead(accounting.known_images)
     stable_names = StableNames(charts if tries else ())
     namesakes = () if release.parent else graph.given.contents.inventory.templates
     templates = {each.id: each for each in namesakes} | outcomes.templates
@@ -81,11 +91,12 @@ def judge(
     collected = collect_findings(all_faults(accounting, advisor), identities, acceptance)
 
     images = accounting.images()
-    names = (each.image for each in images if parsed(each.image))
+    names = accounting.known_images
     outside = (each for each in names if privacy.grounds(each) is Grounds.OUTSIDE_PRIVATE)
     public = sorted({Reference.parse(each).repository for each in outside})
     followed = {str(r.holder.ref) for r in graph.children_of(release) if r.holder and r.is_followed}
     notes = [*outcomes.of_type(Note), *accounting.notes(), *_on_operators(outcomes)]
+    notes += registry_notes(privacy, names)
     notes += (Note(Topic.FOLLOWED, each) for each in sorted(followed))
     notes += (Note(Topic.NOT_PRIVATE, each) for each in public)
     notes += (Note(Topic.NODE_CREDENTIALS, glob) for glob in options.node_credentials)
@@ -98,7 +109,8 @@ def judge(
     denials = (
         each
         for each in outcomes.pods
-        if each.denied and (each.template.namespace, identities.stable_id(each.template)) in failing
+        if any(not pull.registry for pull in each.denied.values())  # a sealed node shows no other
+        if (each.template.namespace, identities.stable_id(each.template)) in failing
     )
     return Judged(
         workload_results(outcomes, identities, collected.accepted),
@@ -132,7 +144,7 @@ def _accounting(
     unapplied = {r.id for r in objects if r.origin.is_dependency or not release.deployer.applies(r)}
     return Accounting(
         advisor.outcomes,
-        privacy.needs_no_secret,
+        privacy,
         () if release.parent else [each.chart for each in advisor.charts],
         holders | unapplied | graph.value_holders,
         unfollowed,

@@ -36,7 +36,10 @@ _QUESTIONS = {
     ),
 }
 """By whether the keys of each release were set."""
-_OF_NO_ONE_RELEASE = (Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP, Topic.UPGRADED)
+_OF_NO_ONE_RELEASE = (
+    *(Topic.NODE_CREDENTIALS, Topic.NOT_PRIVATE, Topic.LOOKUP, Topic.UPGRADED),
+    *(Topic.ASKED, Topic.NO_REPLY, Topic.OUT_OF_REACH, Topic.NOT_TRIED),
+)
 
 
 @dataclass

@@ -16,6 +16,7 @@ from kindpull._charts.remote import other_versions
 from kindpull._check import private_globs
 from kindpull._check.baseline_scope import given_input, was_checked
 from kindpull._check.checker import ByRelease, Checker
+from kindpull._check.early_questions import ask_early
 from kindpull._check.keep_failed import OpenForKeeping, keep_first_fault
 from kindpull._check.results import Results, fill_report, report_an_idle_rotation
 from kindpull._config.options import Options
@@ -52,6 +53,7 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
         checker = Checker(config, loader, baselines, open_executor, report.redactor)
         results = [checker.results_for(each) for each in graphs]
         try:
+            ask_early(graphs)
             _check_all(checker, graphs, results)
             report_an_idle_rotation(_flat(results))
             others = _predicted_others(config, checker)

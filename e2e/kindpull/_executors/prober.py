@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kindpull._analysis.diagnosis import AdmittedPod, Diagnosis, Standing
 from kindpull._analysis.outcomes import Obstacle, Phase, PodResult, PullResult
+from kindpull._analysis.privacy import ImagePrivacy
 from kindpull._executors.pull_secret_view import PullSecretView
 from kindpull._objects.images import Reference, parsed
 from kindpull._objects.pods import (
@@ -69,8 +70,8 @@ class Kubelet(Protocol):
 
 
 class Prober:
-    def __init__(self, kubelet: Kubelet, is_public: Callable[[str], bool]) -> None:
-        self._kubelet, self._is_public = kubelet, is_public
+    def __init__(self, kubelet: Kubelet, privacy: ImagePrivacy) -> None:
+        self._kubelet, self._privacy = kubelet, privacy
         self._public: dict[Reference, bool] = {}
         self._known: dict[Pull, PullResult] = {}
         self._brought: set[str] = set()
@@ -89,6 +90,7 @@ class Prober:
         by_metadata: bool = False,
     ) -> Iterator[PodResult]:
         """Without `by_metadata`, pods that differ only in labels or annotations count as one."""
+        self._privacy.ask_ahead(c.image for each, _ in pods for c in each.containers)
         wanted = [
             {c: self._pull(each, c, view, by_metadata) for c in each.containers} for each, _ in pods
         ]
@@ -126,7 +128,7 @@ class Prober:
             return PullResult(Status.NOT_TESTED, obstacle=obstacle)
         identity, image, policy = template.identity, container.image, container.pull_policy
         # The registry has one copy of an image, however many ways the input spells its name.
-        public = self._public.setdefault(Reference.parse(image), self._is_public(image))
+        public = self._public.setdefault(Reference.parse(image), self._privacy.is_public(image))
         pod = view.admit(identity)
         expected = (
             view.diagnose(pod, identity.namespace, image, policy)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from kindpull._analysis.admission import admit
@@ -20,10 +21,12 @@ class PullSecretView:
         items: Callable[[str, str], Iterable[Tree]],
         accepts: Callable[[Credentials], bool],
         provider: NodeCredentials | None,
+        as_written: Callable[[Credentials], Credentials] = lambda login: login,
     ) -> None:
-        """`items` lists a core kind in a namespace, and `accepts` asks the registry."""
+        """`items` lists a core kind in a namespace, and `accepts` asks the registry. `as_written`
+        undoes an executor's change to a login."""
         self._items, self._accepts = items, functools.cache(accepts)
-        self._provider = provider
+        self._provider, self._as_written = provider, as_written
         self._listed: dict[tuple[str, str], dict[str, Tree]] = {}
         self._parsed: dict[tuple[str, str], ParsedSecret | None] = {}
 
@@ -40,6 +43,8 @@ class PullSecretView:
     def diagnose(self, pod: AdmittedPod, namespace: str, image: str, policy: str) -> Diagnosis:
         secret_named = functools.partial(self._secret, namespace)
         found = diagnose(pod, image, policy, secret_named, self._accepts, now=datetime.now(UTC))
+        logins = (replace(e, credentials=self._as_written(e.credentials)) for e in found.logins)
+        found = replace(found, logins=tuple(logins))
         return with_provider(found, self._provider, works=True) if self._provider else found
 
     def _secret(self, namespace: str, name: str) -> ParsedSecret | None:

@@ -20,7 +20,7 @@ from kindpull._objects.trees import Tree, mapping, strings, text, with_value, wi
 
 MAKERS = tuple(kind for _, kind in maker_rules())
 SOPS = "SOPS"
-_ASSUMED = Credentials("kindpull-assumed", "assumed-to-be-valid")
+ASSUMED_LOGIN = Credentials("kindpull-assumed", "assumed-to-be-valid")
 _ORDERING = ("helm.sh/", "argocd.argoproj.io/")
 _ANNOTATIONS = ("metadata", "annotations")
 
@@ -79,7 +79,7 @@ class ManagedSecrets:
             return _made(body, copy, _copy_of(source))
         wanted = copies.absent_source(copy)
         if wanted and all(r.namespace != wanted.namespace for r in makers_of(wanted.name, makers)):
-            data = secret_data(_ASSUMED, self.registries, text(copy.body, "type"))
+            data = secret_data(ASSUMED_LOGIN, self.registries, text(copy.body, "type"))
             body = without(copy.body, "stringData") | {"data": data}
             return _made(body, copy, f"{_copy_of(wanted)}, which the input lacks")
         return copy
@@ -89,7 +89,7 @@ class ManagedSecrets:
         data: Tree = {}
         for secret_type, key in DATA_KEYS.items():
             if has_key(key):
-                data |= secret_data(_ASSUMED, registries or self.registries, secret_type)
+                data |= secret_data(ASSUMED_LOGIN, registries or self.registries, secret_type)
         return data
 
 
@@ -115,12 +115,12 @@ def may_be_copied(resource: Resource) -> bool:
 def has_assumed_content(resource: Resource) -> bool:
     """Tell whether it is a Secret whose logins cannot be read, and are taken to suit any host."""
     auths = parse_secret(resource.body).auths if resource.is_a("Secret") else ()
-    return any(each.key == "*" and each.credentials == _ASSUMED for each in auths)
+    return any(each.key == "*" and each.credentials == ASSUMED_LOGIN for each in auths)
 
 
 def assumed_login(images: Iterable[str], secret_type: str = DOCKER_CONFIG_JSON) -> Tree:
     """Return the type and the data of a pull secret whose content cannot be read."""
-    data = secret_data(_ASSUMED, keys_for_every_registry(images), secret_type)
+    data = secret_data(ASSUMED_LOGIN, keys_for_every_registry(images), secret_type)
     return {"type": secret_type, "data": data}
 
 

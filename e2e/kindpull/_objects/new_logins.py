@@ -9,6 +9,8 @@ from kindpull._objects.pull_secrets import parse_secret, with_logins
 from kindpull._objects.resources import Resource
 from kindpull._objects.token_expiry import could_be_valid_now
 
+_ROTATED = "-rotated"
+
 
 def written_logins(resources: Iterable[Resource]) -> set[Credentials]:
     """Return the working logins of the input's own. A chart may also copy one of kindpull's."""
@@ -22,6 +24,13 @@ def with_new_logins(resource: Resource) -> Resource:
         return resource
 
     def renewed(login: Credentials) -> Credentials:
-        return replace(login, username=f"{login.username}-rotated") if login in due else login
+        return replace(login, username=login.username + _ROTATED) if login in due else login
 
     return replace(resource, body=with_logins(resource.body, renewed))
+
+
+def before_rotation(login: Credentials) -> Credentials:
+    """Return the login that `with_new_logins` made this one from, or else the same."""
+    if not login.username.endswith(_ROTATED):
+        return login
+    return before_rotation(replace(login, username=login.username.removesuffix(_ROTATED)))

@@ -66,7 +66,7 @@ def findings(*sequence, charts=()):
     given = Release(Options(declared_secrets=(SecretName("default", "regcred"),)))
     secrets = secrets_of(Graph(given, [given]), given)
     advisor = Advisor(outcomes, secrets, ImagePrivacy(given.options), charts, never_tried)
-    faults = all_faults(Accounting(outcomes, lambda _: False), advisor)
+    faults = all_faults(Accounting(outcomes, advisor.privacy), advisor)
     return collect_findings(faults, identities(outcomes), Acceptance("release", (), {})).findings
 
 

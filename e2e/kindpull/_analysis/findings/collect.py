@@ -13,6 +13,7 @@ from kindpull._analysis.findings import (
     dangling,
     denied,
     image_not_checked,
+    image_not_found,
     needs_cluster,
     not_propagated,
     not_rotated,
@@ -94,6 +95,7 @@ def collect_findings(
 def all_faults(accounting: Accounting, advisor: Advisor) -> Iterator[Fault]:
     outcomes = accounting.outcomes
     yield from denied.find(outcomes, advisor)
+    yield from image_not_found.find(outcomes)
     yield from unreached.find(outcomes, advisor)
     yield from stale.find(outcomes)
     yield from not_rotated.find(outcomes, advisor.privacy)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from kindpull._analysis.denial import (
     Cause,
     Explanation,
+    describe_refusal,
     explain_denial,
     hint_at_node_credentials,
     shared_message,
@@ -59,12 +60,14 @@ def find(outcomes: Outcomes, advisor: Advisor) -> Iterator[Fault]:
             advice = context.advise(pod, diagnoses[0], explanation)
             images = listing(each.image for each in diagnoses)
             sibling = masking.masked_by(pod)
+            refused = {key.image for key, pull in pod.denied.items() if pull.registry}
             why_private = (
                 advisor.privacy.grounds(e.image).describe(e.image)
                 for e in diagnoses
-                if not advisor.privacy.is_public(e.image)
+                if not (e.image in refused or advisor.privacy.is_public(e.image))
             )
-            hints = dict.fromkeys([*why_private, *map(hint_at_node_credentials, diagnoses)])
+            said = [describe_refusal(each.image) for each in diagnoses if each.image in refused]
+            hints = dict.fromkeys([*said, *why_private, *map(hint_at_node_credentials, diagnoses)])
             lines = (
                 f"It cannot pull {images}{when(pod.phase)}.",
                 _on_injected(pod),

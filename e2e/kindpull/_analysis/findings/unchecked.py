@@ -20,6 +20,7 @@ _RUN_IT = (
 )
 _DOUBTS = (
     Obstacle.MAYBE_PUBLIC,
+    Obstacle.NO_REPLY,
     Obstacle.NEW_BY_HAND,
     Obstacle.NEAR_NAMES,
     Obstacle.TWO_REGISTRIES,
@@ -36,6 +37,10 @@ _REMEDIES = {
     Obstacle.MAYBE_PUBLIC: (
         "Name your private registries with --private, and all others are public. Or name the "
         "public ones with --public. A private image needs a pull secret or --node-credentials."
+    ),
+    Obstacle.NO_REPLY: (
+        "Try again, or check without --online. If no login is at stake, --public or --private "
+        "settles it."
     ),
     Obstacle.ACCOUNT_BY_HAND: "List the secret on the pod, or give the account to --with.",
     Obstacle.MAYBE_DEPLOYED: "If it does, declare the secret with --secret NAMESPACE/NAME.",
@@ -102,7 +107,7 @@ def all_unchecked(accounting: Accounting) -> Iterator[Unchecked]:
     gaps = {holder.id: gap for holder, gap in accounting.not_followed.items()}
     for each in accounting.left_over:
         own = gaps.get(each.holder.id)
-        why, fix = (own.why, own.fix) if own else ("no pod has it", _RUN_IT)
+        why, fix = (own.why, own.fix) if own else (accounting.why_left_over(each), _RUN_IT)
         yield Unchecked(each.holder, f"{each.image}, in {each.where}", why, fix, image=each.image)
     outcomes = accounting.outcomes
     for stuck in outcomes.of_type(Unadmitted):

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from kindpull._analysis.online import privacy_in_a_check
 from kindpull._analysis.outcomes import (
     Outcome,
     Phase,
     Rendered,
     Watched,
 )
-from kindpull._analysis.privacy import ImagePrivacy
 from kindpull._cluster.cluster import Cluster
 from kindpull._cluster.node_labels import restore_nodes
 from kindpull._config.options import Options
@@ -80,7 +80,7 @@ class KindExecutor:
         features: NodeFeatures,
         own_images: Mapping[OwnImage, Blueprint],
     ) -> None:
-        settings, self._is_public = options.settings, ImagePrivacy(options).is_public
+        settings, self._privacy = options.settings, privacy_in_a_check(options)
         api, registry, timeout = cluster.api, cluster.registry, settings.timeout
         self.target = cluster.home.kubeconfig
         self._api, self._registry, self._options = api, registry, options
@@ -109,7 +109,7 @@ class KindExecutor:
         node = mapping(api.get("v1", "Node", cluster.control_plane.name))
         observer = Observer(cluster.watch, registry, cluster.nodes, timeout)
         kubelet = RealKubelet(api, self._writer, self._images, observer, evidence, node, timeout)
-        self._prober = Prober(kubelet, self._is_public)
+        self._prober = Prober(kubelet, self._privacy)
         self._renamed: set[str] = set()
         """The names under which the user's own images are served, if not as they are written."""
 
@@ -264,7 +264,9 @@ class KindExecutor:
         yield from self._prober.probe(pods, self._view(), may_create, by_metadata=is_watched)
 
     def _view(self) -> PullSecretView:
-        return PullSecretView(self._items, self._registry.accepts, self._provider)
+        return PullSecretView(
+            self._items, self._registry.accepts, self._provider, self._logins.as_written
+        )
 
     def _items(self, kind: str, namespace: str) -> list[Object]:
         """Less the accounts that only a kept cluster has. An operator may take one as its own."""
@@ -295,4 +297,4 @@ class KindExecutor:
         self._secrets.cover(images)
         self._accept_logins_in([template.namespace])
         self._renamed.update(served_name(each) for each in images if self._options.own_image(each))
-        self._images.serve({image: self._is_public(image) for image in images})
+        self._images.serve({image: self._privacy.is_public(image) for image in images})

@@ -18,6 +18,7 @@ class RegistryLogins:
         self._revoked: set[Credentials] = set()
         self._users: dict[str, Credentials] = {}
         self._substitutes: dict[Credentials, Credentials] = {}
+        self._written: dict[Credentials, Credentials] = {}
 
     def accept(self, credentials: Credentials) -> Credentials:
         """Return them, or others that stand for them.
@@ -38,7 +39,16 @@ class RegistryLogins:
 
     def accept_those_of(self, secret: Tree) -> Tree:
         """Return the Secret to create."""
-        return with_logins(secret, self._stand_in)
+
+        def stand_in(login: Credentials) -> Credentials:
+            self._written.setdefault(served := self._stand_in(login), login)
+            return served
+
+        return with_logins(secret, stand_in)
+
+    def as_written(self, login: Credentials) -> Credentials:
+        """Return the input's login that one of the cluster's Secrets stands for."""
+        return self._written.get(login, login)
 
     def _stand_in(self, login: Credentials) -> Credentials:
         """Return the login to put in a Secret, which the registry accepts if a real one would."""

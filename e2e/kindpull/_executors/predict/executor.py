@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from kindpull._analysis.online import privacy_in_a_check
 from kindpull._analysis.outcomes import Outcome, Phase
-from kindpull._analysis.privacy import ImagePrivacy
 from kindpull._charts.offline import OfflineCluster
 from kindpull._config.options import Options
 from kindpull._executors.manual_secrets import ManualSecrets
@@ -56,7 +56,7 @@ class Predictor:
         self._kubelet = PredictedKubelet(
             minor_version(self._version), settings.policy or DEFAULT_POLICY
         )
-        self._prober = Prober(self._kubelet, ImagePrivacy(options).is_public)
+        self._prober = Prober(self._kubelet, privacy_in_a_check(options))
 
     @property
     def target(self) -> OfflineCluster:
