@@ -158,7 +158,9 @@ def test_an_image_of_the_users_own_need_not_be_pushed(registry, tmp_path):
     image = registry.image("open:dev")
     files = {
         "app.yaml": stream(deployment("own", image, "controller:dev")),
-        "kindpull.toml": project({"path": "app.yaml", "image": [image, "controller:dev"]}),
+        "kindpull.toml": project(
+            {"name": "own", "paths": ["app.yaml"], "image": [image, "controller:dev"]}
+        ),
     }
 
     checked = predict("--online", cwd=write_files(tmp_path, files))
@@ -177,7 +179,7 @@ def test_a_missing_image_can_be_accepted(registry, tmp_path):
 
 def test_releases_share_their_questions(registry, tmp_path):
     manifest = stream(deployment("api", registry.image("open:1")))
-    releases = ({"name": name, "path": f"{name}.yaml"} for name in "ab")
+    releases = ({"name": name, "paths": [f"{name}.yaml"]} for name in "ab")
     files = {"a.yaml": manifest, "b.yaml": manifest, "kindpull.toml": project(*releases)}
     registry.scheme = "Basic"
 
