@@ -4,7 +4,7 @@ import hashlib
 import json
 
 from support.checking import label, run_command
-from support.objects import IMAGE, deployment, pod, resource
+from support.objects import IMAGE, deployment, job, pod, resource
 
 REFUSED = 'Failed to pull image "{}": failed to authorize: 401 Unauthorized'
 
@@ -68,6 +68,10 @@ def deployed(name, *images, has=None, **spec):
     own = spec if has is None else spec | {"secrets": has}
     live = running(f"{name}-1-a", *images, owner=f"ReplicaSet/{name}-1", **own)
     return [deployment(name, *images, **spec), replicas, live]
+
+
+def cron_job(name, *images, **spec):
+    return resource("batch/v1", "CronJob", name, spec={"jobTemplate": job(name, *images, **spec)})
 
 
 def warning(message, time="2026-01-01T12:00:00Z"):

@@ -149,6 +149,16 @@ class ImagePrivacy:
         return Grounds.NAMED_PRIVATE if private else None
 
 
+def has_only_public_images(image: str) -> bool:
+    """Tell whether the image's registry serves everything with no login."""
+    return _is_listed(image, "public")
+
+
+def has_both_kinds_of_image(image: str) -> bool:
+    """Tell whether the image's registry is known to have public and private images."""
+    return _is_listed(image, "mixed")
+
+
 def _has_exception(glob: str, others: Iterable[str]) -> bool:
     folder = glob.lower().rstrip("/*")
     narrower = (each.lower().rstrip("/*") for each in others)

@@ -6,84 +6,28 @@ from dataclasses import dataclass, replace
 from kindpull._analysis.denial import (
     Cause,
     Explanation,
+    describe_credentials,
+    describe_refusal,
     explain_denial,
+    explain_not_found,
     hint_at_node_credentials,
     shared_message,
 )
 from kindpull._analysis.diagnosis import Diagnosis, Standing
 from kindpull._analysis.findings.fault import Fault
+from kindpull._analysis.privacy import Grounds
 from kindpull._analysis.wording import listing
-from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
+from kindpull._asking.registries import Answer
+from kindpull._audit.auditor import Auditor
+from kindpull._audit.messages import MESSAGE_AND_FIX, RESTART, WHEN_IT_BREAKS
+from kindpull._audit.unread_secrets import usable_secrets
+from kindpull._audit.verdicts import ContainerVerdict, Reason
 from kindpull._config.codes import Code
-from kindpull._host.policy import Policy
 from kindpull._objects.images import parsed
 from kindpull._objects.resources import Resource
 from kindpull._report.model import Severity, Status
 
 _NODES_SHOWN = 3
-_WHEN_IT_BREAKS = {
-    Policy.NEVER_VERIFY_PRELOADED_IMAGES: (
-        "An upgrade in place spares it. It breaks on the first new node, or with the next tag."
-    ),
-    Policy.ALWAYS_VERIFY: "It breaks when a container first starts after the upgrade.",
-    Policy.NEVER_VERIFY_ALLOWLISTED_IMAGES: (
-        "It breaks when a container first starts after the upgrade, unless its image is on the "
-        "allowlist and on the node."
-    ),
-    **dict.fromkeys(
-        (Policy.NEVER_VERIFY, Policy.OFF),
-        "This policy spares it. It breaks on any node that lacks the image.",
-    ),
-}
-_RESTART = "Restart the workload, so that its pods are made again."
-_MESSAGE_AND_FIX = {
-    Reason.MAYBE_PRIVATE: (
-        "It has no usable secret for an image that may be private.",
-        "Name your private registries with --private, and none that matches no image. Or name "
-        "this image with --public or --node-credentials.",
-    ),
-    Reason.NODE_MAY_HAVE_LOGIN: (
-        "No pod has a secret for its image. It may be public, or the nodes may have a login.",
-        "If the nodes have one, pass --node-credentials. If it is public, pass --public, or name "
-        "your private registries with --private. Otherwise give the pod a pull secret.",
-    ),
-    Reason.NEXT_POD_UNKNOWN: (
-        "Its pods have a secret that neither their template nor their ServiceAccount gives. "
-        "Unless a webhook adds it, the next pod lacks it.",
-        "List the secret in the template or the account. If a webhook adds it, pass --ignore "
-        f"{Code.STALE_AFTER_ROTATION}, and if the image needs none, --public.",
-    ),
-    Reason.OTHER_PULL_ERROR: (
-        "It cannot pull now, and neither its status nor an event shows a refusal.",
-        "See why with `kubectl describe pod`, and audit again once it pulls.",
-    ),
-    Reason.DELETED_POD_REFUSED: (
-        "An event shows that the registry refused one of its pods, which is gone.",
-        "Check its login. If you have mended it since, audit again when the event has expired.",
-    ),
-    Reason.MAYBE_NOT_PRELOADED: (
-        "Its pull policy is Never. That is fine if the image was preloaded, but a pod that was "
-        "not seen may have pulled it.",
-        "Use IfNotPresent with a secret, or audit all namespaces while that pod runs.",
-    ),
-    Reason.NEEDS_PULL_RECORD: (
-        "Its pull policy is Never, so it starts only once another pod has pulled the image since "
-        "the upgrade.",
-        "Use IfNotPresent, or a policy that spares preloaded images.",
-    ),
-    Reason.CREDENTIALS_MAY_DIFFER: (
-        "Its pull policy is Never, so it needs the very login that pulled the image.",
-        "Pass --read-secrets to compare the two, or use IfNotPresent.",
-    ),
-    Reason.NO_SERVICE_ACCOUNT: (
-        "Its template lists no secret, and its ServiceAccount was not found.",
-        "Create that account, or add ServiceAccounts to the dump.",
-    ),
-    Reason.OUTDATED_SECRETS: (
-        "Its pods hold other pull secrets than their template and ServiceAccount now give.",
-        f"{_RESTART} Do that before the old secret is revoked.",
-    ),
-}
 _STALE_SECRET_REASONS = {Reason.NEXT_POD_BREAKS, Reason.NEEDS_RESTART}
 _STALE_SECRET_REASONS |= {Reason.NEXT_POD_UNKNOWN, Reason.OUTDATED_SECRETS}
 
@@ -118,27 +62,51 @@ class FaultWriter:
     def _message_and_fix(self, verdict: ContainerVerdict) -> tuple[str, str, str]:
         """Return the message, a form of it that workloads can share, and the fix."""
         reason, diagnosis = verdict.reason, verdict.diagnosis
-        if reason in _MESSAGE_AND_FIX or not diagnosis:
-            return _MESSAGE_AND_FIX[reason][0], *_MESSAGE_AND_FIX[reason]
-        explanation = self._explain(verdict, diagnosis)
-        more = [_WHEN_IT_BREAKS[self.auditor.policy]] * verdict.works_today
-        pulls_anonymously = diagnosis.pull_policy == "Always" and not diagnosis.secrets
-        if reason is Reason.WILL_BREAK and pulls_anonymously:
-            more = ["Its pull policy is Always, so the node may have a login: --node-credentials."]
-        more += filter(None, [hint_at_node_credentials(diagnosis)])
+        if reason in MESSAGE_AND_FIX or not diagnosis:
+            message, fix = MESSAGE_AND_FIX[reason]
+            message = "\n".join([message, *self._registrys_word(verdict)])
+            return message, message, fix
+        explanation, more = self._explain(verdict, diagnosis), self._registrys_word(verdict)
+        if verdict.asked.answer is Answer.NOT_FOUND:
+            more += ["It breaks on any node that lacks the image."] * verdict.works_today
+        else:
+            more += [WHEN_IT_BREAKS[self.auditor.policy]] * verdict.works_today
+            more += filter(None, [hint_at_node_credentials(diagnosis)])
         return (
             "\n".join([explanation.message, *more]),
             "\n".join([shared_message(explanation), *more]),
-            _RESTART if reason is Reason.NEEDS_RESTART else explanation.fix,
+            RESTART if reason is Reason.NEEDS_RESTART else explanation.fix,
         )
 
+    def _registrys_word(self, verdict: ContainerVerdict) -> list[str]:
+        """Return the sentence that says what came from asking the registry, if anything did."""
+        image, online, asked = verdict.container.image, self.auditor.online, verdict.asked
+        if image not in online.images:
+            return []
+        if verdict.reason is Reason.NO_REPLY and (reply := online.privacy.reply(image)):
+            return [f"Not judged, since {asked.why or reply.why}."]
+        if asked.answer:
+            return [describe_refusal(image)] * (asked.answer is Answer.REFUSED)
+        grounds = self.auditor.privacy.grounds(image)
+        return [grounds.describe(image)] * (grounds is Grounds.ASKED_PRIVATE)
+
     def _explain(self, verdict: ContainerVerdict, diagnosis: Diagnosis) -> Explanation:
+        if verdict.asked.answer is Answer.NOT_FOUND:
+            return explain_not_found(diagnosis.image)
         if diagnosis.pull_policy == "Never" and not verdict.pulls:
             return Explanation(
                 Code.SECRET_UNUSABLE,
                 Cause.POLICY_NEVER,
                 "Its pull policy is Never, and the kubelet's policy would verify preloaded images.",
                 "Use IfNotPresent, or a policy that spares this image.",
+            )
+        if diagnosis.pull_policy == "Never" and self.auditor.privacy.is_public(diagnosis.image):
+            return Explanation(
+                Code.SECRET_UNUSABLE if diagnosis.secrets else Code.NO_PULL_SECRET,
+                Cause.POLICY_NEVER,
+                "Its pull policy is Never, and the node's copy was pulled with a login that it "
+                "lacks. The kubelet records that login even for a public image.",
+                "Use IfNotPresent, or list the secret that pulled the image.",
             )
         refused = [each.name for each in diagnosis.having(Standing.REFUSED)]
         if any(
@@ -163,9 +131,16 @@ class FaultWriter:
             return f"{who} cannot pull {images}."
         if reason is Reason.MAYBE_PRIVATE and (globs := privacy.unused_globs):
             return f"{who} uses {images}, and no image matches --private {listing(globs)}."
-        hint = privacy.listed_by.get(reference.repository) if reference else None
-        if reason is Reason.MAYBE_PRIVATE and hint:
+        is_in_doubt = reason is Reason.MAYBE_PRIVATE
+        if is_in_doubt and reference and (hint := privacy.listed_by.get(reference.repository)):
             return f"{who} uses {images}, for which {hint} lists a secret."
+        if reason is Reason.SECRET_UNPROVEN and verdict.diagnosis:
+            own = usable_secrets(verdict.diagnosis)
+            near = self.auditor.unread.near_names(self.subject.namespace, own)
+            others = f" Other pods list {_quote_secrets(near)}, nearly the same." * bool(near)
+            return f"{who} uses {images} with {_quote_secrets(sorted(own))}.{others}"
+        if reason is Reason.NODE_MAY_HAVE_LOGIN and verdict.diagnosis:
+            return f"{who} uses {images}. {describe_credentials(verdict.diagnosis)}".strip()
         if reason is not Reason.WILL_BREAK:
             return f"{who} uses {images}."
         nodes = pods.nodes if pods else 0

@@ -4,15 +4,10 @@ import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from kindpull._audit.refusals import is_refusal
 from kindpull._objects.images import parsed
 from kindpull._objects.pods import Container
 from kindpull._objects.trees import Tree, mapping, mappings, text
-
-REFUSAL = re.compile(
-    r"401 Unauthorized|403 Forbidden|pull access denied|authorization failed|insufficient_scope"
-    r"|no basic auth credentials|authentication required|\b(unauthorized|denied): "
-)
-"""This matches a registry's refusal as containerd, CRI-O and Docker report it."""
 
 _PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _STATUS_LISTS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
@@ -47,8 +42,9 @@ def image_states(
         waiting = mapping(status, "state", "waiting")
         if waiting.get("reason") in _PULL_ERRORS:
             message = text(waiting, "message")
-            state = ImageState.REFUSED if REFUSAL.search(message) else ImageState.FAILING
-            failures[_failing_image(message, containers) or container.image] = state
+            image = _failing_image(message, containers) or container.image
+            is_refused = is_refusal(message, image)
+            failures[image] = ImageState.REFUSED if is_refused else ImageState.FAILING
     return tuple(
         failures.get(each.image) or _state_without_error(status, is_running=is_running)
         for each, status in zip(containers, statuses, strict=True)

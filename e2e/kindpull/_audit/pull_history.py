@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from kindpull._analysis.diagnosis import Diagnosis
 from kindpull._analysis.kubelet_rules import CachedImage, PodCredential, Situation, predict
-from kindpull._audit.credentials import AssumedCredentials, ContainerImage
+from kindpull._audit.credentials import AssumedCredentials, ContainerImage, is_assumed
 from kindpull._audit.snapshot import ClusterSnapshot, PodGroup, node_indexes
 from kindpull._host.policy import DEFAULT_POLICY
-from kindpull._objects.images import Reference, parsed
+from kindpull._objects.images import Reference
 
 _ANY_NODE = -1
 
@@ -30,6 +30,12 @@ class ImagePulls:
         """Return pods that have pulled the image, on one of these nodes if there are any."""
         sharing = (each for each in self._groups if each.nodes & nodes)
         return next(sharing) if self.nodes & nodes else self._groups[0]
+
+    def are_assumed(self, nodes: int) -> bool:
+        """Say whether the pulls on these nodes, or else on any, rest on unread secrets alone."""
+        shared = nodes & self.nodes
+        pulls = (each for own, each in self._pulls if own & shared or not shared)
+        return all(is_assumed(login) for each in pulls for login in each.logins)
 
     def cached_images(self, image: str, nodes: int) -> list[CachedImage]:
         """Return the image's state on these nodes. If none has pulled it, assume every pull."""
@@ -56,17 +62,21 @@ class PullHistory:
     def __init__(self, snapshot: ClusterSnapshot, credentials: AssumedCredentials) -> None:
         self._snapshot, self._credentials = snapshot, credentials
         self._pulls: dict[Reference | str, ImagePulls] = defaultdict(ImagePulls)
-        for shape, group in snapshot.groups.items():
-            pod, namespace = credentials.running_pod(shape.identity), shape.identity.namespace
-            for each, state, digest, _ in credentials.container_images(group):
-                reference = parsed(each.image)
-                if not (reference and state.is_on_the_node) or each.pull_policy == "Never":
-                    continue
-                diagnosis = credentials.diagnose(pod, namespace, each.image, each.pull_policy)
+        self._without_login: dict[Reference | str, int] = defaultdict(int)
+        for group, (each, state, digest, _), reference, diagnosis in credentials.uses:
+            if not state.is_on_the_node or each.pull_policy == "Never":
+                continue
+            for key in (reference, digest) if digest else (reference,):
                 if diagnosis.would_pull:
-                    self._pulls[reference].add(group, diagnosis)
-                    if digest:
-                        self._pulls[digest].add(group, diagnosis)
+                    self._pulls[key].add(group, diagnosis)
+                elif not diagnosis.credentials:
+                    self._without_login[key] |= group.nodes
+
+    def nodes_without_login(self, image: ContainerImage) -> int:
+        """Return the nodes on which a pod with no login would pull the image, if it is public."""
+        reference = Reference.parse(image.container.image)
+        by_digest = self._without_login[image.digest or reference.digest]
+        return by_digest | self._without_login[reference]
 
     def pulls(self, image: ContainerImage) -> ImagePulls | None:
         reference = Reference.parse(image.container.image)
@@ -79,12 +89,9 @@ class PullHistory:
     @functools.cached_property
     def _template_images(self) -> set[Reference]:
         return {
-            reference
-            for owner in self._snapshot.owners.values()
-            if (pod := self._credentials.next_pod(owner.identity))
-            for each in owner.containers
-            if each.pull_policy != "Never" and (reference := parsed(each.image))
-            if self._credentials.diagnose(pod, owner.ref.namespace, each.image, "").would_pull
+            Reference.parse(each.image)
+            for _, each in self._credentials.template_uses
+            if each.pull_policy != "Never" and each.would_pull
         }
 
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kindpull._audit.image_states import REFUSAL, ImageState, container_statuses, image_states
+from kindpull._audit.image_states import ImageState, container_statuses, image_states
+from kindpull._audit.refusals import is_refusal
 from kindpull._objects.images import parsed
 from kindpull._objects.pods import (
     TEMPLATE_PATHS,
@@ -146,7 +147,7 @@ def _event_record(item: Tree, ref: Ref) -> EventRecord:
     message = text(item, "message") or text(item, "note")
     times = (text(item, "series", "lastObservedTime"), *(text(item, at) for at in _EVENT_TIMES))
     missing, failed = _MISSING_SECRETS.search(message), _FAILED_PULL.search(message)
-    refused = parsed(failed[1]) if failed and REFUSAL.search(message) else None
+    refused = parsed(failed[1]) if failed and is_refusal(message, failed[1]) else None
     names = tuple(missing[1].split(", ")) if missing else ()
     pod = text(item, "involvedObject", "name") or text(item, "regarding", "name")
     return EventRecord(ref.namespace, pod, max(times), names, str(refused or ""))

@@ -1,5 +1,6 @@
 """Runs one audit: it reads a cluster or its dumps, judges each workload and fills the report."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from kindpull._analysis.baseline import BaselineKey
@@ -8,16 +9,20 @@ from kindpull._analysis.findings.collect import collect_findings
 from kindpull._analysis.findings.fault import Fault
 from kindpull._analysis.identities import BY_NAME
 from kindpull._analysis.notes import paragraphs
+from kindpull._analysis.registry_verdict import registry_answer
 from kindpull._analysis.wording import listing
-from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
+from kindpull._asking.registries import Answer, Registries
+from kindpull._audit.auditor import Auditor
 from kindpull._audit.dumps import read_dumps
 from kindpull._audit.faults import FaultWriter, empty_namespace_fault, forbidden_fault
+from kindpull._audit.online import OnlinePulls
 from kindpull._audit.snapshot import ClusterSnapshot
 from kindpull._audit.summary import audit_notes, headline
-from kindpull._audit.workloads import LiveWorkload, live_workloads
+from kindpull._audit.verdicts import ContainerVerdict, Reason
+from kindpull._audit.workloads import LiveWorkload
 from kindpull._config.codes import Ignore
 from kindpull._config.options import AuditOptions
-from kindpull._host.errors import UsageError
+from kindpull._host.errors import InfrastructureError, UsageError
 from kindpull._host.text import label
 from kindpull._objects.resources import Origin, Ref, Resource, stub
 from kindpull._report.model import (
@@ -25,6 +30,7 @@ from kindpull._report.model import (
     ContainerResult,
     Finding,
     ImageResult,
+    RegistryAnswer,
     Report,
     Status,
     WorkloadResult,
@@ -33,9 +39,24 @@ from kindpull._report.model import (
 
 
 def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
+    with contextlib.suppress(MemoryError):  # what was read is freed only once the error is gone
+        return _audit(options, timeout, report)
+    report.findings, report.workloads = [], []
+    what = listing(map(label, options.dumps)) if options.dumps else "the cluster"
+    raise InfrastructureError(
+        f"There is not enough memory to audit {what}.",
+        "A dump takes twice its size. Give it to --from as several files, such as one for each "
+        "namespace, or audit the cluster itself, which takes far less."
+        if options.dumps
+        else "Audit fewer namespaces at a time, with -n.",
+    )
+
+
+def _audit(options: AuditOptions, timeout: float, report: Report) -> None:
     baselines = BaselineFiles("audit", [options.baseline], options.write_baseline)
     snapshot = _read_snapshot(options, timeout, report)
-    auditor, used_ignores = Auditor(snapshot, options), set[Ignore]()
+    registries = Registries(timeout) if options.online else None
+    auditor, used_ignores = Auditor(snapshot, options, registries), set[Ignore]()
 
     def findings(faults: Iterable[Fault], release: str) -> list[Finding]:
         acceptance = baselines.acceptance(release, options.ignores, options.baseline)
@@ -47,7 +68,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
         return options.covers(key.namespace) and not snapshot.forbidden.keys() & {"", key.namespace}
 
     judged: dict[Ref, list[ContainerVerdict]] = {}
-    for each in (w for w in live_workloads(snapshot) if options.covers(w.ref.namespace)):
+    for each in auditor.workloads:
         verdicts = judged[each.ref] = auditor.judge(each)
         subject = _subject(each.ref, each.release and f"Helm release {each.release}")
         own = findings(FaultWriter(auditor, subject).faults(verdicts), each.release)
@@ -63,7 +84,7 @@ def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
     verdicts = [each for own in judged.values() for each in own]
     if options.write_baseline:
         _require_matching_globs(auditor, verdicts)
-    report.images = each_image_once(_image_results(report.workloads))
+    report.images = each_image_once(_image_results(report.workloads, auditor.online, verdicts))
     notes = list(audit_notes(auditor, verdicts, options, used_ignores))
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
     reasons = {ref: own[0].reason if own else Reason.OK for ref, own in judged.items()}
@@ -118,7 +139,15 @@ def _workload_result(
     )
 
 
-def _image_results(workloads: Iterable[WorkloadResult]) -> Iterator[ImageResult]:
+def _image_results(
+    workloads: Iterable[WorkloadResult], online: OnlinePulls, verdicts: Iterable[ContainerVerdict]
+) -> Iterator[ImageResult]:
+    missing = {each.container.image for each in verdicts if each.asked.answer is Answer.NOT_FOUND}
+    answers = {
+        e: registry_answer(online.privacy, e, is_missing=e in missing) for e in online.images
+    }
     for each in workloads:
         place = (f"{each.namespace}/{each.kind}/{each.name}",)
-        yield from (ImageResult(own.image, own.status, place) for own in each.containers)
+        for own in each.containers:
+            answer = answers.get(own.image, RegistryAnswer.NOT_ASKED)
+            yield ImageResult(own.image, own.status, place, answer)

@@ -6,7 +6,9 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from kindpull._analysis.idle_flags import idle_flags
 from kindpull._analysis.notes import Note, Topic
 from kindpull._analysis.privacy import Privacy
-from kindpull._audit.auditor import Auditor, ContainerVerdict, Reason
+from kindpull._analysis.registry_verdict import registry_notes
+from kindpull._audit.auditor import Auditor
+from kindpull._audit.verdicts import ContainerVerdict, Reason
 from kindpull._config.codes import Ignore
 from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference
@@ -28,6 +30,7 @@ def headline(reasons: Mapping[Ref, Reason], *, is_complete: bool) -> str:
         first = f"{many(len(breaking), 'workload')} in {namespaces} will break"
     others = {
         "Failing already": counts[Reason.FAILING_NOW],
+        "Image not found": counts[Reason.IMAGE_NOT_FOUND],
         "Holding a stale secret": counts[Reason.NEEDS_RESTART] + counts[Reason.OUTDATED_SECRETS],
         "Cannot tell": unknown,
         "Fine": counts[Reason.PRELOADED] + counts[Reason.OK],
@@ -48,6 +51,7 @@ def audit_notes(
     public = (each for each in images if auditor.privacy.classify(each) is Privacy.PUBLIC)
     if hosts := sorted({Reference.parse(each).host for each in public}):
         yield Note(Topic.TAKEN_AS_PUBLIC, ", ".join(hosts))
+    yield from registry_notes(auditor.online.privacy, sorted(auditor.online.images))
     if auditor.snapshot.static_pods:
         yield Note(Topic.LEFT_ALONE, f"static pods: {auditor.snapshot.static_pods}")
     preloaded = {each.container.image for each in verdicts if each.reason is Reason.PRELOADED}
@@ -60,9 +64,10 @@ def _not_seen(auditor: Auditor, options: AuditOptions) -> Iterator[str]:
     listed = (each for each in snapshot.listed_secrets() if options.covers(each.namespace))
     if count := sum(auditor.credentials.is_unread(each.namespace, each.name) for each in listed):
         remedy = "Add them to the dump" if options.dumps else "Pass --read-secrets"
+        untried = "No registry was asked about their logins. " * options.online
         yield (
-            f"Pull secrets: {count}. Each is taken to exist and to suit every registry, unless the "
-            f"kubelet has complained. {remedy} to be sure."
+            f"Pull secrets: {count}. Each is taken to suit the registries whose images its pods "
+            f"run, unless the kubelet has complained. {untried}{remedy} to be sure."
         )
     if snapshot.is_partial:
         yield "Other namespaces, whose secrets might show that an image is private."

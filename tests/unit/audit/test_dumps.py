@@ -1,6 +1,8 @@
 """`audit --from`: the shapes that a dump comes in, and those that are none."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -81,3 +83,22 @@ def test_a_dump_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(4 * 2**30 + 1)
 
     assert "4096 MiB" in run_audit("--from=huge.json", cwd=tmp_path).report["error"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+def test_a_dump_that_does_not_fit_in_memory_gets_a_plain_message(tmp_path):
+    limit = 2**28
+    with (tmp_path / "large.json").open("wb") as file:
+        file.truncate(limit)
+    limited = (
+        f"import resource, runpy; resource.setrlimit(resource.RLIMIT_AS, ({limit}, {limit})); "
+        "runpy.run_module('kindpull', run_name='__main__')"
+    )
+
+    command = [sys.executable, "-c", limited, "audit", "--from=large.json"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    said = result.stdout + result.stderr
+    assert result.returncode == 3, said
+    assert "There is not enough memory to audit large.json." in said
+    assert "MemoryError" not in said

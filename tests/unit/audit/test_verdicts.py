@@ -5,6 +5,7 @@ import pytest
 from support.auditing import (
     REFUSED,
     audit,
+    cron_job,
     deployed,
     dump,
     missing,
@@ -16,7 +17,7 @@ from support.auditing import (
     verdicts,
     warning,
 )
-from support.objects import IMAGE, account, deployment, job, login, project, resource, secret
+from support.objects import IMAGE, account, deployment, job, login, project, secret
 
 PRIVATE = "--private=r.example"
 PULLER = running("puller", secrets=["good"])
@@ -26,10 +27,6 @@ DENIED = ("ErrImagePull", REFUSED.format(IMAGE))
 OTHER = "r.example/other:1"
 MIXED = "ghcr.io/acme/app:1"
 ON_GHCR = "--private=ghcr.io"
-
-
-def cron_job(name, *images, **spec):
-    return resource("batch/v1", "CronJob", name, spec={"jobTemplate": job(name, *images, **spec)})
 
 
 def of(name, objects, *flags):
@@ -126,8 +123,9 @@ def test_a_releases_own_private_counts_and_says_nothing_of_other_images(tmp_path
     release = {"name": "a", "paths": ["a"], "private": ["own.example", "elsewhere.example"]}
     (tmp_path / "kindpull.toml").write_text(project(release))
     pods = running("a", MIXED), running("b", "own.example/b:1"), running("c", "redis:7")
+    puller = running("puller", "own.example/other:1", secrets=["good"])
 
-    audited = run_audit("--from=-", stdin=dump(*pods), cwd=tmp_path)
+    audited = run_audit("--from=-", stdin=dump(*pods, puller), cwd=tmp_path)
 
     assert [verdicts(audited)[f"Pod/{each}"] for each in "abc"] == ["not-tested", "breaks", "ok"]
 
@@ -210,14 +208,16 @@ def test_a_refused_login_is_refused_in_every_secret_that_holds_it():
     ],
 )
 def test_a_refusal_of_a_pod_that_is_gone_casts_doubt_on_its_maker(objects, verdict):
-    nightly = cron_job("nightly", secrets=["own"])
+    nightly = cron_job("nightly", secrets=["good"])
 
     assert of("CronJob/nightly", [nightly, *objects], PRIVATE) == verdict
 
 
 @pytest.mark.parametrize("host", ["r.example:5000", "r.example:443", "R.Example"])
 def test_a_private_host_is_private_on_any_port_and_in_capitals(host):
-    assert of("Pod/a", [running("a", f"{host}/app:1")], PRIVATE) == "breaks"
+    pods = [running("a", f"{host}/app:1"), running("b", f"{host}/other:1", secrets=["good"])]
+
+    assert of("Pod/a", pods, PRIVATE) == "breaks"
 
 
 @pytest.mark.parametrize(
@@ -231,7 +231,7 @@ def test_a_private_host_is_private_on_any_port_and_in_capitals(host):
     ],
 )
 def test_with_secrets_it_is_exact_and_shows_none(own, code):
-    audited = audit([running("a", secrets=["own"]), own], PRIVATE)
+    audited = audit([running("a", secrets=["own"]), own, PULLER, secret("good")], PRIVATE)
 
     assert [each["code"] for each in audited.findings] == [code] * bool(code)
     assert "example-only" not in audited.output
@@ -324,7 +324,9 @@ def test_pods_go_under_their_top_owner_with_its_helm_release():
         *(owned(job("backup-1"), "CronJob/backup"), running("b", owner="Job/backup-1")),
     ]
 
-    audited = audit(objects, PRIVATE)
+    done = running("done", secrets=["good"], phase="Succeeded")
+
+    audited = audit([*objects, done], PRIVATE)
 
     assert set(audited.workloads) == {"Cluster/main", "Deployment/web", "CronJob/backup"}
     assert audited.finding("Cluster/main", "no-pull-secret")["release"] == "shop"
@@ -339,7 +341,7 @@ def test_pods_go_under_their_top_owner_with_its_helm_release():
         ([DEFAULT, *deployed("a", secrets=["good"], has=["old"]), missing("old")], 1, "error"),
         ([account("default", "new"), *deployed("a", has=["good"]), missing("new")], 1, "error"),
         ([DEFAULT, *deployed("a", has=["good"])], 4, "warning"),
-        ([account("default", "good"), *deployed("a", has=["old"])], 0, "warning"),
+        ([account("default", "good"), *deployed("a", has=["old"]), PULLER], 0, "warning"),
     ],
 )
 def test_a_pod_that_disagrees_with_its_template_or_account_is_stale(objects, code, severity):

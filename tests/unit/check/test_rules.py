@@ -525,7 +525,9 @@ def test_a_setting_that_a_prediction_does_not_use_is_named(flags, env, named):
 def test_a_key_that_an_audit_does_not_use_is_named(tmp_path):
     write_files(tmp_path, {"kindpull.toml": project(ignore=["no-pull-secret"])})
 
-    audited = run_audit("--from=-", "--private=r.example", stdin=dump(running("a")), cwd=tmp_path)
+    pods = dump(running("a"), running("puller", secrets=["good"]))
+
+    audited = run_audit("--from=-", "--private=r.example", stdin=pods, cwd=tmp_path)
 
     assert audited.code == 1
     assert re.search(r"Not used by this command:\n.*ignore", printed(audited))
