@@ -15,6 +15,7 @@ from cluster.helpers import until
 from kindpull import expect
 from support.auditing import run_audit, verdicts
 from support.objects import deployment, job, pod, resource
+from support.registries import _only_loopback_resolves  # noqa: F401
 
 pytestmark = pytest.mark.kubelet_policy("NeverVerify", exclusive=True)
 
@@ -105,11 +106,9 @@ def kubeconfig_with(role, sandbox, cluster, folder):
 
 
 def seen_only_in_secrets(members):
-    """The kubelet warns of a missing secret only if a live pod names it."""
-    live = (LOGINS[each.login] for each in members.values() if not each.is_idle)
-    is_warned = any("gone" in each.get("secrets", ()) for each in live)
-    unseen = ("opaque", "elsewhere", *(() if is_warned else ("missing", "hidden")))
-    return {name for name, each in members.items() if each.login in unseen}
+    """A pod that runs on another's pull seems to speak for its own unfit secret."""
+    live = {e.login for e in members.values() if not e.is_idle and e.image != "public"}
+    return {name for name, each in members.items() if each.login in live & {"opaque", "elsewhere"}}
 
 
 def denied_in(namespace, audited):
@@ -177,6 +176,45 @@ def test_the_kubelet_refuses_exactly_those_that_were_named(sandbox, cluster, tmp
             expect(each).to_be_denied(cached=True)
         else:
             expect(each).to_be_ready()
+
+
+def test_a_changed_password_is_found_while_every_pod_still_runs(sandbox, cluster):
+    """The nodes look for a host's images under a prefix, so the registry has each name twice."""
+    path = sandbox.private_image().name.partition("/")[2]
+    image = sandbox.private_image(f"127.0.0.1:{cluster.registry.private.port}/{path}")
+    logins = {"old": sandbox.credentials, "other": sandbox.add_user()}
+    for name, credentials in logins.items():
+        sandbox.pull_secret(name, credentials)
+    secrets = {"old": ["old"], "other": ["other"], "both": ["old", "other"], "none": []}
+    quick = {"terminationGracePeriodSeconds": 0}
+
+    def start(name):
+        return sandbox.daemonset(name, image, secrets=secrets[name], spec=quick)
+
+    def audited(*flags):
+        own = f"--kubeconfig={cluster.home.kubeconfig}", "-n", sandbox.namespace
+        return run_audit(*own, "--read-secrets", *flags)
+
+    expect(start("old")).to_be_ready()
+    workloads = {name: start(name) for name in secrets}
+    for each in workloads.values():
+        expect(each).to_be_ready()
+    sandbox.rotate()
+    offline, online = audited(), audited("--online")
+
+    assert offline.codes() == {("DaemonSet/none", "no-pull-secret")}
+    assert online.codes() == {*offline.codes(), ("DaemonSet/old", "secret-unusable")}
+    assert {verdicts(online)[name] for name, _ in online.codes()} == {"breaks"}
+    assert logins["old"].password not in online.output
+
+    sandbox.kubectl("delete", "ds", "--all", "--wait=false")
+    until("the pods to go", lambda: not cluster.api.items("v1", "Pod", sandbox.namespace))
+    sandbox.evict(image)
+    named = denied_in(sandbox.namespace, online)
+    for each in [start(name) for name in named]:
+        expect(each).to_be_denied(cached=False)
+    for name in sorted(secrets.keys() - named):
+        expect(start(name)).to_be_ready()
 
 
 def test_the_api_server_sees_only_reads(sandbox, cluster, tmp_path):

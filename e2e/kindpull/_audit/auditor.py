@@ -159,7 +159,7 @@ class Auditor:
     def _reason_under_never(
         self, image: ContainerImage, diagnosis: Diagnosis, namespace: str, pulls: ImagePulls | None
     ) -> Reason:
-        """Ask the kubelet's rules about the cache. The kubelet records a secret even for a public image."""
+        """Judge by the node's record, which has a pull's secret even for a public image."""
         privacy = self.privacy.classify(diagnosis.image)
         is_public = privacy is Privacy.PUBLIC
         if not pulls:

@@ -23,7 +23,7 @@ _FROM_ELSEWHERE = re.compile(r"/blobs/|ing blob|image configuration|<html|<!doct
 """A 403 for a layer, or with a web page, is from a store or a firewall."""
 _CODE = r"(?:^|[:=,] |[\[\n]){}(?=: |[,;\]\n]|\s*$)"
 """A registry's error code stands by itself, unlike the word in `permission denied`."""
-_STATUS = r"\b{0} \(?{1}|(?:status ?(?:code)?|registry|http):? {0}\b"
+_STATUS = r"\b{0} \(?{1}|(?:status ?(?:code)?|registry|http|:):? {0}\b"
 _STATUS_403 = re.compile(_STATUS.format(403, "forbidden"))
 _UNAUTHORIZED = re.compile(
     rf"{_STATUS.format(401, 'unauthorized')}|{_CODE.format('unauthorized')}"
