@@ -14,6 +14,7 @@ from kindpull._report.model import (
     Basis,
     Evidence,
     Finding,
+    RegistryAnswer,
     ReleaseResult,
     Report,
     ScenarioOutcome,
@@ -269,7 +270,9 @@ def describe_basis(report: Report) -> str:
     cluster = report.cluster
     if report.command == "audit":
         source = f"Predicted from the kubelet's rules and {cluster.name}, under {cluster.policy}."
-        return one_line(f"{source} No registry was asked.") if cluster.name else ""
+        was_asked = any(each.registry is not RegistryAnswer.NOT_ASKED for each in report.images)
+        registries = "The registries were asked too." if was_asked else "No registry was asked."
+        return one_line(f"{source} {registries}") if cluster.name else ""
     if report.basis is Basis.PREDICTED:
         return "Predicted from the kubelet's rules: no cluster was asked."
     if not cluster.kubelet_version:

@@ -60,6 +60,10 @@ def test_each_login_is_tried_once_while_every_pod_runs(registry):
     assert not any("unasked" in each.path for each in registry.requests)
     assert registry.logins_sent.count(OLD) <= 2
     assert "example-" not in audited.output
+    assert ("No registry was" in offline.output, "No registry was" in audited.output) == (
+        True,
+        False,
+    )
 
 
 def test_an_unread_secret_is_not_tried_and_a_refusal_leaves_the_nodes_login_open(registry):
