@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import http.client
 import json
 import os
 import statistics
@@ -26,9 +27,11 @@ from tests.support.objects import (
     write_chart,
     write_files,
 )
+from tests.support.registries import MockRegistry
 from tests.support.releases import FIRST_RELEASE, unpack_release
 
 from kindpull._analysis.pull_outcome import PullOutcome
+from kindpull._asking.registries import Answer, Registries
 from kindpull._cluster.lifecycle import using_cluster
 from kindpull._config.resolving import resolve_settings
 from kindpull._config.tools import HELM, KUBECTL
@@ -69,6 +72,8 @@ ROWS = [
     ("`audit` of a dump of 150,000 pods / parsing it", "audit 150000", "parse 150000"),
     ("`audit` of 150,000 / of 15,000", "audit 150000", "audit 15000"),
     ("live `audit` of 10,000 pods / of 1,000, memory in MB", "live 10000 MB", "live 1000 MB"),
+    ("settling 1,000 images on 5 hosts / one HEAD for each in turn", "ask 1000", "1000 in turn"),
+    ("`check --predict --online` of them / the same", "online 1000", "1000 in turn"),
     ("peak memory of a full run with one job, in MB / the limit", "full run MB", "limit MB"),
     ("`kindpull --help` / importing the libraries", "help", "libraries"),
     ("the plugin's import / importing the libraries", "plugin", "libraries alone"),
@@ -337,6 +342,38 @@ def live_audit(settings):
     return found
 
 
+def online(_):
+    """Each image has its own repository, so it takes a challenge, a token and a second HEAD."""
+    names = [f"app{n}" for n in range(200)]
+    with contextlib.ExitStack() as stack:
+        public = [f"{each}:1" for each in names]
+        hosts = [stack.enter_context(MockRegistry(public=public)) for _ in range(5)]
+        for host in hosts:
+            host.delay = 0.1
+        images = [host.image(each) for host in hosts for each in public]
+
+        started, registries = time.monotonic(), Registries(60)
+        registries.ask_all((each, None) for each in images)
+        assert {registries.ask(each).answer for each in images} == {Answer.SERVED}
+        found = {"ask 1000": time.monotonic() - started}
+
+        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "all.yaml")
+        pods = (
+            templates.pod(f"p{n}", [templates.container("main", e)], [])
+            for n, e in enumerate(images)
+        )
+        file.write_text("\n---\n".join(map(json.dumps, pods)))
+        found["online 1000"] = timed(*KINDPULL, "check", "--predict", "--online", file)[0]
+
+        started = time.monotonic()
+        for host in hosts:
+            with contextlib.closing(http.client.HTTPConnection(host.host)) as connection:
+                for each in names:
+                    connection.request("HEAD", f"/v2/{each}/manifests/1")
+                    connection.getresponse().read()
+        return found | {"1000 in turn": time.monotonic() - started}
+
+
 def await_quiet(cluster):
     def attempt():
         if any(pod["metadata"]["namespace"] != "kube-system" for pod in cluster.watch.pods()):
@@ -366,7 +403,7 @@ def imports(_):
 
 def main():
     every = (imports, start_up, small_check, check, predict, helm_releases, repository)
-    every += (audit, live_audit, matrix, scenarios, memory)
+    every += (audit, live_audit, online, matrix, scenarios, memory)
     measures = {each.__name__: each for each in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measures", nargs="*", default=list(measures), help=", ".join(measures))

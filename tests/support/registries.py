@@ -9,6 +9,7 @@ import http.server
 import json
 import re
 import secrets
+import select
 import socket
 import ssl
 import threading
@@ -17,6 +18,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
+import jwt
 import pytest
 
 from kindpull._asking import addresses
@@ -28,10 +30,10 @@ _TLS_HANDSHAKE = b"\x16"
 
 @pytest.fixture(autouse=True)
 def _only_loopback_resolves(monkeypatch):
-    """`--online` finds no registry but those on this machine, and no proxy."""
+    """`--online` finds no registry but those that a test has started, and no proxy."""
 
     def resolve(host, port, *more, **options):
-        if host not in ("localhost", "127.0.0.1"):
+        if host not in ("localhost", "127.0.0.1") or port in (80, 443):
             raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
         return socket.getaddrinfo("127.0.0.1", port, *more, **options)
 
@@ -53,13 +55,26 @@ class Request:
         return tuple(base64.b64decode(value).decode().split(":", 1)) if scheme == "Basic" else None
 
 
-class MockRegistry(http.server.ThreadingHTTPServer):
+class _Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """A client may hang up, or refuse the certificate."""
+
+
+class MockRegistry(_Server):
     """Images are `PATH:TAG` or `PATH@DIGEST`. Every attribute may be changed while it runs.
 
     With no right to a repository, a private image and a missing one look alike.
     """
-
-    request_queue_size = 128
 
     def __init__(
         self, scheme="Bearer", *, public=(), private=(), logins=None, rights=None, tls=None
@@ -89,14 +104,6 @@ class MockRegistry(http.server.ThreadingHTTPServer):
     def logins_sent(self):
         return [each.login for each in self.requests if each.login]
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
     def finish_request(self, request, client_address):
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if self.tls:
@@ -107,9 +114,6 @@ class MockRegistry(http.server.ThreadingHTTPServer):
             request.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")  # as Go's server does
         else:
             super().finish_request(request, client_address)
-
-    def handle_error(self, request, client_address):
-        """A client may hang up, or refuse the certificate."""
 
     def answer(self, request):
         url = urlsplit(request.path)
@@ -130,12 +134,15 @@ class MockRegistry(http.server.ThreadingHTTPServer):
     def _token(self, login, scopes):
         if login and not self._knows(login):
             return 401, JSON, b'{"details": "incorrect username or password"}'
-        token, wanted = secrets.token_hex(), (each.split(":")[1] for each in scopes)
+        claims = {"sub": login[0] if login else "", "jti": secrets.token_hex()}
+        token, wanted = jwt.encode(claims, None, "none"), (each.split(":")[1] for each in scopes)
         self.tokens[token] = {each for each in wanted if self._may_pull(login, each)}
         return 200, JSON, json.dumps({"token": token}).encode()
 
     def _manifest(self, request, repository, version):
         if self.scheme == "Basic":
+            if self._knows(request.login) and not self._may_pull(request.login, repository):
+                return 403, JSON
             is_allowed, challenge = self._may_pull(request.login, repository), 'Basic realm="mock"'
         else:
             token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -172,6 +179,31 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.writelines([body] if is_whole else body)
+
+    def log_message(self, *_):
+        pass
+
+
+class MockProxy(_Server):
+    """It resolves no name. It leads each `HOST:PORT` of `routes` to a mock, and refuses the rest."""
+
+    def __init__(self, routes):
+        super().__init__(("127.0.0.1", 0), _Tunnel)
+        self.routes, self.requests = routes, []
+        self.host = f"127.0.0.1:{self.server_port}"
+
+
+class _Tunnel(http.server.BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.requests.append(Request(self.command, self.path, dict(self.headers)))
+        registry = self.server.routes.get(self.path)
+        self.send_response(200 if registry else 403)
+        self.end_headers()
+        if registry:
+            with socket.create_connection(registry.server_address) as onward:
+                other = {self.connection: onward, onward: self.connection}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(2**16):
+                    other[ready].sendall(data)
 
     def log_message(self, *_):
         pass

@@ -22,8 +22,16 @@ class Reply:
 
 
 class NoVerdict(Exception):
-    """Ends the requests for an image early."""
+    """Ends the requests for an image. `what` is a sentence that lacks only the host's name."""
 
-    def __init__(self, why: str, answer: Answer = Answer.UNKNOWN) -> None:
-        super().__init__(why)
-        self.reply = Reply(answer, why)
+    def __init__(self, what: str, answer: Answer = Answer.UNKNOWN) -> None:
+        super().__init__(what)
+        self.what, self.answer = what, answer
+
+    def again(self) -> "NoVerdict":
+        """Return a copy to raise, since several threads may meet one remembered failure."""
+        return type(self)(self.what, self.answer)
+
+    def of_another_host(self, relation: str) -> "NoVerdict":
+        """Return the same trouble as that of a host which the registry has named."""
+        return NoVerdict(f"{relation} that {self.what}")
