@@ -185,7 +185,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class MockProxy(_Server):
-    """It resolves no name. It leads each `HOST:PORT` of `routes` to a mock, and refuses the rest."""
+    """Leads each `HOST:PORT` of `routes` to a mock with no look-up, and refuses the rest."""
 
     def __init__(self, routes):
         super().__init__(("127.0.0.1", 0), _Tunnel)

@@ -1,16 +1,14 @@
 """Decides whether an image is private, and on what grounds. `check` and `audit` both ask here."""
 
 import fnmatch
-import functools
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from kindpull._asking.registries import Answer, Registries, Reply
 from kindpull._config.options import CommonOptions
-from kindpull._host.documents import parse
-from kindpull._host.folders import data_path
 from kindpull._objects.images import Reference, has_tag, is_within, parsed
+from kindpull._objects.known_registries import has_both_kinds_of_image, has_only_public_images
 from kindpull._objects.named_images import NamedImage
 from kindpull._objects.node_credentials import matches_images
 from kindpull._objects.placeholders import placeholder_in
@@ -95,11 +93,11 @@ class ImagePrivacy:
             return Grounds.SERVED
         if reply and reply.answer is Answer.UNKNOWN:
             return Grounds.NO_REPLY
-        if _is_listed(image, "public"):
+        if has_only_public_images(image):
             return Grounds.PUBLIC_HOST
         if self.options.private:
             return Grounds.OUTSIDE_PRIVATE
-        if not _is_listed(image, "mixed"):
+        if not has_both_kinds_of_image(image):
             return Grounds.OTHER_HOST
         if self.keys_are_set:
             return Grounds.KEYS_SET
@@ -137,7 +135,7 @@ class ImagePrivacy:
         """A name such as `controller:dev` only seems to be one of Docker Hub's own."""
         if not parsed(image) or placeholder_in(image):
             return False
-        return not (self.is_unpublished(image) and _is_listed(image, "public"))
+        return not (self.is_unpublished(image) and has_only_public_images(image))
 
     def _named(self, image: str) -> Grounds | None:
         """If both flags match, `--public` wins unless `--private` names a part of it."""
@@ -149,28 +147,7 @@ class ImagePrivacy:
         return Grounds.NAMED_PRIVATE if private else None
 
 
-def has_only_public_images(image: str) -> bool:
-    """Tell whether the image's registry serves everything with no login."""
-    return _is_listed(image, "public")
-
-
-def has_both_kinds_of_image(image: str) -> bool:
-    """Tell whether the image's registry is known to have public and private images."""
-    return _is_listed(image, "mixed")
-
-
 def _has_exception(glob: str, others: Iterable[str]) -> bool:
     folder = glob.lower().rstrip("/*")
     narrower = (each.lower().rstrip("/*") for each in others)
     return any(fnmatch.fnmatchcase(each, f"{folder}/?*".lstrip("/")) for each in narrower)
-
-
-@functools.lru_cache(maxsize=2**14)
-def _is_listed(image: str, kind: str) -> bool:
-    return any(is_within(image, glob) for glob in _registries()[kind])
-
-
-@functools.cache
-def _registries() -> dict[str, list[str]]:
-    file = data_path("manifests/check/registries.yaml")
-    return dict(parse(file.read_text(), file.name)[0].data)

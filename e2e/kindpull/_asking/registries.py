@@ -14,7 +14,7 @@ from kindpull._host.memo import Memo
 from kindpull._host.progress import ticker
 from kindpull._objects.credentials import Credentials
 from kindpull._objects.images import DOCKER_HUB, Reference, parsed
-from kindpull._objects.known_registries import is_on_a_public_host
+from kindpull._objects.known_registries import has_only_public_images
 
 if TYPE_CHECKING:
     from kindpull._asking.registry import Registry
@@ -95,7 +95,7 @@ class Registries:
 
     def _could_be_blocked(self, image: Reference, login: Credentials | None) -> bool:
         """A host with only public images may refuse a bad login, but no address that it serves."""
-        if not is_on_a_public_host(str(image)):
+        if not has_only_public_images(str(image)):
             return False
         return not login or self._reply((image, None)).answer is Answer.UNKNOWN
 

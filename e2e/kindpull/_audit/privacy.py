@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kindpull._analysis.diagnosis import Diagnosis, Standing
-from kindpull._analysis.privacy import Grounds, ImagePrivacy, Privacy, has_both_kinds_of_image
+from kindpull._analysis.privacy import Grounds, ImagePrivacy, Privacy
 from kindpull._audit import openshift
 from kindpull._audit.credentials import AssumedCredentials
 from kindpull._audit.image_states import ImageState
@@ -13,6 +13,7 @@ from kindpull._audit.online import OnlinePulls
 from kindpull._audit.snapshot import ClusterSnapshot, PodGroup
 from kindpull._config.options import AuditOptions
 from kindpull._objects.images import Reference, is_within, parsed
+from kindpull._objects.known_registries import has_both_kinds_of_image
 
 
 class PrivacyEvidence:

@@ -2,8 +2,8 @@
 
 import re
 
-from kindpull._analysis.privacy import has_only_public_images
 from kindpull._objects.images import parsed
+from kindpull._objects.known_registries import has_only_public_images
 
 _MIRRORS = re.compile(r"(?s)\(mirrors also failed: .*?\]\): ")
 """CRI-O puts its mirrors' errors before that of the image's own registry, which decides."""

@@ -7,12 +7,13 @@ from kindpull._host.folders import data_path
 from kindpull._objects.images import is_within
 
 
-def is_on_a_public_host(image: str) -> bool:
+def has_only_public_images(image: str) -> bool:
+    """Tell whether the image's host is known to serve every image with no login."""
     return _is_listed(image, "public")
 
 
-def is_on_a_mixed_host(image: str) -> bool:
-    """Such a host serves both public and private images."""
+def has_both_kinds_of_image(image: str) -> bool:
+    """Tell whether the image's host is known to serve public and private images."""
     return _is_listed(image, "mixed")
 
 
