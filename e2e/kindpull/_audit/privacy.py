@@ -106,4 +106,5 @@ def _pulls_with_no_login(diagnosis: Diagnosis, group: PodGroup) -> bool:
 def _registry(image: str) -> str:
     """On a host that many share, such as quay.io, each owner has logins of its own."""
     reference = Reference.parse(image)
-    return reference.owner if has_both_kinds_of_image(image) else reference.host
+    is_shared = has_both_kinds_of_image(f"{reference.host}/any")  # one look-up for each host
+    return reference.owner if is_shared else reference.host

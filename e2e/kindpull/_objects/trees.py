@@ -32,7 +32,8 @@ def mappings(tree: Any, *path: str | int) -> list[Tree]:
 
 
 def text(tree: Any, *path: str | int) -> str:
-    found = dig(tree, *path)
+    is_own_key = len(path) == 1 and isinstance(tree, dict)  # millions of these in a large audit
+    found = tree.get(path[0]) if is_own_key else dig(tree, *path)
     return found if isinstance(found, str) else ""
 
 
