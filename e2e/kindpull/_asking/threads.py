@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import TypeVar
 
-MOST_AT_ONCE = 12
+MOST_AT_ONCE = 16
 """Requests to one host."""
 
 T = TypeVar("T")
