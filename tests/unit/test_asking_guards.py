@@ -89,6 +89,14 @@ def test_a_private_registry_leads_to_a_private_address_and_not_to_loopback(mocks
     assert "private address" in Registries(10).ask("r.example/app:1", GOOD).why
 
 
+def test_a_public_name_cannot_turn_private_on_another_port(mocks):
+    registry, _ = mocks.behind_a_proxy("r.example")
+    registry.realm, given = "https://r.example:6443/token", iter([[], ["10.0.0.7"]])
+    mocks.resolve(lambda _: next(given))
+
+    assert "private address" in Registries(10).ask("r.example/app:1", GOOD).why
+
+
 def test_plain_http_is_only_for_a_host_that_is_spelt_as_loopback(mocks):
     plain, secure = mocks.registry(), mocks.registry(tls=True)
     secure.realm = plain.realm

@@ -47,13 +47,13 @@ class Client:
         if target.scheme == "http" and (source.scheme == "https" or not is_loopback(target.host)):
             raise NoVerdict("does not use HTTPS")
         server = self.server(target)
-        if target.host != source.host and max(server.zones) > min(self.server(source).zones):
+        if target != source and max(server.zones) > min(self.server(source).zones):
             raise NoVerdict("has a private address, where that registry may not send kindpull")
         server.require_up()
         return url
 
     def server(self, origin: Origin) -> Server:
-        """Each name is looked up once."""
+        """Each origin is looked up once."""
         found = self._servers.once(origin, lambda: self._find(origin))
         if isinstance(found, NoVerdict):
             raise found.again()
