@@ -1,7 +1,5 @@
 """Reads the output of `kubectl get` as a snapshot of a cluster."""
 
-import contextlib
-import gc
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +23,7 @@ _NON_SPACE = re.compile(r"\S")
 def read_dumps(paths: Sequence[Path]) -> ClusterSnapshot:
     snapshot = ClusterSnapshot()
     for path in paths:
-        with step(f"Reading {label(path)}"), _gc_paused():
+        with step(f"Reading {label(path)}"):
             _read_dump(path, snapshot)
     return snapshot
 
@@ -38,16 +36,6 @@ def _read_dump(path: Path, snapshot: ClusterSnapshot) -> None:
         _require_containers(record, label(path))
         snapshot.has_every_secret |= isinstance(record, SecretRecord)
         snapshot.add(record)
-
-
-@contextlib.contextmanager
-def _gc_paused() -> Iterator[None]:
-    """Pause garbage collection, which takes a fifth of a large audit and finds no cycles."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _require_containers(record: AuditRecord, name: str) -> None:

@@ -1,6 +1,7 @@
 """Runs one audit: it reads a cluster or its dumps, judges each workload and fills the report."""
 
 import contextlib
+import gc
 from collections.abc import Iterable, Iterator, Sequence
 
 from kindpull._analysis.baseline import BaselineKey
@@ -39,7 +40,8 @@ from kindpull._report.model import (
 
 
 def run_audit(options: AuditOptions, timeout: float, report: Report) -> None:
-    with contextlib.suppress(MemoryError):  # what was read is freed only once the error is gone
+    pause = _gc_paused() if options.dumps else contextlib.nullcontext()
+    with pause, contextlib.suppress(MemoryError):  # what was read is freed only with the error
         return _audit(options, timeout, report)
     report.findings, report.workloads = [], []
     what = listing(map(label, options.dumps)) if options.dumps else "the cluster"
@@ -89,6 +91,16 @@ def _audit(options: AuditOptions, timeout: float, report: Report) -> None:
     report.notes = paragraphs([*notes, *baselines.settle(report.findings, was_read)])
     reasons = {ref: own[0].reason if own else Reason.OK for ref, own in judged.items()}
     report.answer = headline(reasons, is_complete=not (snapshot.forbidden or empty))
+
+
+@contextlib.contextmanager
+def _gc_paused() -> Iterator[None]:
+    """Pause garbage collection, which takes a fifth of a large audit and frees next to nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _require_matching_globs(auditor: Auditor, verdicts: Iterable[ContainerVerdict]) -> None:
