@@ -145,6 +145,12 @@ def containers(spec: Tree) -> tuple[Container, ...]:
         (text(each, "name"), text(each, "image", "reference"), text(each, "image", "pullPolicy"))
         for each in mappings(spec, "volumes")
     ]
+    return _as_containers(tuple(written))
+
+
+@functools.lru_cache(maxsize=2**10)
+def _as_containers(written: tuple[tuple[str, str, str], ...]) -> tuple[Container, ...]:
+    """The replicas of a workload share one result, which makes a large audit faster."""
     return tuple(
         Container(name, image, policy or _default_pull_policy(image))
         for name, image, policy in written
