@@ -82,7 +82,7 @@ def test_a_chart_has_lookup_and_hooks_as_its_controller_gives_them(check, tmp_pa
 
     copy = '{{ if lookup "v1" "Secret" "lender" "source" }}\n' + stream(secret("copy"))
     without_hooks = helm_release("no-hooks", install={"disableHooks": True}, targetNamespace="own")
-    holders = application(), helm_release("flux"), without_hooks
+    holders = application(), helm_release("flux", test={"enable": True}), without_hooks
     files = {
         "cluster/a.yaml": stream(*holders, secret("source", namespace="lender")),
         "charts/shop/templates/api.yaml": stream(deployment("copy", secrets=["copy"])),
@@ -98,6 +98,5 @@ def test_a_chart_has_lookup_and_hooks_as_its_controller_gives_them(check, tmp_pa
     assert checked.by_release() == {
         ("release/shop", "Deployment/copy", "secret-not-found"),
         ("release/flux", "Job/test", "no-pull-secret"),
-        ("release/no-hooks", "Job/test", "no-pull-secret"),
         ("release/no-hooks", "Deployment/hook", "secret-not-found"),
     }

@@ -14,7 +14,6 @@ from kindpull._cli.arguments import build_parser
 from kindpull._config.project import resolve_check
 from kindpull._config.resolving import resolve_audit
 from kindpull._config.settings import Settings
-from kindpull._host.errors import UsageError
 from kindpull._objects.credentials import Credentials, basic_auth
 from support.asking import GOOD, WRONG, certified, mocks, on  # noqa: F401
 from support.registries import JSON, MANIFEST
@@ -236,20 +235,18 @@ def test_a_name_that_is_not_valid_is_unknown():
     assert registries.ask("127.0.0.1:99999/app").answer is UNKNOWN
 
 
-def test_a_flag_or_the_variable_switches_it_on_and_no_file_does(tmp_path, monkeypatch):
+def test_a_flag_or_a_file_switches_it_on_and_no_pull_requests_file_does(tmp_path, monkeypatch):
     def resolved(*flags):
         check, audit = (["check", ".", *flags], ["audit", *flags])
         config = resolve_check(vars(build_parser().parse_args(check)), Settings())
-        options, line = resolve_audit(vars(build_parser().parse_args(audit)), Settings())
+        options, _ = resolve_audit(vars(build_parser().parse_args(audit)), Settings())
         assert config.options.unused == options.unused == ()
-        return {config.options.online, options.online, "--online" in line}
+        return {config.options.online, options.online}
 
     monkeypatch.chdir(tmp_path)
     assert (resolved(), resolved("--online")) == ({False}, {True})
-    for value in (True, False):
-        monkeypatch.setenv("KINDPULL_ONLINE", str(value))
-        assert resolved() == {value}
-    for text in ("online = true", '[[release]]\nname = "a"\npaths = ["."]\nonline = true'):
-        (tmp_path / "kindpull.toml").write_text(text)
-        with pytest.raises(UsageError, match="sets online"):
-            resolved()
+    (tmp_path / "kindpull.toml").write_text("online = true")
+    monkeypatch.setenv("GITHUB_BASE_REF", "")
+    assert resolved() == {True}
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    assert (resolved(), resolved("--online")) == ({False}, {True})

@@ -104,7 +104,7 @@ def test_the_settings_are_exactly_those_of_the_tables(kindpull, tmp_path):
     refusal = kindpull("run", "--list", cwd=tmp_path).stderr
 
     taken = re.findall(r"[\w-]+", refusal.partition("It takes")[2])
-    assert set(taken) == (described | {"predict"}) - {"paths", "needs"}
+    assert set(taken) == (described | {"predict", "online"}) - {"paths", "needs"}
 
 
 def test_the_codes_are_exactly_those_of_the_table():

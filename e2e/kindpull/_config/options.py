@@ -107,7 +107,7 @@ class CommonOptions:
         commands={
             "check": "fetch remote charts, and ask each image's registry whether it can be pulled"
         },
-        scope=Scope.NOWHERE,
+        scope=Scope.TOP,
     )
     ignores: tuple[Ignore, ...] = _many(
         "ignore", "CODE[:[NAMESPACE/]KIND/NAME]", "accept one", parse_ignore, group="known findings"

@@ -1,4 +1,4 @@
-"""Keeps a project's file from choosing what runs or is contacted. It may be a stranger's."""
+"""Keeps a project's file from choosing what runs. It may come from a stranger's pull request."""
 
 from pathlib import Path
 
@@ -26,17 +26,6 @@ def refuse_own_programs(file: ProjectFile) -> None:
                 "anyone's code.",
                 f"If you trust it, name it in {option.variable} instead.",
             )
-
-
-def refuse_online(file: ProjectFile) -> None:
-    """Only whoever runs the command may let it contact the hosts that the input names."""
-    releases = file.table.get("release")
-    tables = [file.table, *(releases if isinstance(releases, list) else ())]
-    if any(isinstance(each, dict) and "online" in each for each in tables):
-        raise UsageError(
-            f"{file.path} sets online, and a file may not choose to contact other hosts.",
-            "Take it out, and pass --online or set KINDPULL_ONLINE=true.",
-        )
 
 
 def _is_ignored(path: Path, project: Path) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kindpull._config.option import Layer, declared, resolve
+from kindpull._config.option import Layer, command_line, declared, resolve
 from kindpull._config.options import Options
 from kindpull._config.parsers import GitRef, variants_matching
 from kindpull._config.project_files import OWN_FILE, ProjectFile, project_files, release_tables
@@ -23,7 +23,6 @@ from kindpull._config.resolving import (
     settings_from,
     settings_layers,
     top_layers,
-    typed_options,
     unread_variables,
 )
 from kindpull._config.settings import Settings
@@ -101,7 +100,7 @@ def is_the_listed_project(paths: Sequence[Path]) -> bool:
 
 def _typed(flags: Mapping[str, Any]) -> Layer:
     """`name` on the command line is the cluster's."""
-    return typed_options({key: value for key, value in flags.items() if key != "name"})
+    return command_line({key: value for key, value in flags.items() if key != "name"})
 
 
 def _of_a_search(flags: Mapping[str, Any]) -> dict[str, object]:

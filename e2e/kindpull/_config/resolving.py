@@ -8,7 +8,7 @@ from typing import Any
 
 from kindpull._config.option import Layer, Scope, command_line, declared, environment, resolve
 from kindpull._config.options import AuditOptions, CommonOptions, Options
-from kindpull._config.programs import refuse_online, refuse_own_programs
+from kindpull._config.programs import refuse_own_programs
 from kindpull._config.project_files import ProjectFile, project_files, release_tables
 from kindpull._config.reproduce import reproduce_line
 from kindpull._config.settings import Settings
@@ -17,7 +17,7 @@ from kindpull._objects.node_features import NodeFeatures
 
 AT_THE_TOP = (Scope.TOP, Scope.TOP_OR_RELEASE)
 IN_A_RELEASE = (Scope.RELEASE, Scope.TOP_OR_RELEASE)
-_OF_AN_AUDIT = ("private", "public", "node-credentials")
+_OF_AN_AUDIT = ("private", "public", "node-credentials", "online")
 """The keys of a project's file that hold for an audit too. The others are about its releases."""
 
 
@@ -32,17 +32,10 @@ def narrowed(layers: Iterable[Layer], keys: Collection[str]) -> list[Layer]:
     ]
 
 
-def typed_options(flags: Mapping[str, Any]) -> Layer:
-    """Return the command line of `check` or `audit`. KINDPULL_ONLINE stands for its flag."""
-    of_variables, _ = resolve(CommonOptions, narrowed([environment(CommonOptions)], ["online"]))
-    return command_line({**flags, "online": True} if of_variables.get("online") else flags)
-
-
 def top_layers(files: Sequence[ProjectFile]) -> list[Layer]:
     """Return what each file sets above its first release, the nearest file last."""
     known = [*keys_of(Settings, AT_THE_TOP), *keys_of(Options, AT_THE_TOP), "release"]
     for file in files:
-        refuse_online(file)
         refuse_unknown(file.table, known, str(file.path), "setting")
         refuse_own_programs(file)
     layers: list[Layer] = []
@@ -86,7 +79,7 @@ def node_features(settings: Settings) -> NodeFeatures:
 
 def unread_variables(holder: type) -> list[str]:
     """Return the variables that are set, and are named after an option which has none."""
-    own = {each.variable for each in declared(Settings)} | {"KINDPULL_ONLINE"}
+    own = {each.variable for each in declared(Settings)}
     names = (each.variable for each in declared(holder) if each.help and each.variable not in own)
     return [
         f"{each}, which is read only as a flag or a key" for each in names if os.environ.get(each)
@@ -101,7 +94,7 @@ def private_in_releases(files: Sequence[ProjectFile]) -> tuple[str, ...]:
 
 def resolve_audit(flags: Mapping[str, Any], settings: Settings) -> tuple[AuditOptions, str]:
     """Return the options of an audit, and the line that repeats it."""
-    files, typed = project_files(Path.cwd()), typed_options(flags)
+    files, typed = project_files(Path.cwd()), command_line(flags)
     values, _ = resolve(AuditOptions, [*narrowed(top_layers(files), _OF_AN_AUDIT), typed])
     values |= {key: tuple(dict.fromkeys(values.get(key, ()))) for key in ("dumps", "namespaces")}
     not_taken = [each for each in declared(AuditOptions) if each.key not in _OF_AN_AUDIT]
