@@ -21,8 +21,8 @@ from kindpull._analysis.written_logins import WrittenLogins
 from kindpull._asking.registries import Answer, Registries
 from kindpull._config.options import Options
 from kindpull._objects.images import has_tag
-from kindpull._objects.resources import Resource
 from kindpull._report.model import Status
+from kindpull._sources.release import Contents
 
 
 def privacy_in_a_check(options: Options) -> ImagePrivacy:
@@ -41,13 +41,13 @@ def privacy_in_a_check(options: Options) -> ImagePrivacy:
 
 
 def allowing_for_registries(
-    sequence: Sequence[Outcome], dependencies: Sequence[Resource], options: Options
+    sequence: Sequence[Outcome], contents: Contents, options: Options
 ) -> Iterator[Outcome]:
     privacy, outcomes = privacy_in_a_check(options), Outcomes(sequence)
     if not privacy.registries:
         yield from sequence
         return
-    written = WrittenLogins([*outcomes.renderings, *dependencies], rotates=options.rotate)
+    written = WrittenLogins(contents, outcomes.renderings, rotates=options.rotate)
     pulls = (pull for pod in outcomes.of_type(PodResult) for pull in pod.pulls.values())
     ask_ahead(privacy, map(written.pulling, filter(None, map(_open_to_question, pulls))))
     for each in sequence:

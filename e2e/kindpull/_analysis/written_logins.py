@@ -1,6 +1,6 @@
 """Tells the logins that the user wrote, which may be sent, from those that kindpull made up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from kindpull._analysis.diagnosis import Diagnosis, ProviderStanding
 from kindpull._analysis.registry_verdict import Pulling
@@ -12,16 +12,22 @@ from kindpull._objects.placeholders import placeholder_in
 from kindpull._objects.pull_secrets import parse_secret
 from kindpull._objects.resources import Resource
 from kindpull._sources.helmfile_templates import WITHHELD
+from kindpull._sources.release import Contents
 
 _STANDS_FOR_A_VALUE = (WITHHELD, "ENC[")
 
 
 class WrittenLogins:
-    def __init__(self, resources: Iterable[Resource], *, rotates: bool) -> None:
-        """With `rotates`, a rotation's new login stands for the one that it was made from."""
+    def __init__(
+        self, contents: Contents, rendered: Iterable[Resource] = (), *, rotates: bool
+    ) -> None:
+        """What is `rendered` during the check may have looked up a login of kindpull's own.
+
+        With `rotates`, a rotation's new login stands for the one that it was made from.
+        """
         self._rotates = rotates
-        secrets = (r for r in resources if r.is_a("Secret") and not r.origin.by_operator)
-        logins = (auth.credentials for each in secrets for auth in parse_secret(each.body).auths)
+        logins = [*_logins_in([*contents.dependencies, *contents.resources])]
+        logins += (e for e in _logins_in(rendered) if not is_own_password(e.password.strip()))
         self._known = {e for e in logins if _is_real(e) and self._original(e) == e}
 
     def get(self, login: Credentials) -> Credentials | None:
@@ -37,7 +43,12 @@ class WrittenLogins:
         return before_rotation(login) if self._rotates else login
 
 
+def _logins_in(resources: Iterable[Resource]) -> Iterator[Credentials]:
+    secrets = (each for each in resources if each.is_a("Secret") and not each.origin.by_operator)
+    return (auth.credentials for each in secrets for auth in parse_secret(each.body).auths)
+
+
 def _is_real(login: Credentials) -> bool:
     text = f"{login.username}:{login.password}"
     is_unknown = placeholder_in(text) or any(each in text for each in _STANDS_FOR_A_VALUE)
-    return not (is_unknown or login == ASSUMED_LOGIN or is_own_password(login.password.strip()))
+    return not (is_unknown or login == ASSUMED_LOGIN)

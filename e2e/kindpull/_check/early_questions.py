@@ -26,7 +26,7 @@ def ask_early(graphs: Iterable[Graph]) -> None:
 def _pullings(graph: Graph, release: Release) -> Iterator[Pulling]:
     contents, privacy = graph.contents_of(release), privacy_in_a_check(release.options)
     objects = {each.ref: each for each in (*contents.dependencies, *contents.resources)}
-    written = WrittenLogins(objects.values(), rotates=release.options.rotate)
+    written = WrittenLogins(contents, rotates=release.options.rotate)
 
     @functools.cache
     def secret(namespace: str, name: str) -> ParsedSecret | None:

@@ -67,13 +67,9 @@ def judge(
     acceptance: Acceptance,
 ) -> Judged:
     """`tries` is None for a check that was cut short, which can render nothing more."""
-    graph, options, installed = (
-        secrets.graph,
-        release.options,
-        secrets.release.contents.dependencies,
-    )
-    sequence = list(allowing_for_variables(sequence, installed))
-    sequence = list(allowing_for_registries(sequence, installed, options))
+    graph, options, contents = secrets.graph, release.options, secrets.release.contents
+    sequence = list(allowing_for_variables(sequence, contents.dependencies))
+    sequence = list(allowing_for_registries(sequence, contents, options))
     outcomes = Outcomes(list(allowing_for_controllers(list(_sparing_dependencies(sequence)))))
     owners = owners_with_a_secret(outcomes)
     privacy = replace(

@@ -4,7 +4,7 @@ import pytest
 
 from kindpull._analysis.online import privacy_in_a_check
 from kindpull._analysis.registry_verdict import Pulling, registry_verdict
-from kindpull._asking.registries import Answer
+from kindpull._asking.registries import Answer, Registries, Reply
 from kindpull._config.options import Options
 from kindpull._objects.credentials import Credentials
 from support.checking import predict
@@ -74,6 +74,29 @@ def test_a_rotation_sends_only_the_written_logins(registry, tmp_path):
 
     assert checked.codes() == {("Job/cleanup", "secret-unusable")}
     assert set(registry.logins_sent) == {GOOD, WRONG}
+
+
+def test_a_login_that_a_chart_copies_from_one_made_by_hand_is_not_sent(tmp_path):
+    copy = """{{ with lookup "v1" "Secret" "default" "mine" }}
+{apiVersion: v1, kind: Secret, metadata: {name: copy}, type: {{ .type }}, data: {{ toJson .data }} }
+{{ end }}"""
+    files = {
+        "templates/copy.yaml": copy,
+        "templates/api.yaml": template("api", "localhost/app:1", secrets=["copy"]),
+    }
+    write_files(tmp_path, files | {"Chart.yaml": CHART})
+    asked = []
+
+    def ask(self, image, login=None):
+        asked.append(login)
+        return Reply(Answer.REFUSED)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Registries, "ask", ask)
+        patch.setattr(Registries, "ask_all", lambda self, all: [ask(self, *each) for each in all])
+        checked = predict(tmp_path, "--online", "--secret=mine")
+
+    assert (checked.statuses(), set(asked)) == ({"ok"}, {None})
 
 
 def test_a_login_that_cannot_be_read_is_not_sent_and_may_be_the_one_that_works(registry):
