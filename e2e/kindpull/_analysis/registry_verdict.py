@@ -100,13 +100,12 @@ def registry_notes(privacy: ImagePrivacy, images: Iterable[str]) -> Iterator[Not
     for image in images:
         if not (reply := privacy.reply(image)):
             continue
-        host = Reference.parse(image).host
         if reply.answer is Answer.OUT_OF_REACH:
-            yield Note(Topic.OUT_OF_REACH, f"{host}, since {reply.why}")
+            yield Note(Topic.OUT_OF_REACH, reply.why)
         elif reply.answer is Answer.UNKNOWN:
-            yield Note(Topic.NO_REPLY, f"{host}, since {reply.why}")
+            yield Note(Topic.NO_REPLY, reply.why)
         else:
-            yield Note(Topic.ASKED, host)
+            yield Note(Topic.ASKED, Reference.parse(image).host)
 
 
 def _tried(registries: Registries, pulling: Pulling) -> Iterator[tuple[Credentials, Reply]]:
