@@ -42,7 +42,7 @@ class Auditor:
         asking = ImagePrivacy(options, registries=registries)
         self.online = OnlinePulls(asking, self.credentials, self.workloads)
         self.privacy = PrivacyEvidence(snapshot, self.credentials, options, self.online)
-        self.unread = UnreadSecrets(self.credentials, self.privacy.is_public)
+        self.unread = UnreadSecrets(self.credentials, self.privacy.is_surely_public)
         self._history = PullHistory(snapshot, self.credentials)
         preloaded = Situation(options.policy, "Never", CachedImage(present=True))
         self._exempts_preloaded = deciding_rule(preloaded).uses_cache

@@ -145,6 +145,8 @@ class FaultWriter:
             return f"{who} uses {images}."
         nodes = pods.nodes if pods else 0
         puller = pulls.puller(nodes) if pulls else None
+        if puller is pods and pods:
+            return f"{who} runs {images} from its node's cache."
         if not puller or (nodes and not nodes & puller.nodes):
             return f"{who} runs {images} from its node's cache, where no pod has a login for it."
         shared = self.auditor.snapshot.node_names(puller.nodes & (nodes or -1), _NODES_SHOWN)

@@ -49,6 +49,10 @@ class PrivacyEvidence:
         is_in_doubt = grounds is Grounds.OUTSIDE_PRIVATE and self.unused_globs
         return Privacy.UNKNOWN if is_in_doubt else grounds.privacy
 
+    def is_surely_public(self, image: str) -> bool:
+        """A secret may be meant for a registry that `--private` leaves out."""
+        return self.is_public(image) and self.grounds(image) is not Grounds.OUTSIDE_PRIVATE
+
     def is_public(self, image: str) -> bool:
         return self.classify(image) is Privacy.PUBLIC
 

@@ -7,6 +7,7 @@ from kindpull._objects.known_registries import has_only_public_images
 
 _MIRRORS = re.compile(r"(?s)\(mirrors also failed: .*?\]\): ")
 """CRI-O puts its mirrors' errors before that of the image's own registry, which decides."""
+_OLD_DOCKER = "not found: does not exist or no pull access", "access denied"
 _NAMES = re.compile(
     r'(image|reference) \\*"[^"]*"|manifest \S+ in |\[manifests \S+\]'
     r"|(?<!\S)(?!username/password|i/o)[^\s/]*/\S*[^\s:,\]]"
@@ -39,7 +40,7 @@ _DENIED = re.compile(
 def is_refusal(message: str, image: str) -> bool:
     """The kubelet joins the errors of every login that it tried, and all must be refusals."""
     whole = _MIRRORS.sub("", message.lower())
-    words = _NAMES.sub("_", whole)
+    words = _NAMES.sub("_", whole.replace(*_OLD_DOCKER))
     if _OTHER_CAUSE.search(words) or not parsed(image):
         return False
     is_public = has_only_public_images(image)

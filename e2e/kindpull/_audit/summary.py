@@ -25,6 +25,8 @@ def headline(reasons: Mapping[Ref, Reason], *, is_complete: bool) -> str:
     breaking = [ref for ref, why in reasons.items() if why in breaks]
     unknown = sum(count for why, count in counts.items() if why.status is Status.NOT_TESTED)
     first = f"No workload {'breaks' if is_complete and not unknown else 'is known to break'}"
+    if failing := sum(count for why, count in counts.items() if why.status is Status.DENIED):
+        first = f"{many(failing, 'workload')} cannot pull already, and no other is known to break"
     if breaking:
         namespaces = many(len({each.namespace for each in breaking}), "namespace")
         first = f"{many(len(breaking), 'workload')} in {namespaces} will break"

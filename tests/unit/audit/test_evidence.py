@@ -113,3 +113,9 @@ def test_a_pull_with_a_secret_locks_a_public_image_until_one_with_none(objects, 
     pods = running("a", "redis:7", policy="Never"), running("puller", "redis:7", secrets=["hub"])
 
     assert verdicts(audit([*pods, *objects]))["Pod/a"] == verdict
+
+
+def test_private_does_not_hide_that_a_secret_is_for_another_registry():
+    pods = running("a", "acme/a:1", secrets=["hub"]), running("b", secrets=["hub"])
+
+    assert audit([PULLER, *pods], PRIVATE).workloads["Pod/b"]["status"] == "not-tested"
