@@ -12,7 +12,7 @@ PURE = ["_host", "_objects", "_config", "_asking", "_charts", "_sources", "_repo
 LAYERS = [
     *PURE,
     *("_docker", "_registry", "_kube", "_cluster", "_pulls"),
-    *("_executors", "_check", "_audit", "_testing", "_scenarios", "_cli"),
+    *("_executors", "_check", "_patching", "_audit", "_testing", "_scenarios", "_cli"),
 ]
 OF_THE_CLUSTER = {"docker", "pytest_kind", "kubernetes", "urllib3"}
 OF_THE_CLUSTER |= {f"kindpull.{layer}" for layer in LAYERS[len(PURE) : LAYERS.index("_executors")]}
@@ -40,7 +40,7 @@ def forbidden_for(path):
     layer = Path(path).parts[0]
     found = {f"kindpull.{later}" for later in LAYERS[LAYERS.index(layer) + 1 :]}
     if layer in PURE or (
-        layer in ("_executors", "_check") and not path.startswith("_executors/kind/")
+        layer in ("_executors", "_check", "_patching") and not path.startswith("_executors/kind/")
     ):
         found |= OF_THE_CLUSTER | {"kindpull._executors.kind"}
     if layer == "_asking":

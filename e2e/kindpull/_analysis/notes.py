@@ -67,6 +67,8 @@ class Topic(Enum):
     IDLE_IGNORE = "Matched no finding"
     IDLE_BASELINE = "In the baseline and no longer found. --write-baseline takes them out"
     BASELINE_WRITTEN = "Wrote the baseline"
+    PATCHED = "The patch mends, as predicted on a copy"
+    NOT_PATCHED = "Left out of the patch"
     KEPT = "The cluster is kept where {} is denied"
 
 
@@ -75,6 +77,7 @@ ASK_FOR_ATTENTION = frozenset(
         *(Topic.SWITCHED_OFF, Topic.NOT_PREDICTED, Topic.ONLY_VARIANTS),
         *(Topic.IDLE_SETTING, Topic.IDLE_FLAG, Topic.IDLE_IGNORE),
         *(Topic.IDLE_BASELINE, Topic.BASELINE_WRITTEN, Topic.KEPT),
+        *(Topic.PATCHED, Topic.NOT_PATCHED),
         *(Topic.NOT_UPGRADED, Topic.SAME_VALUES, Topic.OTHER_VERSION),
         *(Topic.NO_REPLY, Topic.OUT_OF_REACH),
     )

@@ -93,7 +93,7 @@ class Checker:
 
     def _run(self, graph: Graph, release: Release) -> Pass:
         results = self._results_of(graph, release, self._results)
-        if release.options.predict and not is_verbose():
+        if release.options.predict and not is_verbose() and not self.is_quiet:
             self._tick()
         elif not self.is_quiet and (self.config.listed or release.variant or release.parent):
             say(f"Checking {results.name}{release.variant and f' with {release.variant}'}")

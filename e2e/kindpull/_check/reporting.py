@@ -56,6 +56,8 @@ class Judged:
     has_rotated_any: bool = False
     if_none_rotated: "Judged | None" = None
     """What to add if no other release has had anything to rotate either."""
+    advisor: Advisor | None = None
+    """What a patch is made from. It is large, so it is kept only if one is wanted."""
 
 
 def judge(
@@ -122,6 +124,7 @@ def judge(
         next(denials, None),
         not_rotated.has_rotated_any(outcomes, privacy),
         Judged(findings=idle.findings, used_ignores=idle.used_ignores) if idle.findings else None,
+        advisor if options.settings.patch or options.settings.sarif else None,
     )
 
 

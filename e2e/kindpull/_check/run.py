@@ -25,6 +25,7 @@ from kindpull._executors.predict.executor import Predictor
 from kindpull._executors.steps import Executor
 from kindpull._host.errors import UsageError
 from kindpull._host.parallel import in_parallel
+from kindpull._host.redaction import Redactor
 from kindpull._report.model import Report
 from kindpull._sources.graph import Graph
 from kindpull._sources.loading import Loader
@@ -48,7 +49,7 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
         on_kind = _on_kind(config.options, report, stack)
 
         def open_executor(own: Options) -> contextlib.AbstractContextManager[Executor]:
-            return contextlib.nullcontext(Predictor(own)) if own.predict else on_kind(own)
+            return _predictor(own) if own.predict else on_kind(own)
 
         checker = Checker(config, loader, baselines, open_executor, report.redactor)
         results = [checker.results_for(each) for each in graphs]
@@ -56,7 +57,7 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
             ask_early(graphs)
             _check_all(checker, graphs, results)
             report_an_idle_rotation(_flat(results))
-            others = _predicted_others(config, checker)
+            others = _predicted_others(config, reader, report.redactor)
             idle = private_globs.refuse_misspelt(config.required_globs, _flat(results), others)
             findings = [finding for each in _flat(results) for finding in each.findings]
             workloads = [workload for each in _flat(results) for workload in each.workloads]
@@ -71,6 +72,23 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
     if failed := [each.name for each in _flat(results) if each.errors]:
         count = f"{len(failed)} of {len(_flat(results))} releases"
         raise UsageError(f"{count} could not be checked: {', '.join(failed)}.")
+
+
+def predict_quietly(
+    config: CheckConfig, options: Options, reader: Loader, redactor: Redactor
+) -> list[Results]:
+    """Predict one release with no baseline, and leave it out of the report."""
+    options = replace(options, predict=True, images=(), old_images=(), baseline=None)
+    with contextlib.ExitStack() as stack:
+        loader, baselines = UpgradeLoader(reader, stack), BaselineFiles("check", [], None)
+        checker = Checker(config, loader, baselines, _predictor, redactor, is_quiet=True)
+        graph = loader.load(options)
+        checker.check(graph, results := checker.results_for(graph))
+    return _flat([results])
+
+
+def _predictor(options: Options) -> contextlib.AbstractContextManager[Executor]:
+    return contextlib.nullcontext(Predictor(options))
 
 
 def _check_all(checker: Checker, graphs: Sequence[Graph], results: Sequence[ByRelease]) -> None:
@@ -100,15 +118,12 @@ def _on_kind(options: Options, report: Report, stack: contextlib.ExitStack) -> O
     return lambda own: session()(own)  # noqa: PLW0108 (that would start it now)
 
 
-def _predicted_others(config: CheckConfig, checker: Checker) -> Iterator[Sequence[Results]]:
+def _predicted_others(
+    config: CheckConfig, loader: Loader, redactor: Redactor
+) -> Iterator[Sequence[Results]]:
     """Predict each release that was not chosen, only to see its images."""
-    quiet = replace(checker, baselines=BaselineFiles("check", [], None), is_quiet=True)
     for each in (each for each in config.listed if each not in config.chosen):
-        graph = quiet.loader.load(
-            replace(each, predict=True, images=(), baseline=None, upgrade_from=())
-        )
-        quiet.check(graph, own := quiet.results_for(graph))
-        yield _flat([own])
+        yield predict_quietly(config, replace(each, upgrade_from=()), loader, redactor)
 
 
 def _flat(results: Sequence[ByRelease]) -> list[Results]:

@@ -44,7 +44,8 @@ def _execute(arguments: argparse.Namespace, redactor: Redactor) -> int:
     if name not in _REPORTING:
         return command() or Exit.PASSED
     # On their own, so that a fault in another setting still replaces an earlier run's reports.
-    destinations = resolve_settings(vars(arguments), only=("json", "junit", "html", "artifacts"))
+    outputs = ("json", "junit", "html", "artifacts", *("sarif", "patch") * (name == "check"))
+    destinations = resolve_settings(vars(arguments), only=outputs)
     baselines = {flag: getattr(arguments, key, None) for flag, key in _BASELINE_FLAGS.items()}
     check_destinations(destinations, baselines)
     is_predicted = name == "audit" or getattr(arguments, "predict", False)

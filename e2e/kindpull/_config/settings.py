@@ -45,6 +45,11 @@ def _report(key: str, metavar: str = "FILE", purpose: str = "", **commands: str)
     )
 
 
+def _of_a_check(key: str, purpose: str) -> Any:
+    own = {"group": "reports", "commands": {"check": ""}}
+    return _setting(None, key, "FILE", purpose, absolute_path, **own)
+
+
 def _tool(key: str) -> Any:
     return _setting(None, key, "FILE", "", absolute_path, commands={})
 
@@ -152,6 +157,8 @@ class Settings:
     json: Path | None = _report("json", status="write it as JSON")
     junit: Path | None = _report("junit", report="")
     html: Path | None = _report("html", report="")
+    sarif: Path | None = _of_a_check("sarif", "write the findings as SARIF, for code scanning")
+    patch: Path | None = _of_a_check("patch", "write the fixes that can be proved, as a diff")
     artifacts: Path | None = _report("artifacts", "DIR", "keep the evidence for each failure")
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """Where each setting that is not at its default came from."""

@@ -69,6 +69,14 @@ class Redactor:
         joined = " ".join(names)
         self._words = {each for each in self._words if each not in joined}
 
+    def is_in_a_line(self, line: str) -> bool:
+        """Tell whether a line of a file holds a credential, or is one line of a long one."""
+        own = line.strip()
+        long_ones = (each for each in tuple(self._spellings) if "\n" in each)
+        return self.redact(own) != own or (
+            len(own) > 2 * SHORTEST and any(own in e for e in long_ones)
+        )
+
     def redact(self, text: str, *, is_our_own: bool = False) -> str:
         """Our own sentences quote no value, so an ordinary word in them is only that word."""
         text = mask_known_shapes(text)

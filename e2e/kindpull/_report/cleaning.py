@@ -10,6 +10,7 @@ from typing import Any
 from kindpull._host.redaction import Redactor
 from kindpull._report.model import (
     ChartVersion,
+    Edit,
     Finding,
     ImageResult,
     Provenance,
@@ -70,7 +71,7 @@ def _is_our_own(holder: object, field: str) -> bool:
     if isinstance(holder, ReleaseResult):
         return field != "error"
     return isinstance(
-        holder, WorkloadResult | ImageResult | ChartVersion | Provenance
+        holder, Edit | WorkloadResult | ImageResult | ChartVersion | Provenance
     ) or field in (
         "notes",
         "notices",

@@ -201,6 +201,20 @@ def each_image_once(images: Iterable[ImageResult]) -> list[ImageResult]:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """One part of a proved fix. Its lines have no endings."""
+
+    file: Path
+    name: str
+    """The file as the patch names it."""
+    line: int
+    """The first that is removed, or else the one that the new lines go before."""
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    has_crlf: bool = False
+
+
+@dataclass(frozen=True)
 class Finding:
     code: str
     severity: Severity
@@ -239,6 +253,7 @@ class Finding:
     """The repositories that it is about."""
     reason: str | None = None
     """The baseline's, if it is in one."""
+    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -290,6 +305,7 @@ class Report:
     may_be_empty: bool = False
     """It is a part of a larger check, whose other parts may hold all the workloads."""
     provenance: Provenance = field(default_factory=Provenance)
+    patch: bytes = b""
     charts: list[ChartVersion] = field(default_factory=list)
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""

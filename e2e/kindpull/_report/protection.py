@@ -19,6 +19,7 @@ class OutputKind(Enum):
     JSON = "a JSON report"
     JUNIT = "a JUnit report"
     HTML = "an HTML report"
+    PATCH = "a patch"
     STATUS = "a status"
     BASELINE = "a baseline"
 
@@ -28,6 +29,7 @@ _BEGINNINGS = {
     OutputKind.JSON: rb'\{\s*"schema": ?1,\s*"command": ?"\w+",\s*"verdict"',
     OutputKind.JUNIT: rb'<\?xml [^>]*>\s*<testsuites name="kindpull \w+"',
     OutputKind.HTML: rb"\s*<!doctype html>(\s*<[^>]*>)*\s*<title>kindpull \w+: ",
+    OutputKind.PATCH: rb"diff --git .*\n--- .*\n\+\+\+ .*\n@@ [-+, 0-9]+ @@ kindpull\n",
     OutputKind.STATUS: rb'\{\s*"schema": ?1,\s*"name": ?"[^"]*",\s*"kubeconfig"',
 }
 

@@ -28,8 +28,8 @@ _RENDERERS: dict[str, Callable[[Report], str]] = {
     "json": render_json,
     "junit": render_junit,
     "html": render_html,
+    "patch": lambda report: report.patch.decode(),
 }
-_KINDS = {"json": OutputKind.JSON, "junit": OutputKind.JUNIT, "html": OutputKind.HTML}
 
 
 def check_destinations(
@@ -54,7 +54,7 @@ def check_destinations(
     _refuse_file_as_folder(by_origin, settings)
     for name, path in files_of(settings).items():
         if path != STANDARD_OUTPUT:
-            refuse_to_replace_other_file(path, _KINDS[name], origin_of(settings, name))
+            refuse_to_replace_other_file(path, OutputKind[name.upper()], origin_of(settings, name))
     for name, path in destinations.items():
         if path != STANDARD_OUTPUT:
             _prepare(path, origin_of(settings, name), is_folder=name == "artifacts")
