@@ -109,6 +109,7 @@ def test_a_kept_cluster_that_differs_is_refused(cluster, kindpull, flag, differe
     cluster.check_health()
 
 
+@pytest.mark.slow
 def test_up_stops_a_scenario_at_its_fault_and_explain_says_why(cluster, kindpull):
     result = kindpull("up", "--scenario", "cache/own-list-hides-the-account")
 

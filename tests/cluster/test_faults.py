@@ -202,6 +202,7 @@ def test_an_unknown_or_unfit_node_image_leaves_nothing(cluster, own_name, nothin
         assert (result.returncode, cause in result.stderr) == (2, True), result.stderr
 
 
+@pytest.mark.slow
 def test_two_first_builds_make_one_image(cluster, monkeypatch):
     """The recipe's small last step stands for the whole: every step takes the same lock."""
     tag = f"kindpull.test/registry:{cluster.name}"

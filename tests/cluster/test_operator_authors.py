@@ -101,6 +101,7 @@ def test_a_spec_matches_a_part_of_a_list_and_a_misspelt_field_is_refused(sandbox
         expect(pod).to_have_spec(containers=[{"securityContext": {"privilege": None}}])
 
 
+@pytest.mark.slow
 def test_a_daemon_set_follows_labels_and_devices_onto_an_untainted_node(sandbox):
     body = deployment(
         "agent",

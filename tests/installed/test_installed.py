@@ -1,12 +1,16 @@
 """kindpull as users get it: installed, and run from a folder that is not its own."""
 
+import functools
 import json
 import secrets
+import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 import kindpull as package
+from support.objects import hook, job, template, write_chart, write_files
 
 pytestmark = pytest.mark.xdist_group("installed")
 
@@ -32,7 +36,7 @@ def elsewhere(kindpull, tmp_path_factory):
         "KINDPULL_STATE_DIR": str(tmp_path_factory.mktemp("state")),
         "PYTEST_ADDOPTS": "--no-such-flag",
     }
-    yield lambda *arguments, **options: kindpull(*arguments, env=environment, cwd=folder, **options)
+    yield functools.partial(kindpull, env=environment, cwd=folder)
     kindpull("down", env=environment)
     assert sorted(folder.iterdir()) == before
 
@@ -56,6 +60,22 @@ def test_check_finds_a_missing_secret(elsewhere):
 
     assert result.returncode == 1, result.stderr
     assert [each["code"] for each in json.loads(result.stdout)["findings"]] == ["no-pull-secret"]
+
+
+def test_a_repository_is_searched_and_its_patch_makes_every_pod_pull(elsewhere, tmp_path):
+    forgotten = yaml.safe_dump(job("cleanup", annotations=hook("pre-delete")))
+    templates = {"templates/a.yaml": template("a", keyed=True), "templates/b.yaml": forgotten}
+    write_chart(tmp_path / "charts/shop", templates, "imagePullSecrets: []")
+    write_files(tmp_path, {"k8s/kustomization.yaml": "resources: [a.yaml]", "k8s/a.yaml": POD})
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+
+    before = elsewhere("check", ".", "--secret=mine", "--patch=-", cwd=tmp_path)
+    subprocess.run(["git", "apply"], input=before.stdout, text=True, cwd=tmp_path, check=True)
+    after = elsewhere("check", ".", "--secret=mine", "--json=-", cwd=tmp_path)
+
+    assert (before.returncode, after.returncode) == (1, 0), before.stderr + after.stderr
+    report = json.loads(after.stdout)
+    assert (report["basis"], len(report["workloads"])) == ("observed", 3)
 
 
 @pytest.mark.parametrize(

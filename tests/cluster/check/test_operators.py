@@ -115,6 +115,7 @@ def test_a_fault_two_controllers_down_is_found_and_nothing_is_left(operator, con
     assert contents() - before == set()
 
 
+@pytest.mark.slow
 def test_secrets_that_an_operator_copies_or_a_hook_creates_are_honoured(operator, tmp_path):
     """So the operand's raw template, which has none, is overruled."""
     raw = stream(job("operand", "elsewhere.example.com/operand:1.0"))
@@ -145,6 +146,7 @@ def gpu(observe, cluster, tmp_path):
     return lambda *flags: observe("-", image, *flags, stdin=stream(*objects))
 
 
+@pytest.mark.slow
 def test_an_operator_that_creates_nothing_is_incomplete_and_labels_are_suggested(gpu):
     checked = gpu("--timeout=20")
 
@@ -154,6 +156,7 @@ def test_an_operator_that_creates_nothing_is_incomplete_and_labels_are_suggested
     assert "try --node-label example.com/gpu=present." in found["fix"]
 
 
+@pytest.mark.slow
 def test_a_node_with_a_label_and_a_device_gets_a_verdict_and_is_put_back(gpu, contents):
     before = contents()
 
@@ -187,6 +190,7 @@ def test_a_slow_operator_is_watched_while_it_is_active_and_may_define_its_kinds(
     assert "allows 6 s with no activity" in checked.notes
 
 
+@pytest.mark.slow
 def test_a_dependency_runs_unjudged_and_what_it_makes_for_the_input_is_judged(
     observe, cluster, tmp_path
 ):

@@ -132,6 +132,7 @@ def test_a_webhook_that_never_answers_is_no_pass(checking):
     assert all(each in message for each in ("inject.example.com", "refused", "cache is warm"))
 
 
+@pytest.mark.slow
 def test_an_operators_webhook_with_no_server_leaves_what_it_guards_unchecked(
     observe, cluster, tmp_path
 ):

@@ -82,7 +82,7 @@ releases:
 
     found = predict(".", cwd=repository(files))
 
-    assert found.by_release() == {("root/prod.api", "Deployment/api", "secret-not-found")}
+    assert found.by_release() == {("release/prod.api", "Deployment/api", "secret-not-found")}
     assert {
         c["image"]: c["status"] for w in found.report["workloads"] for c in w["containers"]
     } == {
