@@ -1,11 +1,20 @@
-"""The outputs that the manual shows for `check` are real. tests/check holds these to a cluster."""
+"""The manual's links lead somewhere, its commands and settings are taken, and its outputs are real.
 
+The outputs are predicted here. tests/check holds predictions to a cluster.
+"""
+
+import itertools
 import re
 import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
+from kindpull._cli.arguments import build_parser
+from kindpull._config.project import resolve_check
+from kindpull._config.resolving import resolve_settings
+from kindpull._objects.trees import walk
 from support.checking import predict
 from support.objects import (
     deployment,
@@ -19,13 +28,15 @@ from support.objects import (
 )
 
 ROOT = Path(__file__).parents[2]
+PAGES = {page: page.read_text() for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
+BLOCK = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```$")
 EXAMPLE = re.compile(r"```console\n\$ kindpull check ([^|\n]+)\n(.+?)```", re.DOTALL)
 EXAMPLES = [
     pytest.param(*example, id=page.stem)
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
-    for example in EXAMPLE.findall(page.read_text())
+    for page, text in PAGES.items()
+    for example in EXAMPLE.findall(text)
     if "--keep-failed" not in example[0]  # tests/cluster/check/test_keep_failed.py pastes that one
-    if page.stem != "gitops"
+    if page.stem not in ("gitops", "README")  # each has a test of its own
 ]
 IMAGE = "registry.example.com/shop:1.0"
 UPGRADE = hook("pre-upgrade")
@@ -69,6 +80,93 @@ def inputs(tmp_path):
         "typo.yaml": stream(secret("reg-cred"), deployment("api", IMAGE, secrets=["regcred"])),
     }
     return write_files(tmp_path, manifests)
+
+
+def blocks_in(language):
+    found = (each for text in PAGES.values() for each in BLOCK.findall(text))
+    return [content for named, content in found if re.fullmatch(language, named)]
+
+
+def anchors_in(text):
+    """Return the anchors that GitHub gives the headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", BLOCK.sub("", text))
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def links_in(page):
+    for link in re.findall(r"\]\((?!https://)([^)]+)\)", BLOCK.sub("", PAGES[page])):
+        path, _, anchor = link.partition("#")
+        yield link, (page.parent / path).resolve() if path else page, anchor
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.name}: {link}"
+        for page in PAGES
+        for link, file, anchor in links_in(page)
+        if not file.exists() or (anchor and anchor not in anchors_in(PAGES[file]))
+    ]
+
+    assert broken == []
+
+
+def test_the_front_page_leads_to_each_other_page():
+    front = ROOT / "README.md"
+
+    assert PAGES.keys() - {file for _, file, _ in links_in(front)} == {front}
+
+
+def shell_texts():
+    """Yield all that may hold a command line: scripts, outputs, and the texts and lists of YAML."""
+    yield from blocks_in("sh|console|text")
+    documents = [each for block in blocks_in("yaml") for each in yaml_in(block)]
+    for _, value in walk(documents):
+        if isinstance(value, str):
+            yield value
+    for words in re.findall(r"command: \[(kindpull, .*)\]", "".join(PAGES.values())):
+        yield words.replace(", ", " ")
+
+
+def yaml_in(block):
+    return [] if "{{-" in block else yaml.safe_load_all(block)  # a chart's template is no YAML
+
+
+def command_lines():
+    for text in shell_texts():
+        joined = re.sub(r"\$\{\{ matrix.kubernetes \}\}", "1.35", text.replace("\\\n", " "))
+        for line in re.findall(r"(?m)(?:^ *|^\$ |exec |\| |/bin/)kindpull (.+)", joined):
+            words = shlex.split(line, comments=True)
+            yield list(itertools.takewhile(lambda word: word not in ("|", ">", "&&"), words))
+
+
+def test_each_command_line_is_taken(tmp_path):
+    parser, lines = build_parser(), list(command_lines())
+
+    for words in lines:
+        print(shlex.join(words))  # argparse exits, and does not say for which line
+        resolve_settings(vars(parser.parse_args(words)), tmp_path)
+
+    assert {words[0] for words in lines} >= {"check", "audit", "run", "report", "up", "explain"}
+
+
+@pytest.mark.parametrize("block", blocks_in("toml"), ids=lambda block: block.split()[0])
+def test_each_settings_file_is_taken(block, tmp_path, monkeypatch):
+    name = "pyproject.toml" if "[tool.kindpull" in block else "kindpull.toml"
+    monkeypatch.chdir(write_files(tmp_path, {name: block}))
+
+    settings = resolve_settings({})
+
+    releases = resolve_check({"paths": []}, settings).chosen if "release]]" in block else []
+    assert settings.origins or releases
+
+
+def test_the_front_page_takes_a_repository_to_a_verdict(inputs):
+    [(arguments, shown)] = EXAMPLE.findall(PAGES[ROOT / "README.md"])
+    repository = inputs / "repository"
+    repository.mkdir()
+    (inputs / "shop").rename(repository / "shop")
+
+    assert_prints(arguments, shown, repository)
 
 
 def steady(text):

@@ -13,10 +13,7 @@ ROOT = Path(__file__).parents[2]
 WORKFLOWS = {path.name: path.read_text() for path in (ROOT / ".github/workflows").iterdir()}
 EXAMPLES = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
 [GITHUB_EXAMPLE] = [example for example in EXAMPLES if "runs-on" in example]
-[REPOSITORY_EXAMPLE] = re.findall(
-    r"(?s)```yaml\n(name: .*?)```", (ROOT / "docs/gitops.md").read_text()
-)
-WORKFLOWS |= {"ci.md": GITHUB_EXAMPLE, "gitops.md": REPOSITORY_EXAMPLE}
+WORKFLOWS |= {"ci.md": GITHUB_EXAMPLE}
 
 
 def actionlint(workflow):
