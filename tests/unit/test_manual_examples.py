@@ -169,6 +169,19 @@ def test_the_front_page_takes_a_repository_to_a_verdict(inputs):
     assert_prints(arguments, shown, repository)
 
 
+def test_the_fix_and_the_baseline_that_are_shown_each_make_the_chart_pass(inputs):
+    [fix] = [each for each in blocks_in("yaml") if each.endswith("      containers:\n")]
+    [baseline] = [each for each in blocks_in("yaml") if each.startswith("version: 1")]
+    write_files(inputs, {"baseline.yaml": baseline})
+    flags = ("--baseline=baseline.yaml", "--release=shop-prod", "--namespace=shop")
+    assert predict("shop", *flags, cwd=inputs).code == 0
+
+    fixed = CLEANUP.replace("    spec:\n", fix.removesuffix("      containers:\n"))
+    write_files(inputs, {"shop/templates/cleanup.yaml": fixed})
+
+    assert predict("shop", cwd=inputs).code == 0
+
+
 def steady(text):
     return re.sub(r" \(predicted\)|  \([\d.]+ s\)", "", text)
 
