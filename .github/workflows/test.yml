@@ -34,3 +34,27 @@ jobs:
       - name: Lint, type-check and test
         # Some tests make kindpull fail on purpose. They must not annotate this job.
         run: env -u GITHUB_ACTIONS make test ARGS="-e checkout,wheel,slow,unit"
+
+  action:
+    if: github.event_name == 'push' || github.event.pull_request.head.repo.fork
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - name: Check a chart whose hook has no pull secret
+        id: faulty
+        continue-on-error: true
+        uses: ./
+        with:
+          paths: tests/charts/hook
+          predict: true
+          sarif: reports/kindpull.sarif
+      - name: It must have failed, and written its findings
+        env:
+          VERDICT: ${{ steps.faulty.outputs.verdict }}
+          SARIF: ${{ steps.faulty.outputs.sarif }}
+        run: |
+          test "$VERDICT" = fail
+          test -s "$SARIF"

@@ -33,9 +33,13 @@ def test_a_run_with_no_cluster_still_replaces_the_last_report(pytester, monkeypa
     monkeypatch.setenv("DOCKER_HOST", f"unix://{pytester.path}/absent.sock")
     monkeypatch.setenv("KINDPULL_JSON", "report.json")
     pytester.makepyfile(test_a="def test_one(sandbox): pass\ndef test_unrelated(): pass")
+    pytester.makefile(".toml", kindpull='patch = "new/a.patch"\nsarif = "test_a.py"')
 
-    pytester.runpytest_subprocess()
+    result = pytester.runpytest_subprocess()
 
+    result.stdout.fnmatch_lines(["No Docker engine answers*"])
+    assert not (pytester.path / "new").exists()  # those two are for `check` alone
+    assert (pytester.path / "test_a.py").read_text().startswith("def test_one")
     report = json.loads((pytester.path / "report.json").read_text())
     assert (report["command"], report["verdict"]) == ("pytest", "error")
     assert [each["id"] for each in report["scenarios"]] == ["test_a.py::test_one"]

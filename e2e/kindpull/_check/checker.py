@@ -145,7 +145,7 @@ class Checker:
     def _acceptance(self, results: Results, release: Release) -> Acceptance:
         options = release.options
         accepted = self.baselines.acceptance(results.name, options.ignores, options.baseline)
-        return accepted.of(release.variant)
+        return replace(accepted.of(release.variant), deployed=release)
 
     def _results_of(self, graph: Graph, release: Release, results: ByRelease) -> Results:
         if (key := graph.identity_of(release)) not in results:

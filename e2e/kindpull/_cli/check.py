@@ -11,7 +11,7 @@ from kindpull._config.project import (
     shared_options,
 )
 from kindpull._config.settings import Settings
-from kindpull._patching.run import add_fixes
+from kindpull._patching.run import add_fixes, root_of
 from kindpull._report.model import Basis, Report
 from kindpull._sources.discovery import discover
 from kindpull._sources.layout import must_be_searched
@@ -29,7 +29,7 @@ def check(arguments: argparse.Namespace, settings: Settings, report: Report) -> 
         config, left_out = resolve_found(flags, settings, found.tables), found.left_out
     report.basis = Basis.PREDICTED if config.options.predict else Basis.OBSERVED
     report.reproduce, report.may_be_empty = config.reproduce, config.options.shard != (1, 1)
-    loader = loader.at(config.root)
+    loader, report.root = loader.at(config.root), root_of(config)
     run_check(config, report, loader, left_out)
     if settings.patch or settings.sarif:
         add_fixes(config, report, loader.memo)

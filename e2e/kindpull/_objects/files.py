@@ -18,6 +18,14 @@ NOT_THE_PROJECTS = ("node_modules", "vendor", "third_party", "testdata", "site-p
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _OBJECTS_KEY = re.compile(rb"apiVersion\W{0,3}:|kind\W{0,3}:\W*[A-Z]")
 _OUR_REPORT = re.compile(rb'\A\{\s+"schema": 1,\s+"command"|(<testsuites name="|<title>)kindpull ')
+SARIF_BEGINNING = (
+    rb'\{\s*"\$schema": ?"[^"]*",\s*"version": ?"2\.1\.0",\s*"runs": ?\[\s*\{'
+    rb'\s*"tool": ?\{\s*"driver": ?\{\s*"name": ?"kindpull"'
+)
+PATCH_BEGINNING = rb"diff --git .*\n--- .*\n\+\+\+ .*\n@@ [-+, 0-9]+ @@ kindpull\n"
+_OUR_FIXES = re.compile(SARIF_BEGINNING + b"|" + PATCH_BEGINNING)
+"""Both quote manifests."""
+_HEAD_BYTES = 4096
 _OF_ARTIFACTS = {"failure.txt", "reproduce.sh"}
 
 
@@ -91,8 +99,11 @@ def may_be_a_manifest(file: Path) -> bool:
     """By its bytes, in any encoding. One that cannot be read may be anything."""
     try:
         with file.open("rb") as stream:
+            if _OUR_FIXES.match(head := stream.read(_HEAD_BYTES)):
+                return False
             is_too_large = file.stat().st_size > MAX_BYTES
-            return is_too_large or bool(_OBJECTS_KEY.search(stream.read().replace(b"\0", b"")))
+            content = b"" if is_too_large else (head + stream.read()).replace(b"\0", b"")
+            return is_too_large or bool(_OBJECTS_KEY.search(content))
     except OSError:
         return True
 
@@ -100,7 +111,8 @@ def may_be_a_manifest(file: Path) -> bool:
 def is_our_report(file: Path) -> bool:
     try:
         with file.open("rb") as stream:
-            return bool(_OUR_REPORT.search(stream.read(600)))
+            head = stream.read(_HEAD_BYTES)
+            return bool(_OUR_REPORT.search(head[:600]) or _OUR_FIXES.match(head))
     except OSError:
         return False
 

@@ -38,7 +38,7 @@ def add_fixes(config: CheckConfig, report: Report, memo: Memo) -> None:
     reasons = dict.fromkeys(wanted, "the input came from a pipe")
     if wanted and not any(STANDARD_INPUT in _files_of(each) for each in config.chosen):
         with step("Trying fixes"), tempfile.TemporaryDirectory(prefix="kindpull-") as scratch:
-            trials = _trials(config, report, memo, Workspace(Path(scratch), _root_of(config)))
+            trials = _trials(config, report, memo, Workspace(Path(scratch), report.root))
             names = {each.release.partition("/")[0] for each in wanted.values()}
             with contextlib.chdir(trials.workspace.folder):
                 trials.run([n for n, e in enumerate(config.chosen) if e.name in names], wanted)
@@ -60,9 +60,13 @@ def _is_a_fault(finding: Finding) -> bool:
     return is_fault and not finding.ignored
 
 
-def _root_of(config: CheckConfig) -> Path:
-    """Outside Git, the working folder stands for the repository if it holds the input."""
-    first = config.chosen[0].paths[0].resolve()
+def root_of(config: CheckConfig) -> Path:
+    """Outside Git, the working folder stands for the repository if it holds the input.
+
+    An archive cannot be edited, so it does not matter where one lies.
+    """
+    paths = (path for each in config.chosen for path in each.paths)
+    first = next((e for e in paths if e.is_dir() or chart_at(e) != e), Path()).resolve()
     return top_of(first) or Path(os.path.commonpath([Path.cwd(), first]))
 
 
@@ -137,7 +141,8 @@ def _record(trials: Trials, report: Report) -> None:
                         each.start + 1,
                         _bare(removed),
                         _bare(each.lines),
-                        any(line.endswith("\r\n") for line in each.lines),
+                        "".join(removed).encode(),
+                        "".join(each.lines).encode(),
                     )
 
     report.findings = [replace(each, edits=tuple(edits(each))) for each in report.findings]

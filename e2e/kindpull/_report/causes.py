@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kindpull._report import digest
 from kindpull._report.cleaning import one_line
 from kindpull._report.digest import Entry
-from kindpull._report.model import Report
+from kindpull._report.model import Edit, Report
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class SharedCause:
     @property
     def body(self) -> str:
         return self.cut_to(None)
+
+    @property
+    def edits(self) -> list[Edit]:
+        """One edit may mend many objects, and is here once."""
+        findings = filter(None, (each.finding for each in self.entries))
+        return list(dict.fromkeys(edit for each in findings for edit in each.edits))
 
     def cut_to(self, most: int | None) -> str:
         """Return the body, with at most this many of the objects. One more needs no more room."""

@@ -13,6 +13,7 @@ from kindpull._report.model import (
     Edit,
     Finding,
     ImageResult,
+    Place,
     Provenance,
     ReleaseResult,
     Report,
@@ -71,11 +72,12 @@ def _is_our_own(holder: object, field: str) -> bool:
     if isinstance(holder, ReleaseResult):
         return field != "error"
     return isinstance(
-        holder, Edit | WorkloadResult | ImageResult | ChartVersion | Provenance
+        holder, Edit | Place | WorkloadResult | ImageResult | ChartVersion | Provenance
     ) or field in (
         "notes",
         "notices",
         "question",
         "made_by_hand",
         "reproduce",
+        "root",
     )

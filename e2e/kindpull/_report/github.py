@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from kindpull._report import digest
+from kindpull._report import digest, edits
 from kindpull._report.causes import shared_causes
 from kindpull._report.digest import Entry
 from kindpull._report.markdown import code, fenced, table
@@ -121,6 +121,8 @@ def summary_blocks(report: Report) -> Iterator[str]:
         entry = cause.first
         yield f"### {entry.label} {' '.join(map(code, (cause.title, *cause.details)))}"
         yield fenced(cause.body)
+        if lines := [line for _, line in edits.shown(cause.edits, in_full=True)]:
+            yield edits.HEADING + "\n\n" + fenced("\n".join(lines), "diff")
         if entry.is_failure and entry.reproduce:
             yield f"Reproduce:\n\n{fenced(entry.reproduce)}"
     if report.workloads and not (report.releases or report.answer):

@@ -2,7 +2,7 @@
 
 from importlib import resources
 
-from kindpull._report import digest
+from kindpull._report import digest, edits
 from kindpull._report.causes import shared_causes
 from kindpull._report.github import inert_markup
 from kindpull._report.matrix import lay_out
@@ -43,6 +43,7 @@ def render_html(report: Report) -> str:
         "report.html",
         report=report,
         causes=causes,
+        edits=edits,
         failing=failing,
         release_classes={name: f"release-{number}" for number, name in enumerate(names, 1)},
         anchors=anchors,

@@ -39,6 +39,10 @@ def render_json(report: Report) -> str:
             _fields(image, "image", "status", "places", "registry") for image in report.images
         ],
     }
+    return as_json(document)
+
+
+def as_json(document: object) -> str:
     # GitHub's runner obeys `##[command]` anywhere in a printed line. This spelling parses the same.
     return json.dumps(document, indent=2).replace("##[", r"#\u0023[") + "\n"
 
@@ -73,4 +77,8 @@ def _finding(finding: Finding) -> dict[str, Any]:
         **_fields(finding, "code", "severity", "kind", "namespace", "name", "message", "fix"),
         **_fields(finding, "source", "ignored", "incomplete", "path", "release", "variant"),
         "reason": finding.reason or "",
+        "edits": [
+            {"file": each.name, **_fields(each, "line", "removed", "added")}
+            for each in finding.edits
+        ],
     }

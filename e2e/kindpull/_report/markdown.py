@@ -25,8 +25,8 @@ def code(text: str) -> str:
     return f"{ticks} {one_line(text)} {ticks}" if text.strip() else ""
 
 
-def fenced(text: str) -> str:
+def fenced(text: str, language: str = "text") -> str:
     if len(text) > _BLOCK_CHARACTERS:
         text = f"{text[:_BLOCK_CHARACTERS]}\n[cut short]"
     fence = _backticks(text, 3)
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

@@ -211,7 +211,15 @@ class Edit:
     """The first that is removed, or else the one that the new lines go before."""
     removed: tuple[str, ...]
     added: tuple[str, ...]
-    has_crlf: bool = False
+    old: bytes = b""
+    new: bytes = b""
+    """These two are the same lines exactly as the file has them, before and after."""
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int = 1
 
 
 @dataclass(frozen=True)
@@ -254,6 +262,8 @@ class Finding:
     reason: str | None = None
     """The baseline's, if it is in one."""
     edits: tuple[Edit, ...] = ()
+    places: tuple[Place, ...] = ()
+    """For `--sarif`: where a person might mend it, the best first. Not all need exist."""
 
 
 @dataclass(frozen=True)
@@ -306,6 +316,8 @@ class Report:
     """It is a part of a larger check, whose other parts may hold all the workloads."""
     provenance: Provenance = field(default_factory=Provenance)
     patch: bytes = b""
+    root: Path = field(default_factory=Path.cwd)
+    """The repository's, from which the patch and SARIF name each file."""
     charts: list[ChartVersion] = field(default_factory=list)
     redactor: Redactor = field(default_factory=Redactor)
     """It knows the credentials that this command has met, which no form of the report shows."""

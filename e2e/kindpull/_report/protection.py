@@ -10,15 +10,17 @@ from kindpull._config.parsers import STANDARD_OUTPUT
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.text import read_text
+from kindpull._objects.files import PATCH_BEGINNING, SARIF_BEGINNING
 from kindpull._objects.trees import mapping
 
-_HEAD_BYTES = 1024
+_HEAD_BYTES = 4096
 
 
 class OutputKind(Enum):
     JSON = "a JSON report"
     JUNIT = "a JUnit report"
     HTML = "an HTML report"
+    SARIF = "a SARIF file"
     PATCH = "a patch"
     STATUS = "a status"
     BASELINE = "a baseline"
@@ -29,7 +31,8 @@ _BEGINNINGS = {
     OutputKind.JSON: rb'\{\s*"schema": ?1,\s*"command": ?"\w+",\s*"verdict"',
     OutputKind.JUNIT: rb'<\?xml [^>]*>\s*<testsuites name="kindpull \w+"',
     OutputKind.HTML: rb"\s*<!doctype html>(\s*<[^>]*>)*\s*<title>kindpull \w+: ",
-    OutputKind.PATCH: rb"diff --git .*\n--- .*\n\+\+\+ .*\n@@ [-+, 0-9]+ @@ kindpull\n",
+    OutputKind.SARIF: SARIF_BEGINNING,
+    OutputKind.PATCH: PATCH_BEGINNING,
     OutputKind.STATUS: rb'\{\s*"schema": ?1,\s*"name": ?"[^"]*",\s*"kubeconfig"',
 }
 

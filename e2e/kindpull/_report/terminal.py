@@ -9,10 +9,10 @@ from rich.text import Text
 
 from kindpull._host.logs import is_verbose
 from kindpull._host.progress import console_for
-from kindpull._report import digest
+from kindpull._report import digest, edits
 from kindpull._report.causes import shared_causes
 from kindpull._report.cleaning import clean_text, first_line, one_line
-from kindpull._report.model import Basis, Report, ScenarioOutcome, Verdict
+from kindpull._report.model import Basis, Edit, Report, ScenarioOutcome, Verdict
 
 _IN_FULL = 20
 """When hundreds of cells break for one cause, the later ones get a line of their message each."""
@@ -26,6 +26,7 @@ STYLES = {
     **dict.fromkeys(("incomplete", "skipped", "not-tested", "warn"), "yellow"),
     "quiet": "dim",
 }
+_OF_EDITS = {"place": "bold", "removed": "red", "added": "green", "rest": "dim"}
 
 
 def print_summary(report: Report, evidence: Mapping[str, Path], stream: TextIO) -> None:
@@ -135,7 +136,15 @@ def _entries(report: Report, evidence: Mapping[str, Path]) -> Iterator[list[Text
             lines.append(
                 f"Evidence: {clean_text(str(evidence[entry.key]), report.redactor)}{others}"
             )
-        yield [heading, *(Text(textwrap.indent(line, "  ")) for line in lines if line)]
+        body = (Text(textwrap.indent(line, "  ")) for line in lines if line)
+        yield [heading, *body, *_proved_fix(cause.edits)]
+
+
+def _proved_fix(own: Sequence[Edit]) -> Iterator[Text]:
+    if own:
+        yield Text(f"  {edits.HEADING}")
+    for role, line in edits.shown(own, in_full=is_verbose()):
+        yield Text(f"    {line}", _OF_EDITS[role])
 
 
 def _accepted(report: Report) -> list[Text]:

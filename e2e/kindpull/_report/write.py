@@ -22,12 +22,14 @@ from kindpull._report.json_report import render_json
 from kindpull._report.junit import render_junit
 from kindpull._report.model import Report
 from kindpull._report.protection import OutputKind, refuse_shared_file, refuse_to_replace_other_file
+from kindpull._report.sarif import render_sarif
 from kindpull._report.terminal import print_summary
 
 _RENDERERS: dict[str, Callable[[Report], str]] = {
     "json": render_json,
     "junit": render_junit,
     "html": render_html,
+    "sarif": render_sarif,
     "patch": lambda report: report.patch.decode(),
 }
 
@@ -68,7 +70,10 @@ def write_reports(report: Report, settings: Settings, *, files_only: bool = Fals
     writing = functools.partial(noting_failure, problems, report.redactor)
 
     for name, path in files.items():
-        with writing(f"{origin_of(settings, name)} to {path}"):
+        # A patch has no other spelling for a line that GitHub's runner would obey.
+        is_raw = name == "patch" and path == STANDARD_OUTPUT
+        paused = github.commands_paused(sys.stderr) if is_raw else contextlib.nullcontext()
+        with writing(f"{origin_of(settings, name)} to {path}"), paused:
             save(path, _RENDERERS[name](report))
     evidence: dict[str, Path] = {}
     if settings.artifacts:

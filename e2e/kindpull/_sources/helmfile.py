@@ -1,5 +1,7 @@
 """A helmfile as a source of releases. Each is read as an object, and then followed."""
 
+import contextlib
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +10,7 @@ from pathlib import Path
 from kindpull._charts.remote import RemoteChart, supply
 from kindpull._config.options import Options
 from kindpull._host.errors import UsageError
+from kindpull._host.text import read_text
 from kindpull._objects.files import chart_at, helmfile_at, kustomization_at
 from kindpull._objects.resources import Origin, Ref, Resource, is_dns_label, stub
 from kindpull._sources import kustomize
@@ -38,11 +41,22 @@ def _read(path: Path, options: Options) -> Contents:
     holders = []
     for each, ref in zip(found, refs, strict=True):
         # They all lie in one place, so that nested folders are not taken for clusters.
-        origin = Origin(str(each.file), files_of(path)[0].absolute())
+        entry = Origin(str(each.file), files_of(path)[0].absolute())
+        origin = Origin(entry.label, each.file.absolute(), _line_of(each), built_by=entry)
         needs = tuple(at for other, at in zip(found, refs, strict=True) if _needs(each, other))
         body = stub(f"{_GROUP}/v1", _KIND, ref.name, ref.namespace)
         holders.append(_Holder(body, origin, ref.namespace, each, needs))
     return Contents(manifests=holders)
+
+
+def _line_of(release: Listed) -> int:
+    """Return the line that names it, or else the first."""
+    named = re.compile(rf"^[\s{{-]*name: *[\"']?{re.escape(release.name)}(?![\w.-])")
+    with contextlib.suppress(UsageError):
+        lines = read_text(release.file).split("\n") if release.is_a_release else []
+        start = next((n for n, each in enumerate(lines) if each.startswith("releases:")), 0)
+        return next((n for n, each in enumerate(lines, 1) if n > start and named.match(each)), 1)
+    return 1
 
 
 def _refs(found: Sequence[Listed], default_namespace: str) -> Iterator[Ref]:

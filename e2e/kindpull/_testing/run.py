@@ -92,7 +92,7 @@ def started_by_pytest(config: pytest.Config) -> Iterator[Run]:
             settings = _settings(config)
             node = node_features(settings)
             if any(getattr(settings, name) for name in REPORT_SETTINGS):
-                check_destinations(settings)
+                check_destinations(report_settings(config))
             cluster = stack.enter_context(using_cluster(settings, tidy=not is_worker))
             started = Run(cluster, settings.policy or DEFAULT_POLICY, node=node)
             started.prove()

@@ -137,6 +137,7 @@ def test_json_of_a_check_has_exactly_the_published_fields(check_report):
                 "ignored": False,
                 "incomplete": False,
                 "reason": "",
+                "edits": [],
             }
         ],
     }

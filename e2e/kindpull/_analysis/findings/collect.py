@@ -25,6 +25,7 @@ from kindpull._analysis.findings import (
 )
 from kindpull._analysis.findings.advice import Advisor
 from kindpull._analysis.findings.fault import Fault
+from kindpull._analysis.findings.places import places_of
 from kindpull._analysis.identities import Identities
 from kindpull._config.codes import Code, Ignore
 from kindpull._host.errors import UsageError
@@ -32,6 +33,7 @@ from kindpull._host.text import read_text
 from kindpull._objects.images import parsed
 from kindpull._objects.pods import PodTemplate
 from kindpull._report.model import Finding, Severity
+from kindpull._sources.release import Release
 
 _MEAN_UNTESTED = (
     Code.OPERATOR_NOT_RUN,
@@ -49,6 +51,8 @@ class Acceptance:
     takes_new_ones: bool = False
     """The baseline is being written."""
     variant: str = ""
+    deployed: Release | None = None
+    """The release itself, in a check."""
 
     def of(self, variant: str) -> Self:
         return replace(self, variant=variant)
@@ -84,6 +88,9 @@ def collect_findings(
             release=acceptance.release,
             variant=acceptance.variant,
         )
+        if (release := acceptance.deployed) and release.options.settings.sarif:
+            places = places_of(fault.owner.origin, finding.line or 1, release)
+            finding = replace(finding, places=tuple(places))
         reason = None if matched else acceptance.reason_for(finding)
         is_accepted = bool(matched) or reason is not None
         collected.findings.append(replace(finding, ignored=is_accepted, reason=reason))
