@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from kindpull._analysis.findings.advice import Advisor
+from kindpull._analysis.secrets import nearly_match
 from kindpull._charts.candidates import concerns_pull_secrets
 from kindpull._check.results import Results
 from kindpull._objects.pull_secrets import SecretName
@@ -113,4 +114,4 @@ def _stands_for_them(item: object, key: object) -> bool:
 
 
 def _concerns_them(key: object) -> bool:
-    return concerns_pull_secrets((str(key),))
+    return concerns_pull_secrets((str(key),)) or nearly_match(str(key), "imagePullSecrets")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from kindpull._patching import manifests, values
 from kindpull._patching.case import Case, Change, Proposer
 
-PROPOSERS: list[Proposer] = []
+PROPOSERS: list[Proposer] = [values.changes, manifests.changes]
 
 
 def changes_for(case: Case) -> Iterator[Change]:

@@ -33,19 +33,24 @@ def laid_out(entry: Tree, home: Path, into: Path, options: Options) -> Tree:
 
     The entry's keys are in lower case. `home` is where kustomize would look for the chart.
     """
-    name, version, repository = (text(entry, key) for key in ("name", "version", "repo"))
     if release := text(entry, "releasename"):
         parsers.release_name(release)  # kustomize would hand Helm a flag as readily as a name
-    chart = home / f"{name}-{version}" / name if version and repository else home / name
-    if not options.fence.require(chart).is_dir():
-        if not repository:
-            raise UsageError(f"helmCharts names no repo for {name}, and there is no {chart}.")
-        chart = remote.supply(remote.RemoteChart(name, version, repository), options)
+    chart = chart_of(entry, home, options)
     into.mkdir(parents=True, exist_ok=True)
     copy = Path(tempfile.mkdtemp(prefix="chart-", dir=into))
     _copy(complete_chart(chart, options).source, copy)
     (copy / "values.yaml").touch()
     return {key: entry[key] for key in _PASSED_ON if key in entry} | {"name": copy.name}
+
+
+def chart_of(entry: Tree, home: Path, options: Options) -> Path:
+    name, version, repository = (text(entry, key) for key in ("name", "version", "repo"))
+    chart = home / f"{name}-{version}" / name if version and repository else home / name
+    if not options.fence.require(chart).is_dir():
+        if not repository:
+            raise UsageError(f"helmCharts names no repo for {name}, and there is no {chart}.")
+        chart = remote.supply(remote.RemoteChart(name, version, repository), options)
+    return chart
 
 
 def helm_flags(scratch: Path, options: Options) -> list[str]:
