@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 STRING = r""""(?:\\.|[^"\\])*"|`[^`]*`|'(?:\\.|[^'\\])'"""
 CODE = rf"(?:{STRING}|(?!\s-\}}\}}|\}}\}}).)*+"
-_ACTION = re.compile(rf"\{{\{{(-\s)?(?:\s*/\*.*?\*/|({CODE}))(\s-)?\}}\}}", re.DOTALL)
+ACTION = re.compile(rf"\{{\{{(-\s)?(?:\s*/\*.*?\*/|({CODE}))(\s-)?\}}\}}", re.DOTALL)
 _TOKEN = re.compile(rf"{STRING}|\)[.\w]*|:=|[-\w.$]+|\S", re.DOTALL)
 
 
@@ -98,7 +98,7 @@ class _Parser:
 
 def _pieces(source: str) -> Iterator[Text | tuple[list[str], range]]:
     position, is_trimmed = 0, False
-    for action in _ACTION.finditer(source):
+    for action in ACTION.finditer(source):
         between = source[position : action.start()]
         between = between.lstrip() if is_trimmed else between
         yield Text(between.rstrip() if action[1] else between, range(position, action.start()))

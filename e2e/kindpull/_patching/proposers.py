@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from kindpull._patching import manifests, values
 from kindpull._patching.case import Case, Change, Proposer
+from kindpull._patching.template_proposer import edit_the_templates
 
-PROPOSERS: list[Proposer] = [values.changes, manifests.changes]
+PROPOSERS: list[Proposer] = [values.changes, manifests.changes, edit_the_templates]
 
 
 def changes_for(case: Case) -> Iterator[Change]:
