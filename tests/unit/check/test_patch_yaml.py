@@ -199,7 +199,7 @@ def test_one_overlay_patches_all_workloads_of_a_base_that_others_share(tmp_path)
     prod = {
         "namePrefix": "p-",
         "secretGenerator": [generated],
-        "resources": ["../base", "own.yaml"],
+        "resources": ["../base", "o.yaml"],
     }
     files = {
         "base/kustomization.yaml": "resources: [all.yaml]\n",
