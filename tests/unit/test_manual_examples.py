@@ -6,6 +6,7 @@ The outputs are predicted here. tests/check holds predictions to a cluster.
 import itertools
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ import yaml
 from kindpull._cli.arguments import build_parser
 from kindpull._config.project import resolve_check
 from kindpull._config.resolving import resolve_settings
-from kindpull._objects.trees import walk
+from kindpull._objects.trees import strings
 from support.checking import predict
 from support.objects import (
     deployment,
@@ -120,9 +121,8 @@ def shell_texts():
     """Yield all that may hold a command line: scripts, outputs, and the texts and lists of YAML."""
     yield from blocks_in("sh|console|text")
     documents = [each for block in blocks_in("yaml") for each in yaml_in(block)]
-    for _, value in walk(documents):
-        if isinstance(value, str):
-            yield value
+    for path, value in strings(documents):
+        yield f"kindpull check {value}" if path[-2:] == ("with", "args") else value
     for words in re.findall(r"command: \[(kindpull, .*)\]", "".join(PAGES.values())):
         yield words.replace(", ", " ")
 
@@ -160,13 +160,21 @@ def test_each_settings_file_is_taken(block, tmp_path, monkeypatch):
     assert settings.origins or releases
 
 
-def test_the_front_page_takes_a_repository_to_a_verdict(inputs):
-    [(arguments, shown)] = EXAMPLE.findall(PAGES[ROOT / "README.md"])
+def test_the_front_page_takes_a_repository_to_a_verdict_and_mends_it(inputs):
+    page = PAGES[ROOT / "README.md"]
+    [(arguments, shown)] = EXAMPLE.findall(page)
+    [lines] = re.findall(r"(?m)^kindpull check (.*--patch.*)\n(git apply .*)", page)
+    patching, applying = (shlex.split(each, comments=True) for each in lines)
     repository = inputs / "repository"
     repository.mkdir()
     (inputs / "shop").rename(repository / "shop")
+    subprocess.run(["git", "init", "--quiet"], cwd=repository, check=True)
 
     assert_prints(arguments, shown, repository)
+    predict(*patching, cwd=repository)
+    subprocess.run(applying, cwd=repository, check=True)
+
+    assert predict(*shlex.split(arguments), cwd=repository).code == 0
 
 
 def test_the_fix_and_the_baseline_that_are_shown_each_make_the_chart_pass(inputs):
