@@ -75,7 +75,8 @@ def _rule(code: Code, rule: Rule) -> dict[str, Any]:
 
 def _words(entry: digest.Entry, finding: Finding) -> str:
     """The location may be that of what deploys the object, so the message names its source."""
-    subject = " ".join((entry.title, *entry.details[:-1]))
+    details = (f"from {each}" if each == finding.source else each for each in entry.details[:-1])
+    subject = " ".join((entry.title, *details))
     fix = finding.fix and f"\nFix: {finding.fix}"
     return f"{one_line(subject)}: {finding.message.rstrip()}{fix}"
 

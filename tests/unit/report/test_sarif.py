@@ -12,13 +12,17 @@ import jsonschema
 import pytest
 import yaml
 
+from kindpull._analysis.findings.places import places_of
 from kindpull._cli.main import main
 from kindpull._config.codes import Code
+from kindpull._config.options import Options
 from kindpull._config.settings import Settings
+from kindpull._objects.resources import Origin, Resource
 from kindpull._patching import proposers
 from kindpull._report import sarif, terminal
-from kindpull._report.model import Edit
+from kindpull._report.model import Edit, Place
 from kindpull._report.write import write_reports
+from kindpull._sources.release import Release
 from support.checking import predict, run_command
 from support.gitops import helm_release
 from support.objects import deployment, resource, secret, stream, write_chart, write_files
@@ -139,6 +143,17 @@ def test_a_copy_is_never_the_place(tmp_path, monkeypatch):
         "Deployment/listed": ("h/nested.yaml", 4),
         "Deployment/sub": ("own/values.yaml", 1),
     }
+
+
+def test_what_was_fetched_is_no_place_though_the_cache_is_in_the_repository(tmp_path, monkeypatch):
+    monkeypatch.setenv("KINDPULL_CACHE_DIR", str(tmp_path / "cache"))
+    holder = Resource({}, Origin("app.yaml", tmp_path / "app.yaml", 7), "argocd")
+    release = Release(Options(), holder=holder, parent=Release(Options()))
+    chart = tmp_path / "cache/remote/web"
+
+    found = places_of(Origin("a.yaml", chart / "templates/a.yaml", chart=chart), 3, release)
+
+    assert list(found) == [Place(tmp_path / "app.yaml", 7)]
 
 
 def test_input_with_no_file_still_has_a_location(tmp_path):
