@@ -7,7 +7,7 @@ from kindpull._charts.candidates import concerns_pull_secrets
 from kindpull._objects.known_kinds import known_kind
 from kindpull._objects.pods import TEMPLATE_PATHS, PodTemplate, is_workload, secret_names
 from kindpull._objects.resources import Resource
-from kindpull._objects.trees import KeyPath, format_key, mapping, walk
+from kindpull._objects.trees import KeyPath, format_key, mapping, strings, walk
 from kindpull._objects.unfolding import unfolded
 from kindpull._patching import overlays
 from kindpull._patching.case import Case, Change
@@ -17,7 +17,7 @@ from kindpull._patching.yaml_place import Place
 
 _FIELD = "imagePullSecrets"
 _CONTAINERS = ("initContainers", "containers")
-_FREE_FORM = {"labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes"}
+_FREE_FORM = {"labels", "annotations", "matchLabels", "nodeSelector", "volumes"}
 
 
 def changes(case: Case) -> Iterator[Change]:
@@ -41,8 +41,8 @@ def _corrections(
         return
     for place in _places(choice.case, owner):
         strays = list(_strays(place, field, owner))
-        names = names_in([place.at(*each).data for each in (field, *strays)])
-        value = _listing(owner, [choice.corrected(each) for each in names])
+        names = choice.all_corrected([place.at(*each).data for each in (field, *strays)])
+        value = _listing(owner, names)
         if not names or (not strays and value == place.at(*field).data):
             continue
         new = place
@@ -127,8 +127,8 @@ def _strays(place: Place, field: KeyPath, owner: Resource) -> Iterator[KeyPath]:
     top = () if is_plain else field[:-1]
     found: list[KeyPath] = [field]
     for path, value in walk(place.at(*top).tree, top):
-        key = path[-1] if path else None
-        if not isinstance(key, str) or _FREE_FORM.intersection(path) or not names_in(value):
+        key = path[-1] if path != top else None
+        if not isinstance(key, str) or _FREE_FORM.intersection(path) or not any(strings(value)):
             continue
         is_inside = path[:-1] == top or path[len(top)] in _CONTAINERS
         is_alike = key == field[-1] or nearly_match(key, str(field[-1]))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kindpull._objects.files import kustomization_at
-from kindpull._objects.resources import Resource
+from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import KeyPath, Tree, dig, mappings, strings, with_value
 from kindpull._patching.case import Case, Change
 from kindpull._patching.written_objects import beside, kustomization_of, own_place, written_name
@@ -67,6 +67,7 @@ def _adding(
         groups.setdefault((each.resource.kind, operation), []).append(each.resource)
     for (kind, operation), own in groups.items():
         target, ids = {"kind": kind}, {each.id for each in own}
+        target |= {} if is_built_in(own[0].group) else {"group": own[0].group}
         if any(each.kind == kind and each.id not in ids for each in built):
             names = sorted({written_name(case, each) for each in own})
             target["name"] = "|".join(each.replace(".", r"\.") for each in names)

@@ -1,6 +1,7 @@
 """Which of the user's own secrets a pod should list. No name is made up."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,11 @@ from kindpull._analysis.secrets import Existence, nearly_match
 from kindpull._objects.pods import PodTemplate, secret_names
 from kindpull._objects.pull_secrets import SecretName, matching, parse_secret
 from kindpull._objects.resources import Resource, is_dns_subdomain
-from kindpull._objects.trees import strings
+from kindpull._objects.trees import last_key, strings
 from kindpull._patching.case import Case
 from kindpull._patching.written_objects import written_name
+
+_VARIABLE = re.compile(r"\$\{|\{\{")
 
 
 def names_in(value: object) -> list[str]:
@@ -43,6 +46,15 @@ class SecretChoice:
         if name in (*self._present, *written):
             return name
         return next((each for each in written if nearly_match(each, name)), name)
+
+    def all_corrected(self, value: object) -> list[str]:
+        """Return the names in a list of any shape, or none if it holds what may not be dropped."""
+        found = [(last_key(path), self.corrected(each)) for path, each in strings(value) if each]
+        are_names = all(
+            not key.startswith("$") and (is_dns_subdomain(name) or _VARIABLE.search(name))
+            for key, name in found
+        )
+        return list(dict.fromkeys(name for _, name in found)) if are_names else []
 
     def as_written(self, name: str) -> str:
         """kustomize renames a secret that it builds, and the references to it."""

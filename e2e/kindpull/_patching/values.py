@@ -1,32 +1,28 @@
-"""Mends the values that the user gives a chart: a key's name, its shape, or what it lists."""
+"""Proposes changes to the values that the user gives a chart."""
 
 import contextlib
-import functools
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
 
-from kindpull._analysis.findings.advice import unread_keys
-from kindpull._analysis.secrets import nearly_match
-from kindpull._charts.candidates import Shape, names_a_pull_secret
+from kindpull._charts.candidates import Shape
 from kindpull._charts.configured import ConfiguredChart
-from kindpull._charts.keys import SecretKey, find_keys
+from kindpull._charts.keys import SecretKey
 from kindpull._charts.values import load_values
 from kindpull._config.options import InlineValues
 from kindpull._host.documents import as_yaml
 from kindpull._host.errors import UsageError
 from kindpull._objects.inventory import pod_templates
 from kindpull._objects.pods import PodTemplate
-from kindpull._objects.trees import KeyPath, last_key, mapping, mappings, strings, text, walk
-from kindpull._patching import overlays, values_places
-from kindpull._patching.case import Case, Change
-from kindpull._patching.secret_names import SecretChoice, names_in
-from kindpull._patching.yaml_place import Place, places_in
+from kindpull._objects.trees import mapping, mappings, text
+from kindpull._patching import values_places
+from kindpull._patching.case import Case, Change, Proposer
+from kindpull._patching.secret_names import SecretChoice
+from kindpull._patching.values_edits import ChartValues, holding
+from kindpull._patching.yaml_place import places_in
 from kindpull._sources import helm
 from kindpull._sources.kustomize_charts import chart_of
 
-_MOST_KEYS = 2
-"""The template proposers need some of the tries."""
+_USUAL_KEY = "imagePullSecrets"
 
 
 def changes(case: Case) -> Iterator[Change]:
@@ -38,113 +34,28 @@ def changes(case: Case) -> Iterator[Change]:
             yield from filter(None, each.changes())
 
 
-@dataclass(frozen=True)
-class _Values:
-    choice: SecretChoice
-    chart: ConfiguredChart
-    places: Sequence[Place]
-    """The weakest first."""
-    defaults: Sequence[Place]
-    """The chart's values.yaml, if it is the user's."""
-    pod: Hashable
-    denied: set[Hashable]
-
-    def changes(self) -> Iterator[Change]:
-        yield from self._near_misses()
-        yield from self._wrong_shapes()
-        yield from self._misspelt()
-        for names in self.choice.additions():
-            unfilled = [key for key in self._keys if not self._listed(key)]
-            filled = [key for key in self._keys if self._listed(key)]
-            for key in (filled or unfilled)[:_MOST_KEYS]:
-                yield from self._setting(key, [*self._listed(key), *names])
-
-    @functools.cached_property
-    def _keys(self) -> list[SecretKey]:
-        """Those that reach the pod. One that reaches more of the denied pods comes first."""
-        keys = (k for k in self.chart.all_keys() if self.pod in k.reaches and not k.makes_a_secret)
-        usable = (key for key in keys if key not in self.chart.keys_set)
-        return sorted(usable, key=lambda k: (-len(k.reaches & self.denied), len(k.path)))
-
-    def _listed(self, key: SecretKey) -> list[str]:
-        return names_in(self.chart.value_of(key))
-
-    def _near_misses(self) -> Iterator[Change]:
-        missing = self.choice.denied.missing_secrets if self.choice.denied else ()
-        for place in (*reversed(self.places), *self.defaults) if missing else ():
-            new, keys = place, [key.path for key in self._keys]
-            for path, name in strings(place.tree):
-                is_listed = names_a_pull_secret(path) or any(path[: len(k)] == k for k in keys)
-                if name in missing and is_listed:
-                    new = new.setting(path, self.choice.corrected(name))
-            if new != place:
-                yield new.change
-
-    def _wrong_shapes(self) -> Iterator[Change]:
-        chart = self.chart
-        others = (key for key in chart.all_keys() if key not in self._keys)
-        keys = [*self._keys, *(() if self.choice.template else others)]
-        for path, value in walk(chart.given.tree):  # no key is looked for where a mapping stands
-            if isinstance(value, dict) and value.keys() == {"name"} and names_a_pull_secret(path):
-                emptied = chart.given.setting({path: []})
-                keys += find_keys(chart.renderer, emptied, [path], chart.definitions)
-        for key in keys:
-            names = self._listed(key)
-            if names and _holding(key.shape, names) not in (None, chart.value_of(key)):
-                yield from self._setting(key, [self.choice.corrected(each) for each in names])
-
-    def _misspelt(self) -> Iterator[Change]:
-        """Rename a key that the chart does not read, or move what it lists."""
-        keys = [key for key in self._keys if not self._listed(key)]
-        unread = unread_keys(self.chart) if keys else []
-        known = [key.path for key in self.chart.all_keys()] if keys else []
-        for place in (*reversed(self.places), *self.defaults):
-            slips = (
-                (*key.path[:-1], each)
-                for key in keys
-                for each in mapping(place.tree, *key.path[:-1])
-                if nearly_match(str(each), last_key(key.path))
-            )
-            for path in dict.fromkeys(each for each in (*slips, *unread) if each not in known):
-                if names := [self.choice.corrected(e) for e in names_in(place.at(*path).data)]:
-                    key = max(keys, key=functools.partial(_likeness, path))
-                    yield _moved(place, path, key, names)
-                    yield from self._setting(key, names)
-
-    def _setting(self, key: SecretKey, names: Sequence[str]) -> Iterator[Change]:
-        if (value := _holding(key.shape, names)) is None:
-            return
-        case, holder = self.choice.case, self.choice.case.release.holder
-        places = self._places_for(key, names)
-        if holder and overlays.is_for_others_too(case, holder, names) and not self._listed(key):
-            places = [each for each in places if each.file != _real(holder.origin.file)]
-        yield from (each.setting(key.path, value).change for each in places[:2])
-        if holder and holder.kind == "HelmRelease" and case.release.parent:
-            setting = overlays.Setting(holder, ("spec", "values", *key.path), value)
-            yield from overlays.patches(case, case.release.parent, [setting])
-
-    def _places_for(self, key: SecretKey, names: Sequence[str]) -> list[Place]:
-        """The last that has the key comes first, then one that has the name, then the last."""
-
-        def has_the_key(place: Place) -> bool:
-            return key.path[-1] in mapping(place.tree, *key.path[:-1])
-
-        def has_a_name(place: Place) -> bool:
-            return any(n in names and names_a_pull_secret(at) for at, n in strings(place.tree))
-
-        places = list(reversed(self.places))
-        if setters := [n for n, each in enumerate(places) if has_the_key(each)]:
-            return places[setters[0] :: -1]
-        places += (each for each in self.defaults if not places or has_a_name(each))
-        return sorted(places, key=lambda e: (not has_a_name(e), bool(e.path and e.data is None)))
+def beside_a_new_key(case: Case, templates: Proposer) -> Iterator[Change]:
+    """Yield each change that has a template read the usual key, with that key set."""
+    if not (case.chart and case.template and case.owner) or case.release.sets_keys:
+        return
+    choice, label = SecretChoice(case, case.owner, case.template), case.owner.origin.template
+    parts = (each for each in case.chart.chart.parts if label.startswith(each.label))
+    scope = max(parts, key=lambda each: len(each.label)).scope
+    key = SecretKey((*scope, _USUAL_KEY), Shape.OBJECTS, frozenset(), False, False)
+    for own, names in zip(_of_the_release(choice), choice.additions(), strict=False):
+        for change in templates(case):
+            if any(f".Values.{_USUAL_KEY}" in each for each in change.values()):
+                for place in own.places_for(key, names)[:1]:
+                    edited = replace(place, text=change.get(place.file, place.text))
+                    yield {**change, **edited.setting(key.path, holding(key.shape, names)).change}
 
 
-def _of_the_release(choice: SecretChoice) -> Iterator[_Values]:
+def _of_the_release(choice: SecretChoice) -> Iterator[ChartValues]:
     case = choice.case
     if chart := case.chart:
         path = chart.chart.path
         own = None if case.release.remote_charts else path / "values.yaml"
-        yield _Values(
+        yield ChartValues(
             choice,
             chart,
             list(values_places.of_the_release(case, path)),
@@ -154,7 +65,7 @@ def _of_the_release(choice: SecretChoice) -> Iterator[_Values]:
         )
 
 
-def _of_helm_charts(choice: SecretChoice) -> Iterator[_Values]:
+def _of_helm_charts(choice: SecretChoice) -> Iterator[ChartValues]:
     """kustomize has rendered these, so each chart is read again to find its keys."""
     case, owner, options = choice.case, choice.owner, choice.case.release.options
     for whole in places_in(case, owner.origin.file):
@@ -167,35 +78,10 @@ def _of_helm_charts(choice: SecretChoice) -> Iterator[_Values]:
             pods = [each for each in pod_templates(chart.render()) if each.owner.kind == owner.kind]
             for pod in pods:
                 if choice.template and _containers(pod) & _containers(choice.template):
-                    yield _Values(choice, chart, places, (), pod.place, {e.place for e in pods})
+                    yield ChartValues(choice, chart, places, (), pod.place, {e.place for e in pods})
                     break
 
 
 def _containers(template: PodTemplate) -> set[str]:
     """The names of its containers, which kustomize leaves as they are."""
     return {each.name for each in template.containers}
-
-
-def _moved(place: Place, path: KeyPath, key: SecretKey, names: Sequence[str]) -> Change:
-    if (value := _holding(key.shape, names)) is None:
-        return {}
-    if path[:-1] == key.path[:-1] and key.path[-1] not in mapping(place.tree, *path[:-1]):
-        return place.renaming(path, last_key(key.path)).setting(key.path, value).change
-    return place.setting(key.path, value).removing(path).change
-
-
-def _likeness(path: KeyPath, key: SecretKey) -> bool:
-    """A key that was meant for one component is not moved to another."""
-    return (len(path) > 1 and path[0] == key.path[0]) or path[:-1] == key.path[:-1]
-
-
-def _holding(shape: Shape, names: Sequence[str]) -> object:
-    """Return None if there are more names than this shape can hold."""
-    values = [shape.holding(each) for each in dict.fromkeys(names)]
-    if shape in (Shape.OBJECTS, Shape.STRINGS):
-        return [item for each in values for item in each]
-    return values[0] if len(values) == 1 else None
-
-
-def _real(file: Path | None) -> Path | None:
-    return file and file.resolve()

@@ -25,7 +25,7 @@ class Uneditable(Exception):
 
 @dataclass(frozen=True)
 class Editor:
-    """Each edit returns the new text. A path may lead on into YAML that a `|` text holds."""
+    """Each edit returns the new text. A path may lead on into YAML that is held as text."""
 
     text: str
     document: int = 0
@@ -36,7 +36,7 @@ class Editor:
             return self._with_lines(len(self.text), Habits().block(with_value({}, path, value)), 0)
         entry, rest = self._find(path)
         node = entry.value.anchored or entry.value
-        if rest and node.style == "|":
+        if rest and node.style in ("|", '"'):
             return self._within(node, lambda inner: inner.set(rest, value, before))
         if rest and node.children:
             return self._add(node, rest[0], with_value(None, rest[1:], value), before)
@@ -89,6 +89,8 @@ class Editor:
         return entry, path
 
     def _within(self, node: Node, edit: Callable[["Editor"], str]) -> str:
+        if node.style == '"':
+            return self._with(node.body, node.end, json.dumps(edit(Editor(node.scalar))))
         start, end = line_end(self.text, node.body), line_end(self.text, node.end)
         indent = re.search(r"(?m)^ +(?=\S)", self.text[start:end])
         if node.style != "|" or not indent:
@@ -114,7 +116,7 @@ class Editor:
             space = " " * (node.body == node.end)
             return self._with(node.body, node.end, space + indent.join(habits.block(value)))
         rest, below = habits.after_a_key(value)
-        colon = text.index(":", entry.key.end) + 1
+        colon = text.find(":", entry.key.end) + 1
         start = max(colon, len(text[: node.body].rstrip())) if node.body > node.start else colon
         comments = ""
         if node.start == node.end:

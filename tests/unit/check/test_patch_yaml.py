@@ -68,6 +68,7 @@ def as_yaml(*objects):
         ("n: &n pul\na: {s: [{name: *n}]}\n", "n: &n pull\na: {s: [{name: *n}]}\n"),
         ("b: &b\n  a:\n    s: ~\n<<: *b\n", "b: &b\n  a:\n    s:\n      - name: pull\n<<: *b\n"),
         ("a: |\n  t: 1\nb: 2\n", "a: |\n  t: 1\n  s:\n    - name: pull\nb: 2\n"),
+        ('a: "t: 1\\n"\n', 'a: "t: 1\\ns:\\n  - name: pull\\n"\n'),
         ("a: >\n  t: 1\n", None),
         ("a: [1]\n", None),
     ],
@@ -103,7 +104,7 @@ def test_manifests(tmp_path):
         return resource("v1", "Pod", name, spec=spec(**fields))
 
     inside = [{"name": "c", "image": IMAGE, KEY: LISTED}]
-    tasks = {"podTemplate": {"hostNetwork": True}, "taskSpec": {"steps": [{"image": IMAGE}]}}
+    tasks = {"podTemplate": {"dnsPolicy": "none"}, "taskSpec": {"steps": [{"image": IMAGE}]}}
     objects = {
         "secrets": [secret("pull"), secret("proxy", {"other.example": login()})],
         "accounts": [account("lender", "pull"), account("slipped", "pul")],
@@ -147,6 +148,17 @@ def test_a_subchart_gets_its_own_key_in_the_file_that_has_the_name(tmp_path):
     assert changed(root, "app", "-f", "a.yaml", "-f", "b.yaml") == {
         "a.yaml": ["+db:", f"+  {KEY}:", "+  - name: pull"]
     }
+
+
+def test_a_chart_with_no_key_gets_one_that_is_set_at_once(tmp_path):
+    text = as_yaml(deployment("a", IMAGE))
+    write_chart(tmp_path / "r/app", {"templates/a.yaml": text})
+    root = write_files(tmp_path / "r", {"v.yaml": "x: 1\n"})
+
+    found = changed(root, "app", "-f", "v.yaml", "--secret=pull")
+
+    assert found.keys() == {"app/templates/a.yaml", "app/values.yaml", "v.yaml"}
+    assert found["v.yaml"] == [f"+{KEY}:", "+  - name: pull"]
 
 
 def test_values_are_mended_where_a_controller_takes_them_from(tmp_path):
