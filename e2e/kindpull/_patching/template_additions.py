@@ -23,14 +23,16 @@ _DECLARATION = f"""\
 
 
 def add_the_field(case: TemplateCase) -> Iterator[Change]:
-    if case.is_reached:
+    if case.awaits_a_value or not case.places:
+        return
+    if fields := case.fields_of(case.places[0]):
+        yield from _revived(case, case.places[0], fields)
         return
     places = [each for each in case.places if not case.fields_of(each)]
-    if case.places[:1] != places[:1]:
-        return
     for account in (each for each in case.account_places if not case.fields_of(each)):
-        for model in (each for each in case.models(account)[:1] if _is_of_an_account(each)):
-            yield from (one for text in copied(model, account) for one in case.add(account, text))
+        if any(map(_is_of_an_account, case.models(account)[:1])):
+            for text in itertools.islice(case.habits(account), 2):
+                yield from case.add(account, text)
     for changes in itertools.zip_longest(*(_additions(case, each) for each in places)):
         yield from filter(None, changes)
 
@@ -54,6 +56,16 @@ def _additions(case: TemplateCase, place: Place) -> Iterator[Change]:
     for change in case.add(place, written(case.templates, (FIELD,), Shape.OBJECTS, place)):
         if not case.filled_keys(place.document):
             yield {**change, **_declared(case, place)}
+
+
+def _revived(case: TemplateCase, place: Place, fields: list[Field]) -> Iterator[Change]:
+    """The field is written as empty, or within a condition that is about something else."""
+    for field in filter(place.holds, fields):
+        if field.head.yaml.endswith(("[]", ":")) and len(field.lines) == 1:
+            for text in itertools.islice(case.habits(place.at(field)), 1):
+                yield from case.replace(field, text)
+        elif len(field.lines[0].before) > len(place.after.after):
+            yield from (e for text in copied(field, place) for e in case.add(place, text, [field]))
 
 
 def _declared(case: TemplateCase, place: Place) -> Change:
@@ -101,21 +113,27 @@ def _or_else(
         shared = value_at(case.templates.part_of(field.label), key, scope)
         return f"({reference} | default {shared})" if scope.key_of(reference) == own else reference
 
-    yield from case.change(field, _rewritten(field, widened))
+    for passage in case.templates.reached_from(field):
+        yield from case.change(passage, _rewritten(passage, widened))
     first, last = field.lines[0], field.lines[-1]
     if last.is_silent and first.is_silent and last.before == first.after and place.holds(field):
         _, *body, _ = written(case.templates, key, shape, place.at(field)).splitlines(keepends=True)
         shared = value_at(case.templates.part_of(field.label), key, place.at(field).scope)
-        margin = last.text[: len(last.text) - len(last.text.lstrip())]
+        margin = last.margin
         lines = ["{{- else }}\n", f"{{{{- with {shared} }}}}\n"]
         text = "".join([*(margin + each for each in lines), *body, margin, "{{- end }}\n"])
         yield from case.change(field, {last.number: text + last.text})
 
 
 def _rewritten(passage: Passage, change: Callable[[Scope, str], str]) -> dict[int, str]:
+    """A bare dot or variable is left alone, since it follows from what it was given."""
+
+    def changed(scope: Scope, reference: str) -> str:
+        return change(scope, reference) if reference.partition(".")[2] else reference
+
     return {
         each.number: with_references(
-            each.text, functools.partial(change, scope_above(passage.outline, each.number))
+            each.text, functools.partial(changed, scope_above(passage.outline, each.number))
         )
         for each in passage.lines
     }

@@ -12,7 +12,7 @@ from kindpull._objects.resources import Resource
 from kindpull._objects.trees import KeyPath, dig, strings
 from kindpull._patching.case import Case, Change
 from kindpull._patching.template_fields import FIELD, Field, Passage, Templates
-from kindpull._patching.template_habits import copied, models_for, written
+from kindpull._patching.template_habits import copied, for_its_own_component, models_for, written
 from kindpull._patching.template_places import Place, places_of
 
 _MOST_PLACES = 3
@@ -49,9 +49,10 @@ class TemplateCase:
         ]
 
     @property
-    def is_reached(self) -> bool:
-        """A key of the chart gives the pod its secrets, if it is set."""
-        return any(self.pod and self.pod.place in each.reaches for each in self.chart.all_keys())
+    def awaits_a_value(self) -> bool:
+        """A key of the chart would give the pod its secrets, and the user has set none such."""
+        keys = [k for k in self.chart.all_keys() if self.pod and self.pod.place in k.reaches]
+        return bool(keys) and not any(_shape_of(self.chart.value_of(each)) for each in keys)
 
     def fields_of(self, place: Place) -> list[Field]:
         """Return those that the place has already, itself or through a helper."""
@@ -75,10 +76,11 @@ class TemplateCase:
     def habits(self, place: Place) -> Iterator[str]:
         """Yield each way in which the chart would give this place its secrets, once."""
         own, seen = self.fields_of(place), set[tuple[str, ...]]()
-        for text in (t for e in self.models(place) if e not in own for t in copied(e, place)):
-            if (words := tuple(text.split())) not in seen:
-                seen.add(words)
-                yield text
+        for copy in (t for e in self.models(place) if e not in own for t in copied(e, place)):
+            for text in (for_its_own_component(self.templates, copy, place), copy):
+                if (words := tuple(text.split())) not in seen:
+                    seen.add(words)
+                    yield text
 
     def from_filled_keys(self, place: Place) -> Iterator[str]:
         for key, shape in self.filled_keys(place.document):
@@ -96,7 +98,7 @@ class TemplateCase:
             for path, value in values.items()
             if path[0] == "global" or path[: len(scope)] == scope
             if all(str(step).isidentifier() for step in path[len(scope) :])
-            for shape in _shape_of(value)
+            if (shape := _shape_of(value))
         ]
 
     def change(self, passage: Passage, texts: Mapping[int, str]) -> Iterator[Change]:
@@ -116,8 +118,8 @@ class TemplateCase:
         return self.change(field, texts | {field.lines[0].number: text})
 
 
-def _shape_of(value: object) -> Iterator[Shape]:
-    outlines = {tuple(map(type, path)) for path, name in strings(value) if name}
-    for shape in Shape:
-        if outlines == {tuple(map(type, path)) for path, _ in strings(shape.holding("name"))}:
-            yield shape
+def _shape_of(value: object) -> Shape | None:
+    def outline(tree: object) -> set[tuple[type, ...]]:
+        return {tuple(map(type, path)) for path, name in strings(tree) if name}
+
+    return next((each for each in Shape if outline(each.holding("name")) == outline(value)), None)

@@ -109,15 +109,18 @@ def correct_the_name(case: TemplateCase) -> Iterator[Change]:
     present = defined | {each.name for each in advisor.secrets if each.namespace == namespace}
     pods = (e for e in advisor.outcomes.pods if case.pod and e.template.id == case.pod.id)
     missing = sorted({name for each in pods for name in each.missing_secrets})
+    sources = case.templates.chart.templates.values()
     for wrong, right in itertools.product(missing, sorted(present)):
         if not nearly_match(wrong, right):
             continue
         for place in (*case.places, *case.account_places):
             for field in case.fields_of(place):
-                is_fixed = not case.templates.keys_read(field) and place.holds(field)
+                is_fixed = PRINTED not in "".join(each.yaml for each in field.lines)
+                is_fixed &= place.holds(field) and not any(right in each for each in sources)
                 is_alone = sum(each.is_entry for each in field.lines) < 2
-                habits = case.habits(place.at(field)) if is_fixed and is_alone else ()
-                for text in itertools.islice((each for each in habits if "{{" in each), 1):
+                keyed = filter(case.templates.keys_read, case.models(place))
+                habits = (text for each in keyed for text in copied(each, place.at(field)))
+                for text in itertools.islice(habits, 1) if is_fixed and is_alone else ():
                     yield from case.replace(field, text)
                 for passage in case.templates.reached_from(field):
                     texts = {e.number: _renamed(e, wrong, right) for e in passage.lines}

@@ -107,8 +107,7 @@ class Templates:
     def _field_at(self, file: Passage, line: Line) -> Field | None:
         field = Field(file.label, file.outline, [line], line, line.key, line.column)
         if line.key and line.key != "name":
-            is_alike = _LIKE_THE_FIELD.fullmatch(line.key) or nearly_match(line.key, FIELD)
-            is_one = is_alike and not line.is_entry
+            is_one = _is_like_the_field(line.key) and not line.is_entry
             return replace(field, lines=_with_its_value(file.outline, line)) if is_one else None
         if line.is_printed and _CALL.search(line.text):
             keys = [each for one in self.reached_from(field) for each in one.lines if each.key]
@@ -123,6 +122,11 @@ class Templates:
             if concerns_pull_secrets(tuple(said)) and not _is_a_container(file.outline, line):
                 return field if field.parent and field.parent.key in CONTAINERS else None
         return None
+
+
+@functools.lru_cache(maxsize=2**12)
+def _is_like_the_field(key: str) -> bool:
+    return bool(_LIKE_THE_FIELD.fullmatch(key)) or nearly_match(key, FIELD)
 
 
 def _with_its_value(outline: Outline, key: Line) -> Sequence[Line]:
@@ -140,7 +144,7 @@ def _with_its_value(outline: Outline, key: Line) -> Sequence[Line]:
 def _is_a_container(outline: Outline, entry: Line) -> bool:
     following = next((e for e in outline.lines[entry.number + 1 :] if not e.is_silent), entry)
     has_more = following.key and not following.is_entry and following.column == entry.column
-    is_a_field = _LIKE_THE_FIELD.fullmatch(following.key)
+    is_a_field = _is_like_the_field(following.key)
     return entry.is_entry and (entry.key not in ("", "name") or bool(has_more and not is_a_field))
 
 

@@ -3,15 +3,22 @@
 import contextlib
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from kindpull._charts.candidates import Shape
+from kindpull._charts.candidates import Shape, concerns_pull_secrets
 from kindpull._charts.chart import Part
-from kindpull._objects.trees import KeyPath, dig
+from kindpull._objects.trees import KeyPath, dig, format_key, mapping
 from kindpull._patching.template_fields import FIELD, Field, Templates
 from kindpull._patching.template_outline import INDENTS
 from kindpull._patching.template_places import Place
-from kindpull._patching.template_scope import OutOfScopeError, Scope, carried, shifted
+from kindpull._patching.template_scope import (
+    OutOfScopeError,
+    Scope,
+    carried,
+    shifted,
+    with_references,
+)
 
 _EITHER_SHAPE = '{{ if kindIs "string" %s }}{{ %s }}{{ else }}{{ %s.name }}{{ end }}'
 
@@ -32,8 +39,7 @@ _BODIES_OF_NAMES = {
 def models_for(templates: Templates, place: Place, working: set[str]) -> list[Field]:
     """Return the chart's own fields, the nearest first. `working` has the files whose pods pull."""
     label = place.document.label
-    part, read = templates.part_of(label), templates.keys_read(place.document)
-    components = {key[:length] for key in read for length in range(len(key) + 1)}
+    part, components = templates.part_of(label), _components(templates, place)
 
     def is_within_reach(field: Field) -> bool:
         """A subchart must still render by itself, and sees only its own values."""
@@ -46,13 +52,18 @@ def models_for(templates: Templates, place: Place, working: set[str]) -> list[Fi
         return (
             bool(field.head.helper) and field.head.key == FIELD,  # its call is the better model
             bool(foreign),
+            not owners,
             field.label not in working,
             -max((len(each) for each in owners if each in components), default=0),
             -len(os.path.commonprefix([field.label, label])),  # noqa: RUF071 (by characters)
         )
 
-    labels = (k for k, source in templates.chart.templates.items() if "secret" in source.lower())
-    own = (each for each in labels if templates.part_of(each) is part)
+    own = (
+        name
+        for name, source in templates.chart.templates.items()
+        if "secret" in source.lower() and "openAPIV3Schema" not in source
+        if templates.part_of(name) is part
+    )
     fields = (field for each in own for field in templates.fields_in(each))
     return sorted(filter(is_within_reach, fields), key=distance)
 
@@ -73,6 +84,25 @@ def copied(field: Field, place: Place) -> Iterator[str]:
             return
         text = re.sub(rf"(?m)^( *){re.escape(field.key or FIELD)}:", rf"\1{place.key}:", text)
         yield _within_its_parents(shifted(text, by), place)
+
+
+def for_its_own_component(templates: Templates, text: str, place: Place) -> str:
+    """Read the place's own key for another component's, if the chart's values declare one."""
+    defaults = templates.part_of(place.document.label).defaults
+    components = _components(templates, place)
+
+    def own(reference: str) -> str:
+        root, values, fields = reference.partition(".Values.")
+        *owner, name = fields.split(".")
+        if not concerns_pull_secrets((name,)) or tuple(owner) in components or "global" in owner:
+            return reference
+        declaring = (
+            e for e in components if e and e[0] != "global" and name in mapping(defaults, *e)
+        )
+        best = max(declaring, key=components.__getitem__, default=None)
+        return f"{root}{values}{format_key((*best, name))}" if best else reference
+
+    return with_references(text, own)
 
 
 def written(
@@ -97,6 +127,12 @@ def value_at(part: Part, key: KeyPath, scope: Scope) -> str:
 
 def entry_of_either_shape(entry: str) -> str:
     return _EITHER_SHAPE % (entry, entry, entry.rstrip("."))
+
+
+def _components(templates: Templates, place: Place) -> Counter[KeyPath]:
+    """Count the keys that the place's object reads beneath each part of the values."""
+    read = templates.keys_read(place.document)
+    return Counter(key[:length] for key in (*read, ()) for length in range(len(key) + 1))
 
 
 def _within_its_parents(text: str, place: Place) -> str:

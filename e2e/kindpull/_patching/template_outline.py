@@ -63,6 +63,10 @@ class Line:
         return not self.is_silent and not self.yaml.replace(PRINTED, "").strip()
 
     @property
+    def margin(self) -> str:
+        return self.text.removesuffix(self.text.lstrip(" "))
+
+    @property
     def is_entry(self) -> bool:
         return self.yaml.lstrip().startswith("- ")
 

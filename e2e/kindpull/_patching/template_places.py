@@ -52,7 +52,9 @@ def places_of(templates: Templates, owner: Resource, pod: PodTemplate | None) ->
     places = [place for each in documents for place in _under(each, path)]
     if not pod.secrets_field:
         reached = (one for each in documents for one in templates.reached_from(each))
-        places += (place for each in reached for place in _beside_containers(each))
+        beside = [place for each in reached for place in _beside_containers(each)]
+        shared = (each for each in beside if _serves_all_its_callers(templates, each))
+        places = [*shared, *places, *beside]
     for length in range(len(path) - 1, 0, -1) if pod.path else ():
         above = (place for each in documents for place in _under(each, path[:length]))
         places = places or [replace(each, missing=tuple(path[length:])) for each in above]
@@ -117,6 +119,15 @@ def _beside_containers(document: Passage) -> Iterator[Place]:
             first = outline.lines[branch.block[0]] if written.key in CONTAINERS else first
         if first.number and not line.is_entry:
             yield Place(document, outline.lines[first.number - 1], line.column, parent)
+
+
+def _serves_all_its_callers(templates: Templates, place: Place) -> bool:
+    """A helper writes the whole pod spec, and no template that calls it adds secrets of its own."""
+    if place.parent or not (helper := place.after.helper):
+        return False
+    callers = (k for k, source in templates.chart.templates.items() if helper.code in source)
+    fields = (field for each in callers for field in templates.fields_in(each))
+    return all(each.head.helper and each.head.helper != helper for each in fields)
 
 
 def _at_the_top(document: Passage) -> Iterator[Place]:

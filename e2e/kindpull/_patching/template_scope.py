@@ -122,8 +122,8 @@ def carried(outline: Outline, lines: Sequence[Line], target: Scope) -> str:
         is_rebound = _rebinding(piece.before[: -1 if is_header else None])
         pieces.append(with_references(piece.text, moved_unless_dot if is_rebound else moved))
     declared = (carried(outline, [outline.lines[each]], target) for each in sorted(needed))
-    once = dict.fromkeys(line.text for each in declared for line in outline_of(each).lines)
-    return "".join(once) + "".join(pieces).replace(_BREAK, "")
+    once = dict.fromkeys(e.text.lstrip() for each in declared for e in outline_of(each).lines)
+    return "".join(lines[0].margin + each for each in once) + "".join(pieces).replace(_BREAK, "")
 
 
 def shifted(text: str, by: int) -> str:
