@@ -96,9 +96,8 @@ def for_its_own_component(templates: Templates, text: str, place: Place) -> str:
         *owner, name = fields.split(".")
         if not concerns_pull_secrets((name,)) or tuple(owner) in components or "global" in owner:
             return reference
-        declaring = (
-            e for e in components if e and e[0] != "global" and name in mapping(defaults, *e)
-        )
+        inner = (each for each in components if each and each[0] != "global")
+        declaring = (each for each in inner if name in mapping(defaults, *each))
         best = max(declaring, key=components.__getitem__, default=None)
         return f"{root}{values}{format_key((*best, name))}" if best else reference
 

@@ -165,10 +165,8 @@ def test_a_custom_resource_gets_the_field_that_its_kind_has(mends):
         head = "apiVersion: shop.example/v1\nkind: Fleet\nmetadata:\n  name: fleet\n"
         return f"{head}spec:\n  size: 1\n{indent(secrets, '  ')}"
 
-    names = habit().replace("imagePullSecrets:", "pullSecrets:")
-    names = names.replace(
-        "{{- toYaml . | nindent 4 }}", "{{- range . }}\n  - {{ .name }}\n  {{- end }}"
-    )
+    each = "{{- range . }}\n  - {{ .name }}\n  {{- end }}"
+    names = habit().replace("{{- toYaml . | nindent 4 }}", each).replace("\nimageP", "\np")
     mends(
         {
             "crds/fleet.yaml": FLEETS,
@@ -223,8 +221,8 @@ def test_a_list_of_the_wrong_shape_and_a_near_miss_are_corrected(mends):
                 listing("names", each_of("job.pullSecrets", either)),
             ),
             "templates/bare.yaml": (
-                listing("bare", "- regcred\n"),
-                listing("bare", "- name: regcred\n"),
+                listing("bare", "- shop-pull\n"),
+                listing("bare", "- name: shop-pull\n"),
             ),
             "templates/near.yaml": (listing("near", "- name: reg-cred\n"), pod("near", good)),
             "templates/own.yaml": (
