@@ -1,6 +1,10 @@
 """Mends the pull secrets of an object that the user has written as plain YAML."""
 
+import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from kindpull._analysis.secrets import nearly_match
 from kindpull._charts.candidates import concerns_pull_secrets
@@ -14,6 +18,7 @@ from kindpull._patching.case import Case, Change
 from kindpull._patching.secret_names import SecretChoice, names_in
 from kindpull._patching.written_objects import own_place, patches_to
 from kindpull._patching.yaml_place import Place
+from kindpull._sources.release import Release
 
 _FIELD = "imagePullSecrets"
 _CONTAINERS = ("initContainers", "containers")
@@ -43,6 +48,8 @@ def _corrections(
         strays = list(_strays(place, field, owner))
         names = choice.all_corrected([place.at(*each).data for each in (field, *strays)])
         value = _listing(owner, names)
+        if place.at(*field).data in ("", {}):
+            yield place.setting(field, []).change
         if not names or (not strays and value == place.at(*field).data):
             continue
         new = place
@@ -63,8 +70,7 @@ def _additions(choice: SecretChoice, template: PodTemplate) -> Iterator[Change]:
         if template.owner.origin.chart or not (field := _field_of(template.owner, template)):
             continue
         yield from _in_its_file(case, template.owner, field, names, _lent(choice))
-        if settings := list(_settings(choice, rank)):
-            yield from overlays.patches(case, case.release, settings)
+        yield from _patches(_Build(case.release, template.owner.origin.entry.file, case), rank)
 
 
 def _in_its_file(
@@ -81,12 +87,26 @@ def _in_its_file(
             yield place.setting(field, [*old, *new], _CONTAINERS).change
 
 
-def _settings(choice: SecretChoice, rank: int) -> Iterator[overlays.Setting]:
-    """Yield what each denied pod of this one's kustomization needs, so that none is missed."""
-    case, entry = choice.case, choice.owner.origin.built_by
+@dataclass(frozen=True)
+class _Build:
+    """The objects of one kustomization. Its findings all get the same patches."""
+
+    release: Release
+    entry: Path | None
+    case: Case = dataclasses.field(compare=False)
+
+
+@functools.lru_cache(maxsize=8)
+def _patches(build: _Build, rank: int) -> list[Change]:
+    settings = list(_settings(build.case, build.entry, rank))
+    return list(overlays.patches(build.case, build.release, settings)) if settings else []
+
+
+def _settings(case: Case, entry: Path | None, rank: int) -> Iterator[overlays.Setting]:
+    """Yield what each denied pod of a kustomization needs, so that none is missed."""
     for template in case.advisor.outcomes.templates.values():
         owner, own = template.owner, SecretChoice(case, template.owner, template)
-        is_near = owner.origin.built_by == entry or owner.origin.entry == choice.owner.origin.entry
+        is_near = owner.origin.entry.file == entry
         if not (is_near and own.denied and (field := _field_of(owner, template))):
             continue
         for names in list(own.additions())[rank : rank + 1]:

@@ -30,8 +30,12 @@ class SecretChoice:
 
     @functools.cached_property
     def denied(self) -> PodResult | None:
-        pods = self.case.advisor.outcomes.pods_of(self.template) if self.template else ()
-        return next((each for each in pods if each.denied), None)
+        """A pod counts too if it is refused for an empty value that is no list."""
+        if not self.template:
+            return None
+        is_blank = self.template.spec.get("imagePullSecrets") in ("", {})
+        pods = self.case.advisor.outcomes.pods_of(self.template)
+        return next((each for each in pods if each.denied or is_blank), None)
 
     @functools.cached_property
     def account(self) -> Resource | None:
@@ -72,8 +76,8 @@ class SecretChoice:
         lent = secret_names(self.account.body) if self.account else ()
         names = [each for each in self._present if each not in pod.secrets]
         names = [each for each in names if each in lent or not pod.missing_secrets]
-        ranked = [self._for_image(each.image, names, lent) for each in pod.denied]
-        for rank in range(2 if all(ranked) else 0):
+        ranked = [self._for_image(each.image, names, lent) for each in pod.denied or pod.pulls]
+        for rank in range(2 if ranked and all(ranked) else 0):
             chosen = (own[min(rank, len(own) - 1)] for own in ranked)
             yield [self.as_written(each) for each in dict.fromkeys(chosen)]
 

@@ -1,5 +1,6 @@
 """Where each value of a YAML text stands, and the habits of whoever wrote it."""
 
+import contextlib
 import functools
 import json
 import re
@@ -11,8 +12,11 @@ from typing import Any, Self
 import yaml
 
 from kindpull._host.documents import PARSER, parse
+from kindpull._host.errors import UsageError
 
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*(?:[ \t]+(?=[^\s#]))?)*")
+_ACTION = re.compile(r"\{\{.*?\}\}")
+_LINE_OF_ACTIONS = re.compile(r"(?m)^ *\{\{[^{}\n]*\}\}$")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -71,12 +75,21 @@ class Entry:
         return (self.key or self.value).start
 
 
+def readable(text: str) -> str:
+    """Blank out the `{{ }}` of an ApplicationSet or a helmfile, if it is no YAML with them."""
+    with contextlib.suppress(UsageError):
+        if "{{" not in text or parse(text, ""):
+            return text
+    text = _LINE_OF_ACTIONS.sub(lambda each: "#" * len(each[0]), text)
+    return _ACTION.sub(lambda each: "_" * len(each[0]), text)
+
+
 @functools.lru_cache(maxsize=64)
 def roots_of(text: str) -> list[Node]:
     """Return the documents that hold anything."""
     opened, anchors = [(Node(0, 0, 0), "")], dict[str, Node]()
     event: Any
-    for event in yaml.parse(text, PARSER):
+    for event in yaml.parse(readable(text), PARSER):
         end = event.end_mark.index
         if isinstance(event, yaml.CollectionEndEvent):
             node, anchor = opened.pop()

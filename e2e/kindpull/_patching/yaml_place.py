@@ -14,6 +14,7 @@ from kindpull._host.errors import UsageError
 from kindpull._objects.trees import KeyPath, dig
 from kindpull._patching.case import Case, Change
 from kindpull._patching.yaml_edits import Editor, Uneditable
+from kindpull._patching.yaml_nodes import readable
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Place:
     @property
     def data(self) -> Any:
         """A path leads on into a text that holds YAML."""
-        found = dig([each.data for each in documents_of(self.text)], self.document)
+        documents = documents_of(self.text)
+        found = documents[self.document].data if documents[self.document :] else None
         for step in self.path:
             found = dig(_read(found), step)
         return found
@@ -77,23 +79,23 @@ class Place:
 
     def _edited(self, edit: Callable[[Editor], str]) -> Self:
         with contextlib.suppress(Uneditable, yaml.YAMLError, UsageError):
-            parse(text := edit(Editor(self.text, self.document)), "")
-            return replace(self, text=text)
+            if documents_of(text := edit(Editor(self.text, self.document))):
+                return replace(self, text=text)
         return replace(self, has_failed=True)
 
 
 def places_in(case: Case, file: Path | None) -> Iterator[Place]:
     """Yield each document of a file, if the file may be changed. SOPS signs all of its files."""
     if file and (text := case.read(file)):
-        documents = documents_of(text)
+        documents, real = documents_of(text), file.resolve()
         if not any(dig(each.data, "sops", "mac") for each in documents):
-            yield from (Place(file.resolve(), text, n) for n in range(len(documents)))
+            yield from (Place(real, text, n) for n in range(len(documents)))
 
 
 @functools.lru_cache(maxsize=256)
 def documents_of(text: str) -> list[Document]:
     with contextlib.suppress(UsageError):
-        return parse(text, "")
+        return parse(readable(text), "")
     return []
 
 

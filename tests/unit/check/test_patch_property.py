@@ -69,7 +69,7 @@ def spoil(chance, holder, key):
     holder |= chance.choice(
         [
             {},
-            {key: chance.choice([[], None])},
+            {key: chance.choice([[], None, {}])},
             {chance.choice(SLIPS) if key == KEY else "pullSecret": value},
             {key: [near] if are_names else named(near)},
             {key: named(NAME) if are_names else [NAME]},

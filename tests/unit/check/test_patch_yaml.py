@@ -69,6 +69,7 @@ def as_yaml(*objects):
         ("b: &b\n  a:\n    s: ~\n<<: *b\n", "b: &b\n  a:\n    s:\n      - name: pull\n<<: *b\n"),
         ("a: |\n  t: 1\nb: 2\n", "a: |\n  t: 1\n  s:\n    - name: pull\nb: 2\n"),
         ('a: "t: 1\\n"\n', 'a: "t: 1\\ns:\\n  - name: pull\\n"\n'),
+        ("a: |\n  t: {{ x }}.y\n", "a: |\n  t: {{ x }}.y\n  s:\n    - name: pull\n"),
         ("a: >\n  t: 1\n", None),
         ("a: [1]\n", None),
     ],
