@@ -69,8 +69,10 @@ def run_check(config: CheckConfig, report: Report, reader: Loader, left_out: Ite
             notes += (Note(Topic.OTHER_VERSION, e) for e in sorted(other_versions(reader.memo)))
             fill_report(report, _flat(results), notes, is_a_project=bool(config.listed))
 
-    if failed := [each.name for each in _flat(results) if each.errors]:
-        count = f"{len(failed)} of {len(_flat(results))} releases"
+
+def refuse_failed_releases(report: Report) -> None:
+    if failed := [each.name for each in report.releases if each.error]:
+        count = f"{len(failed)} of {len(report.releases)} releases"
         raise UsageError(f"{count} could not be checked: {', '.join(failed)}.")
 
 

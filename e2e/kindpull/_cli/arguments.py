@@ -42,6 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Find the pods that cannot pull their private images, with a real kubelet.",
         epilog=_examples(
             "kindpull run                 # the built-in scenarios, on a throwaway cluster",
+            "kindpull check . --predict   # can every pod of this repository pull?",
             "kindpull check ./my-chart    # which of my pods would be denied?",
             "kindpull audit               # which pods of my cluster break on 1.35?",
             "kindpull up --scenario cache/daemon-without-secret",
@@ -102,7 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
         "paths",
         nargs="*",
         metavar="PATH",
-        help="a chart's folder or .tgz, a manifest, a folder of them, a kustomization, or -; "
+        help="a chart or its .tgz, manifests, a kustomization, a helmfile, a repository, or -; "
         "with none, every [[release]] of kindpull.toml",
     )
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from kindpull._check.run import loader_for, run_check
+from kindpull._check.run import loader_for, refuse_failed_releases, run_check
 from kindpull._config.project import (
     is_the_listed_project,
     resolve_check,
@@ -33,3 +33,4 @@ def check(arguments: argparse.Namespace, settings: Settings, report: Report) -> 
     run_check(config, report, loader, left_out)
     if settings.patch or settings.sarif:
         add_fixes(config, report, loader.memo)
+    refuse_failed_releases(report)

@@ -7,7 +7,7 @@ import pytest
 from kindpull._cli.main import main
 from kindpull._patching import proposers
 from support.checking import predict
-from support.objects import deployment, resource, secret, stream, write_chart, write_files
+from support.objects import deployment, project, resource, secret, stream, write_chart, write_files
 
 POD = """\
 apiVersion: v1
@@ -122,3 +122,12 @@ def test_a_patch_replaces_only_a_patch_of_its_own(patch, tmp_path):
     )
     assert main(["check", "--predict", "a.yaml", f"--patch={own}/fix.patch"]) == 2
     assert (own / "fix.patch").read_text().endswith("@@ -1 +1 @@\n")
+
+
+def test_a_release_that_cannot_be_read_costs_the_others_no_fix(tmp_path):
+    listed = project({"name": "a", "paths": ["a.yaml"]}, {"name": "b", "paths": ["absent"]})
+    write_files(tmp_path, {"a.yaml": POD, "kindpull.toml": listed})
+
+    checked = predict("--secret=mine", "--patch=fix.patch", cwd=tmp_path, may_stop=True)
+
+    assert (checked.code, "mine" in (tmp_path / "fix.patch").read_text()) == (2, True)
