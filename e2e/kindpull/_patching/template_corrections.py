@@ -9,15 +9,15 @@ from dataclasses import replace
 from kindpull._analysis.secrets import nearly_match
 from kindpull._charts.candidates import concerns_pull_secrets
 from kindpull._objects.definitions import custom_kinds
-from kindpull._objects.pods import lists_secrets_properly, secret_names
+from kindpull._objects.pods import is_workload, lists_secrets_properly, secret_names
 from kindpull._objects.schemas import types_at
 from kindpull._objects.trees import walk
 from kindpull._patching.case import Change
 from kindpull._patching.template_case import TemplateCase
-from kindpull._patching.template_fields import Passage
+from kindpull._patching.template_fields import CONTAINERS, Field, Passage
 from kindpull._patching.template_habits import copied, entry_of_either_shape, written
 from kindpull._patching.template_outline import PRINTED, Line
-from kindpull._patching.template_places import documents_of, under
+from kindpull._patching.template_places import Place, documents_of, under
 from kindpull._patching.template_scope import shifted
 
 _VALUE = r"(?:\$\w*(?:\.\w+)*|(?:\.\w+)+|\.|\(.*\)(?:\.\w+)*)"
@@ -30,9 +30,8 @@ _PRINTS = re.compile(
 def move_the_field(case: TemplateCase) -> Iterator[Change]:
     """It is under a container or above the pod spec, it is misspelt, or it has lost its key."""
     for place in (*case.places, *case.account_places):
-        others = [each for each in case.places if each.document == place.document]
         fields = case.templates.fields_within(place.document)
-        if not (stray := [f for f in fields if not any(e.holds(f) for e in (place, *others))]):
+        if not (stray := [each for each in fields if _is_stray(case, each, place)]):
             continue
         first = stray[0]
         if case.fields_of(place):
@@ -125,6 +124,22 @@ def correct_the_name(case: TemplateCase) -> Iterator[Change]:
                 for passage in case.templates.reached_from(field):
                     texts = {e.number: _renamed(e, wrong, right) for e in passage.lines}
                     yield from case.change(passage, texts)
+
+
+def _is_stray(case: TemplateCase, field: Field, place: Place) -> bool:
+    """The proof sees only what is rendered, so a field that may serve another pod is left alone."""
+    outline = field.outline
+    if place.holds(field) or field.head not in outline.document_of(place.after):
+        return False
+    above = list(outline.parents(field.head, field.column))
+    if is_workload(case.owner) or not place.parent:
+        home = outline.path(place.parent) if place.parent else ()
+        is_in_another_branch = tuple(each.key for each in reversed(above)) == home
+        return not (is_in_another_branch and (field.key, field.column) == (place.key, place.column))
+    if place.parent not in above:
+        return False
+    between = above[: above.index(place.parent)]
+    return between[-1].key in CONTAINERS if between else nearly_match(field.key, place.key)
 
 
 def _reshaped(passage: Passage, line: Line) -> Iterator[str]:

@@ -96,7 +96,9 @@ def test_a_pod_gets_the_block_of_the_others_in_its_own_scope(mends):
 
     def in_a_resource(spec):
         head = "apiVersion: shop.example/v1\nkind: Fleet\nmetadata:\n  name: fleet\nspec:\n"
-        return f"{head}  groups:\n  - template:\n      spec:\n{indent(spec + CONTAINERS, ' ' * 8)}"
+        off = f"{{{{- if .Values.off }}}}\n  agent:\n{indent(habit(4), '    ')}{{{{- end }}}}\n"
+        own = indent(spec + CONTAINERS, " " * 8)
+        return f"{head}{off}  groups:\n  - template:\n      spec:\n{own}"
 
     cron = gaining(lambda spec: cron_job("cron", spec).replace("\n", "\r\n"), habit(10))
     mends(
