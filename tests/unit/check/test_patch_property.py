@@ -19,7 +19,7 @@ from support.untidy import Writer, files_in, patch_and_apply
 
 SEED = int(os.environ.get("KINDPULL_TEST_SEED", "1"))
 PATCHES = int(os.environ.get("KINDPULL_TEST_PATCHES", "1"))
-"""For each layout that has a chart. The others are quicker, and get three times as many."""
+"""For each layout. Plain manifests are quicker, and get three times as many."""
 KEY, NAME = "imagePullSecrets", "shop-login"
 SLIPS = ("imagePulSecrets", "imagePullSecret", "imagepullsecrets", "ImagePullSecrets")
 ABOUT_SECRETS = re.compile(r"(?i)pull?secret|shop.?lo")

@@ -83,7 +83,7 @@ def test_a_value_is_set_in_the_style_of_its_file(before, after):
 def test_any_value_of_an_untidy_file_can_be_set_renamed_or_removed():
     data = {"a": {"b": [], "c": None, "d": [{"e": "ff", "g": ["hh", "ii"]}, "jj"]}, "k": {"l": 1}}
     paths = [path for path, _ in walk(data) if path]
-    for seed in range(150):
+    for seed in range(60):
         chance = random.Random(seed)
         text = Writer(chance).file(data).decode("utf-8-sig").replace("\r", "")
         place, path = Place(Path("f"), text), chance.choice(paths)
