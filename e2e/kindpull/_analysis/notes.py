@@ -68,7 +68,7 @@ class Topic(Enum):
     IDLE_BASELINE = "In the baseline and no longer found. --write-baseline takes them out"
     BASELINE_WRITTEN = "Wrote the baseline"
     PATCHED = "The patch mends, as predicted on a copy"
-    NOT_PATCHED = "Left out of the patch"
+    NOT_PATCHED = "Left out of the patch. Declaring a secret with --secret may let it mend more"
     KEPT = "The cluster is kept where {} is denied"
 
 

@@ -9,23 +9,31 @@ from pathlib import PurePath
 from kindpull._patching.edited_file import EditedFile, Splice
 
 _CONTEXT = 3
+_PLAIN = re.compile(r"""\s*(---|(- )?[\w./"'-]+:( +\S+)?|[^\s{]*:? *\{\{.*\}\})?\s*""")
+"""A key with at most one word, or a template's action. Any other line may hide a password."""
+_LOGIN_FLAG = re.compile(r"""(?i)[\s"'\[](-[pau]|--[\w-]*(pass|token|key|auth))""")
 
 IsSecret = Callable[[str], bool]
 
 
 def can_be_shown(file: EditedFile, splice: Splice, is_secret: IsSecret) -> bool:
     """Git needs the line after a change, and none before it."""
-    return not any(map(is_secret, (*file.lines[splice.start : splice.stop + 1], *splice.lines)))
+    needed = (*file.lines[splice.start : splice.stop + 1], *splice.lines)
+    return not any(is_secret(each) or _LOGIN_FLAG.search(each) for each in needed)
 
 
 def unified_diff(name: PurePath, file: EditedFile, is_secret: IsSecret) -> Iterator[str]:
     old, new = (_quoted(f"{side}/{name.as_posix()}") for side in "ab")
     yield f"diff --git {old} {new}\n--- {old}\n+++ {new}\n"
     lines, shift = file.original, 0
-    for group in _groups(file, is_secret):
+
+    def is_left_out(line: str) -> bool:
+        return is_secret(line) or not _PLAIN.fullmatch(line)
+
+    for group in _groups(file, is_left_out):
         start, stop = group[0].start, group[-1].stop
-        first = start - _count(reversed(lines[max(start - _CONTEXT, 0) : start]), is_secret)
-        last = stop + _count(lines[stop : stop + _CONTEXT], is_secret)
+        first = start - _count(reversed(lines[max(start - _CONTEXT, 0) : start]), is_left_out)
+        last = stop + max(_count(lines[stop : stop + _CONTEXT], is_left_out), stop < len(lines))
         growth = sum(len(each.lines) - (each.stop - each.start) for each in group)
         before, after = _span(first, last - first), _span(first + shift, last - first + growth)
         yield f"@@ -{before} +{after} @@ kindpull\n"  # by this word it knows its own patch

@@ -55,7 +55,8 @@ class Trials:
             for splices in map(self._splices, itertools.islice(changes, MOST_TRIES)):
                 if not all(self._can_be_shown(*each) for each in splices):
                     failed[self._gist(splices)] = "would have the patch quote a credential"
-                elif splices and self._gist(splices) not in failed:
+                    break  # a later change would only work round the right one
+                if splices and self._gist(splices) not in failed:
                     own = finding.file.resolve() if finding.file else None
                     is_local = all(path == own for path, _ in splices)
                     yield _Proposal(splices, {key}, finding.release, is_local)

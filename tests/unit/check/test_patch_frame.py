@@ -131,3 +131,14 @@ def test_a_release_that_cannot_be_read_costs_the_others_no_fix(tmp_path):
     checked = predict("--secret=mine", "--patch=fix.patch", cwd=tmp_path, may_stop=True)
 
     assert (checked.code, "mine" in (tmp_path / "fix.patch").read_text()) == (2, True)
+
+
+@pytest.mark.parametrize(("gap", "is_mended"), [("    name: a\n", True), ("", False)])
+def test_no_command_is_quoted_since_it_may_hold_a_password(patch, gap, is_mended):
+    container = f"  - image: r.example/a:1\n{gap}    args: [redis-cli, -a, hunter2]\n"
+    pod = POD.partition(" [")[0] + "\n" + container + "    name: a\n" * (not gap)
+    listed = "  containers:\n  - image:", f"{LISTED[6:]}  containers:\n  - image: "
+
+    checked = patch({"a.yaml": pod}, listed, arguments=(".", "--secret=mine"))
+
+    assert (bool(checked.patch), "hunter2" in checked.patch) == (is_mended, False)
