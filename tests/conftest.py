@@ -18,7 +18,8 @@ KINDPULL = [sys.executable, "-m", "kindpull"]
 def _outside_github():
     """Or the reports would write to the real job's summary."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("GITHUB_ACTIONS", raising=False)
+        for name in ("GITHUB_ACTIONS", "GITHUB_BASE_REF"):
+            patch.delenv(name, raising=False)
         yield
 
 

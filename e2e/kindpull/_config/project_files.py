@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from kindpull._config.option import Layer
+from kindpull._config.pull_requests import as_trusted
 from kindpull._host.errors import UsageError
 from kindpull._host.text import decode
-from kindpull._objects.trees import without
 
 OWN_FILE = "kindpull.toml"
-_SET_FOR_A_PULL_REQUEST = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_IID")
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,7 @@ def project_files(folder: Path) -> list[ProjectFile]:
         for name in (OWN_FILE, "pyproject.toml"):
             if os.access(parent / name, os.R_OK):
                 nearest.setdefault(name, parent / name)
-    # A stranger's file must not have the runner contact the hosts that the stranger names.
-    unread = ["online"] * any(map(os.environ.get, _SET_FOR_A_PULL_REQUEST))
-    return [ProjectFile(path, without(_table_in(path), *unread)) for path in nearest.values()]
+    return [ProjectFile(path, as_trusted(_table_in(path), path)) for path in nearest.values()]
 
 
 def release_tables(files: Sequence[ProjectFile]) -> list[Layer]:

@@ -13,13 +13,16 @@ _PLAIN = re.compile(r"""\s*(---|(- )?[\w./"'-]+:( +\S+)?|[^\s{]*:? *\{\{.*\}\})?
 """A key with at most one word, or a template's action. Any other line may hide a password."""
 _LOGIN_FLAG = re.compile(r"""(?i)[\s"'\[](-[pau]|--[\w-]*(pass|token|key|auth))""")
 
+_PASSWORD = re.compile(r"""(?i)pass(word|wd|phrase)?["']?: +(?!\{\{|["']{2}|true|false|#)\S""")
+"""A report shows a password that is very short, or is also a name. A patch would give it away."""
+
 IsSecret = Callable[[str], bool]
 
 
 def can_be_shown(file: EditedFile, splice: Splice, is_secret: IsSecret) -> bool:
     """Git needs the line after a change, and none before it."""
     needed = (*file.lines[splice.start : splice.stop + 1], *splice.lines)
-    return not any(is_secret(each) or _LOGIN_FLAG.search(each) for each in needed)
+    return not any(is_secret(e) or _LOGIN_FLAG.search(e) or _PASSWORD.search(e) for e in needed)
 
 
 def unified_diff(name: PurePath, file: EditedFile, is_secret: IsSecret) -> Iterator[str]:
@@ -28,7 +31,7 @@ def unified_diff(name: PurePath, file: EditedFile, is_secret: IsSecret) -> Itera
     lines, shift = file.original, 0
 
     def is_left_out(line: str) -> bool:
-        return is_secret(line) or not _PLAIN.fullmatch(line)
+        return bool(is_secret(line) or _PASSWORD.search(line) or not _PLAIN.fullmatch(line))
 
     for group in _groups(file, is_left_out):
         start, stop = group[0].start, group[-1].stop

@@ -142,3 +142,11 @@ def test_no_command_is_quoted_since_it_may_hold_a_password(patch, gap, is_mended
     checked = patch({"a.yaml": pod}, listed, arguments=(".", "--secret=mine"))
 
     assert (bool(checked.patch), "hunter2" in checked.patch) == (is_mended, False)
+
+
+def test_a_password_that_is_also_a_name_is_not_quoted(patch):
+    pod = POD.replace("{name: a}", "\n  name: postgres\n  annotations:\n    password: postgres")
+
+    checked = patch({"a.yaml": pod}, ("spec:\n", LISTED), arguments=(".", "--secret=mine"))
+
+    assert ("mine" in checked.patch, "password" in checked.patch) == (True, False)

@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from kindpull._cli.main import main
+from kindpull._config.project_files import project_files
+from kindpull._host.errors import UsageError
 from support.checking import predict
 from support.gitops import MINE, application, helm_release, kustomization, repository
 from support.objects import (
@@ -192,3 +194,17 @@ def test_a_settings_file_cannot_have_the_repositorys_own_code_run(tmp_path, caps
         assert main(["check", "--predict", "charts/shop"]) == 2
     assert "anyone's code" in " ".join(capsys.readouterr().err.split())
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "setting", ['values = ["../own.yaml"]', 'variants = ["links/*"]', 'json = "~/.profile"']
+)
+def test_a_pull_requests_settings_name_no_path_outside(tmp_path, monkeypatch, setting):
+    root = write_files(repository(tmp_path / "repo"), {"kindpull.toml": setting, "links/a": ""})
+    (root / "links/b").symlink_to(write_files(tmp_path, {"own.yaml": "a: 1"}) / "own.yaml")
+    monkeypatch.setenv("GITHUB_BASE_REF", "")
+    assert project_files(root)[0].table
+
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    with pytest.raises(UsageError, match="leads outside the repository"):
+        project_files(root)
