@@ -307,6 +307,9 @@
   kinds: {Application: spec, ApplicationSet: spec.**.template.spec}  # a generator may have its own
   release: {at: [source, sources.*], chart: chart, path: path}
   noPods: true
+- group: fluxcd.controlplane.io
+  kinds: {ResourceSet: spec}
+  release: {at: ., chart: chart}
 - group: helm.cattle.io
   kinds: {HelmChart: spec}
   release: {at: ., chart: chart}

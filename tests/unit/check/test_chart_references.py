@@ -99,3 +99,12 @@ def test_a_source_says_which_repository_it_is_wherever_it_lies(
     checked = check(files, "cluster")
 
     assert (bool(checked.workloads), checked.code == 4) == (is_followed, not is_followed)
+
+
+def test_what_a_resource_set_would_make_is_not_checked(check):
+    spec = {"resourcesTemplate": "kind: << inputs.kind >>\n<<- end >>"}
+    holder = resource("fluxcd.controlplane.io/v1", "ResourceSet", "apps", spec=spec)
+
+    checked = check({"a.yaml": SOUND + stream(holder)}, "a.yaml")
+
+    assert (checked.code, checked.codes()) == (4, {("ResourceSet/apps", "image-not-checked")})
