@@ -21,6 +21,8 @@ from kindpull._registry.oci import write_archive
 from support.checking import predict
 from support.objects import deployment, login, pod, secret, stream
 
+pytestmark = pytest.mark.slow
+
 
 def test_status_as_json(cluster, kindpull):
     status = json.loads(kindpull("status", "--json", "-").stdout)
@@ -109,7 +111,6 @@ def test_a_kept_cluster_that_differs_is_refused(cluster, kindpull, flag, differe
     cluster.check_health()
 
 
-@pytest.mark.slow
 def test_up_stops_a_scenario_at_its_fault_and_explain_says_why(cluster, kindpull):
     result = kindpull("up", "--scenario", "cache/own-list-hides-the-account")
 

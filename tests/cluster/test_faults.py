@@ -39,6 +39,7 @@ def nothing_left(own_name, tmp_path):
     assert [path for path in (tmp_path / "state").rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_name_share_a_cluster_and_leave_the_machine_alone(
     own_name, nothing_left, tmp_path
 ):

@@ -12,6 +12,8 @@ from kindpull._host.folders import data_path
 from kindpull._objects.node_features import NodeFeatures
 from support.objects import definition, deployment, resource
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_operators_work_is_found_by_owner_and_label_and_in_its_log(sandbox, kindpull):
     image = sandbox.private_image(script=str(data_path("registry/images/controller.sh")))
@@ -101,7 +103,6 @@ def test_a_spec_matches_a_part_of_a_list_and_a_misspelt_field_is_refused(sandbox
         expect(pod).to_have_spec(containers=[{"securityContext": {"privilege": None}}])
 
 
-@pytest.mark.slow
 def test_a_daemon_set_follows_labels_and_devices_onto_an_untainted_node(sandbox):
     body = deployment(
         "agent",

@@ -12,6 +12,8 @@ from kindpull._objects.pull_secrets import SecretName
 from support.loading import configured, options_of
 from support.objects import hook, resource, stream, write_chart
 
+pytestmark = pytest.mark.slow
+
 KINDS = ("ServiceAccount", "Secret", "ConfigMap")
 BOTH = "before-hook-creation,hook-succeeded"
 

@@ -3,12 +3,16 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from kindpull._config.tools import HELM
 from kindpull._host.waiting import NotYet, wait_for
 from kindpull._kube.rollout import rollout
 from kindpull._pulls.observe import container_statuses
 from support.objects import login
 from support.upgrades import denied_in, pairs, write_pairs
+
+pytestmark = pytest.mark.slow
 
 
 def test_helm_breaks_the_same_workloads(cluster, sandbox, tmp_path):

@@ -6,10 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from kindpull._cluster.leftovers import sweep
 from kindpull._host.waiting import NotYet, wait_for
 from support.checking import predict
 from support.objects import deployment, hook, job, stream, write_chart
+
+pytestmark = pytest.mark.slow
 
 IMAGE = "registry.example.com/shop:1"
 

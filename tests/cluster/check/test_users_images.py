@@ -9,6 +9,8 @@ import pytest
 from kindpull._executors.kind.undo_log import UNDO_FILE, has_set_aside
 from support.objects import deployment, project, stream, write_files
 
+pytestmark = pytest.mark.slow
+
 REPOSITORY = "pushed.example/app"
 IMAGE, OTHER_TAG = f"{REPOSITORY}:1", f"{REPOSITORY}:latest"
 PODS = stream(deployment("api", IMAGE, secrets=["regcred"]), deployment("bare", IMAGE))

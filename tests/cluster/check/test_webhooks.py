@@ -10,6 +10,8 @@ from kindpull._registry.oci import Blueprint, write_layer
 from support.objects import deployment, job, pod, resource, stream, write_files
 from support.operators import SCRIPTS, archived, operator_objects, saved
 
+pytestmark = pytest.mark.slow
+
 PLATFORMS = {"amd64": "linux-64", "arm64": "linux-aarch64"}
 ADMISSION = "admissionregistration.k8s.io/v1"
 SIDECAR = "registry.example.com/proxy:1"
@@ -123,7 +125,6 @@ def test_pods_are_judged_as_a_slow_webhook_leaves_them(checking, contents):
     assert contents() - before == set()
 
 
-@pytest.mark.slow
 def test_a_webhook_that_never_answers_is_no_pass(checking):
     checked = checking(9999, "--timeout=20", "--ignore=no-pull-secret", f"--public={SIDECAR}")
 
@@ -132,7 +133,6 @@ def test_a_webhook_that_never_answers_is_no_pass(checking):
     assert all(each in message for each in ("inject.example.com", "refused", "cache is warm"))
 
 
-@pytest.mark.slow
 def test_an_operators_webhook_with_no_server_leaves_what_it_guards_unchecked(
     observe, cluster, tmp_path
 ):
