@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
+from kindpull._host.git import top_of
 from kindpull._objects.trees import Tree, last_key, strings, without
 
 _VARIABLES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_IID")
@@ -20,8 +21,7 @@ def as_trusted(table: Tree, file: Path) -> Tree:
     """It cannot switch `online` on, or name a path outside the repository."""
     if not any(map(os.environ.get, _VARIABLES)):
         return table
-    tops = (each for each in file.parents if os.access(each / ".git", os.F_OK))
-    fence = Fence.around([next(tops, file.parent)])
+    fence = Fence.around([top_of(file.parent) or file.parent])
     for at, value in ((at, value) for at, value in strings(table) if last_key(at) in _OF_PATHS):
         paths = [file.parent / each for each in {value, *value.split(",")}]
         matches = (Path(found) for each in paths for found in glob.iglob(str(each)))  # noqa: PTH207

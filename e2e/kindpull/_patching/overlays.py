@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from kindpull._host.git import top_of
 from kindpull._objects.files import kustomization_at
 from kindpull._objects.resources import Resource, is_built_in
 from kindpull._objects.trees import KeyPath, Tree, dig, mappings, strings, with_value
@@ -15,7 +16,6 @@ from kindpull._patching.written_objects import beside, kustomization_of, own_pla
 from kindpull._patching.yaml_nodes import Habits, roots_of
 from kindpull._patching.yaml_place import Place, places_in
 from kindpull._sources.release import Release
-from kindpull._sources.working_tree import top_of
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from kindpull._config.codes import Code
 from kindpull._config.options import Options
 from kindpull._config.project import CheckConfig
 from kindpull._host.errors import UsageError
+from kindpull._host.git import top_of
 from kindpull._host.memo import Memo
 from kindpull._host.parallel import in_parallel
 from kindpull._host.progress import step
@@ -27,7 +28,6 @@ from kindpull._patching.workspace import Workspace
 from kindpull._report.digest import many, object_name
 from kindpull._report.model import Edit, Finding, Report, Severity
 from kindpull._sources.reading import located
-from kindpull._sources.working_tree import top_of
 
 _NO_CHANGE = "kindpull knows no change to your files that mends it"
 

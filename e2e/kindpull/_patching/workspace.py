@@ -9,6 +9,7 @@ from pathlib import Path
 
 from kindpull._config.options import Options
 from kindpull._host.commands import CommandError, run
+from kindpull._host.git import is_ignored
 from kindpull._patching.edited_file import EditedFile
 
 
@@ -69,7 +70,8 @@ class Workspace:
     def read(self, path: Path) -> str | None:
         """Return a file's text, unless it is not the user's or a patch cannot change it."""
         if (real := path.resolve()) not in self.files:
-            if not real.is_relative_to(self.copy_of(self.root)) or self._is_ignored(real):
+            is_within = real.is_relative_to(self.copy_of(self.root))
+            if not is_within or is_ignored(self.original_of(real), self.root):
                 return None
             try:
                 self.files[real] = EditedFile.of(real.read_bytes().decode())
@@ -91,13 +93,6 @@ class Workspace:
         if not self._is_within(path):
             return self._start / path
         return path if (self.folder / path).resolve() == self.copy_of(path) else self.copy_of(path)
-
-    def _is_ignored(self, copy: Path) -> bool:
-        try:
-            command = ["git", "check-ignore", "--", str(self.original_of(copy))]
-            return bool(run(command, timeout=30, cwd=self.root))
-        except CommandError:
-            return False
 
     def _not_input(self, folder: str, names: list[str]) -> list[str]:
         return [

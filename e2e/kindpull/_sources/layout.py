@@ -10,6 +10,7 @@ from pathlib import Path
 from kindpull._host.documents import parse
 from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
+from kindpull._host.git import top_of
 from kindpull._host.text import read_text
 from kindpull._objects.files import (
     MANIFEST_SUFFIXES,
@@ -22,7 +23,6 @@ from kindpull._objects.files import (
 )
 from kindpull._objects.trees import Tree, mapping, mappings, strings, text, without
 from kindpull._sources.helmfile_paths import used_by
-from kindpull._sources.working_tree import top_of
 
 _OF_A_CHART = ("templates", "charts", "crds", "ci", "files")
 _HIDDEN_AND_READ = (".helm", ".k8s", ".deploy", ".argocd")

@@ -13,6 +13,7 @@ from kindpull._config.options import Options
 from kindpull._config.parsers import Variant
 from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
+from kindpull._host.git import top_of
 from kindpull._host.memo import Memo
 from kindpull._host.parallel import in_parallel
 from kindpull._host.progress import ticker
@@ -29,7 +30,6 @@ from kindpull._sources.pull_secret_files import folders_of, pull_secrets_beneath
 from kindpull._sources.reading import read_contents, source_of
 from kindpull._sources.release import Contents, Release, Rendering
 from kindpull._sources.source import NotFollowed
-from kindpull._sources.working_tree import top_of
 
 MAX_DEPTH = 20
 

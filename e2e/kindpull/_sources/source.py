@@ -7,7 +7,6 @@ from typing import Protocol
 
 from kindpull._config.options import Options
 from kindpull._objects.resources import Ref, Resource
-from kindpull._objects.trees import Tree
 from kindpull._sources.release import Contents, Release
 
 
@@ -48,8 +47,3 @@ class Source:
 
 class NotFollowed(Exception):
     """A release lies in the repository, and kindpull cannot render it as its controller does."""
-
-
-def refuse_fields(spec: Tree, *names: str) -> None:
-    for name in (each for each in names if spec.get(each)):
-        raise NotFollowed(f"kindpull does not apply its {name}")

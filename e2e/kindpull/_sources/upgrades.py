@@ -11,6 +11,7 @@ from pathlib import Path
 from kindpull._config.options import InlineValues, Options
 from kindpull._config.parsers import GitRef, Variant
 from kindpull._host.errors import UsageError, blaming
+from kindpull._host.git import top_of
 from kindpull._host.text import STANDARD_INPUT
 from kindpull._objects.files import chart_at
 from kindpull._objects.inventory import pod_templates
@@ -18,7 +19,6 @@ from kindpull._sources.git_revision import GitRevision
 from kindpull._sources.graph import Graph
 from kindpull._sources.loading import Loader
 from kindpull._sources.release import Release
-from kindpull._sources.working_tree import top_of
 
 
 class UpgradeLoader:

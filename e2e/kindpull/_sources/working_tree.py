@@ -12,6 +12,7 @@ from kindpull._charts.remote import downloads
 from kindpull._host.commands import CommandError, run
 from kindpull._host.errors import UsageError
 from kindpull._host.fence import Fence
+from kindpull._host.git import top_of
 from kindpull._objects.files import (
     MANIFEST_SUFFIXES,
     kustomization_at,
@@ -79,11 +80,6 @@ def _top(holder: Resource, project: Path) -> Path | None:
     file = holder.origin.entry.file
     is_fetched = not file or file.resolve().is_relative_to(downloads().resolve())
     return top_of(file.parent if file and not is_fetched else project)
-
-
-def top_of(start: Path) -> Path | None:
-    """Return the folder of the Git working tree that a folder lies in."""
-    return next((p for p in (start, *start.parents) if os.access(p / ".git", os.F_OK)), None)
 
 
 @functools.cache
